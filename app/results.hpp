@@ -1,0 +1,111 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/ids.hpp"
+#include "core/units.hpp"
+#include "net/link_counters.hpp"
+#include "transport/probe.hpp"
+#include "workloads/workload.hpp"
+
+// What a run produces, as plain rows.
+namespace netweave {
+
+enum class Status : std::uint8_t { complete, time_limit, stalled, deadlock, failed, interrupted };
+enum class FlowStatus : std::uint8_t { finished, unfinished, failed };
+
+struct NodeRow {
+  std::string name;
+  std::string kind;  // "host" or "switch"
+};
+
+struct LinkRow {
+  NodeId src = 0;
+  NodeId dst = 0;
+  PortId port = 0;
+  Rate rate = 0;
+  Time delay = 0;
+  LinkTotals totals;
+};
+
+struct FlowRow {
+  HostId src = 0;
+  HostId dst = 0;
+  std::uint32_t workload = 0;  // position in the scenario
+  std::uint8_t traffic_class = 0;
+  FlowStatus status = FlowStatus::unfinished;
+  Bytes bytes = 0;
+  Bytes delivered_bytes = 0;  // counted at the receiver
+  Time start = kNever;
+  Time delivered = kNever;
+  Time finish = kNever;
+  Time ideal = kNever;
+  std::int64_t retransmitted = 0;
+  std::int64_t timeouts = 0;
+};
+
+struct WorkloadRow {
+  std::string name;
+  std::string kind;
+  std::vector<CollectiveRecord> collectives;
+  std::vector<StepRecord> steps;
+};
+
+// Of packets that hosts send, data and control alike: sent = received + dropped + in_flight.
+struct PacketTotals {
+  std::int64_t sent = 0;
+  std::int64_t received = 0;
+  std::int64_t in_flight = 0;  // on links and in switch buffers when the run ended
+  std::int64_t data_sent = 0;  // first transmissions
+  std::int64_t data_hops = 0;
+  std::int64_t retransmitted = 0;
+  std::int64_t cnps = 0;
+};
+
+struct Results {
+  Status status = Status::complete;
+  // For stalled, deadlock and failed: who waits for whom, the pause cycle or the flows, a line
+  // each.
+  std::vector<std::string> diagnosis;
+  // Noticed while running; set-up's are in the scenario's Findings.
+  std::vector<std::string> warnings;
+  Time sim_time = 0;
+  std::string digest;
+  PacketTotals packets;
+  Bytes buffered_bytes = 0;  // left in switches
+  std::vector<NodeRow> nodes;
+  std::vector<LinkRow> links;
+  std::vector<FlowRow> flows;
+  std::vector<WorkloadRow> workloads;
+};
+
+struct TelemetryRow {
+  Time start = 0;
+  Time end = 0;
+  std::span<const LinkSample> links;  // in the order of Results::links
+};
+
+struct Progress {
+  Time now = 0;
+  double fraction = 0;  // of the workloads' bytes, or of the stop time where that is further on
+};
+
+// Takes what streams out of a run, always on the thread that called Simulation::run. An exception
+// from it ends the run and reaches that caller.
+class RunObserver {
+ public:
+  virtual ~RunObserver() = default;
+
+  virtual void on_telemetry(const TelemetryRow& /*row*/) {}
+  // Both come in batches, in time order.
+  virtual void on_events(std::span<const LinkEvent> /*events*/) {}
+  virtual void on_probes(std::span<const ProbeSample> /*samples*/) {}
+  // Called many times a second. Returning false interrupts the run.
+  virtual bool on_progress(const Progress& /*progress*/) { return true; }
+};
+
+}  // namespace netweave

@@ -1,0 +1,51 @@
+#include "core/registry.hpp"
+
+namespace netweave {
+namespace {
+
+const SectionRegistration scenario{{
+    .name = "scenario",
+    .help = "The top level of a scenario file. `extends` names presets or files to start from.",
+    .parameters =
+        {
+            {"name", Type::text, "unset", "A label for the summary and the result file"},
+            {"seed", Type::integer, "1", "Root of every random stream", "0.."},
+            {"topology", Type::section, "", "The nodes and links", "topology"},
+            {"switch", Type::section, "{}", "Buffers, marking and routing", "switch"},
+            {"transport", Type::section, "{}", "What the NICs run", "transport"},
+            {"workloads", Type::section, "", "The traffic", "workload", true},
+            {"faults", Type::section, "[]", "What goes wrong, and when", "fault", true},
+            {"signal_delay", Type::time, "1us", "How long a trigger takes to reach another host",
+             "1ns..1s"},
+            {"telemetry", Type::section, "{}", "Per-link series; off keeps totals only",
+             "telemetry"},
+            {"stop", Type::section, "{}", "When to end a run that has work left", "stop"},
+            {"expect", Type::any, "{}",
+             "Bounds on summary values, as packets.dropped: {max: 0}; a miss gives exit code 4"},
+        },
+}};
+
+const SectionRegistration telemetry{{
+    .name = "telemetry",
+    .help = "Per-link counters over time.",
+    .parameters = {{"interval", Type::time, "auto",
+                    "Length of a row; auto starts at 10us and doubles as the rows pile up",
+                    "1ns..1000s"}},
+    .can_be_off = true,
+}};
+
+const SectionRegistration stop{{
+    .name = "stop",
+    .help = "When to end a run that has work left.",
+    .parameters =
+        {
+            {"time", Type::time, "never", "Simulated time at which to stop"},
+            {"stall", Type::time, "auto",
+             "How long no new byte may arrive, with nothing else pending, before the run counts "
+             "as stalled; auto outlasts a flow's retries",
+             "1us.."},
+        },
+}};
+
+}  // namespace
+}  // namespace netweave

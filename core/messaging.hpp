@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/ids.hpp"
+#include "core/units.hpp"
+
+// All that collectives and workloads see of the network, so that they also run on an ideal one.
+namespace netweave {
+
+// An agent's view of its own host while the simulation runs.
+class Endpoint {
+ public:
+  virtual ~Endpoint() = default;
+
+  [[nodiscard]] virtual Time now() const = 0;
+  // Queues a message, which may be empty, on a connection that starts at this host. Messages of
+  // one connection are delivered, and acknowledged, in order. Never calls back before it returns.
+  virtual void send(ConnectionId connection, Bytes bytes) = 0;
+  // Calls Agent::on_wake at `time`, which may be now. Wakes at one time run in token order.
+  virtual void wake_at(Time time, std::uint32_t token) = 0;
+  // Wakes this workload's agent on `host` after the scenario's signal delay; on this host, at once.
+  virtual void signal(HostId host, std::uint32_t token) = 0;
+};
+
+// One workload's part on one host. Agents of different hosts run on different threads, so they
+// share only what is constant.
+class Agent {
+ public:
+  virtual ~Agent() = default;
+
+  // At time zero.
+  virtual void start(Endpoint& endpoint) = 0;
+  virtual void on_wake(Endpoint& /*endpoint*/, std::uint32_t /*token*/) {}
+  // At the receiver, when the connection's next message is whole.
+  virtual void on_delivered(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) {}
+  // At the sender, when it learns of that.
+  virtual void on_acknowledged(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) {}
+
+  // Whether it has nothing more to send or wait for. Messages under way are tracked for it.
+  [[nodiscard]] virtual bool finished() const = 0;
+  // What an unfinished agent waits for, as in "all_reduce 3, for data from host2".
+  [[nodiscard]] virtual std::string waiting_for() const = 0;
+};
+
+struct ConnectionRequest {
+  HostId src = 0;
+  HostId dst = 0;  // may equal src, which delivers at once
+  // Given back to the agents at both ends. A receiver needs no agent.
+  std::uint32_t tag = 0;
+  // Makes it a flow: exactly one message, of this size, with an ideal time to compare against.
+  std::optional<Bytes> flow_bytes = {};
+  // In place of the workload's class.
+  std::optional<int> traffic_class = {};
+};
+
+// One workload's view of the network at set-up, when all its connections are declared. A
+// connection costs about a hundred bytes until it is used.
+class Network {
+ public:
+  virtual ~Network() = default;
+
+  // Ascending. A topology file's ids need not be contiguous.
+  [[nodiscard]] virtual std::span<const HostId> hosts() const = 0;
+  // Of one port.
+  [[nodiscard]] virtual Rate host_rate(HostId host) const = 0;
+  // Differs between the workloads of a scenario.
+  [[nodiscard]] virtual std::uint64_t seed() const = 0;
+
+  virtual ConnectionId connect(const ConnectionRequest& request) = 0;
+  // At most one agent a host. A host that sends needs one.
+  virtual void attach(HostId host, std::unique_ptr<Agent> agent) = 0;
+  // Needed before Endpoint::signal, because the signal delay then bounds the kernel's windows.
+  virtual void enable_signals() = 0;
+};
+
+}  // namespace netweave

@@ -1,0 +1,74 @@
+#include "core/registry.hpp"
+
+#include <map>
+#include <stdexcept>
+
+namespace netweave::registry {
+namespace {
+
+struct Catalogue {
+  std::map<std::string_view, Section> sections;
+  std::map<std::string_view, std::map<std::string_view, Model>> models;
+};
+
+Catalogue& catalogue() {
+  static Catalogue instance;
+  return instance;
+}
+
+}  // namespace
+
+void add(Section section) {
+  const std::string_view name = section.name;
+  if (!catalogue().sections.emplace(name, std::move(section)).second) {
+    throw std::logic_error("section '" + std::string(name) + "' is registered twice");
+  }
+}
+
+void add(Model model) {
+  const std::string_view kind = model.kind;
+  auto& kinds = catalogue().models[model.category];
+  if (!kinds.emplace(kind, std::move(model)).second) {
+    throw std::logic_error("kind '" + std::string(kind) + "' is registered twice");
+  }
+}
+
+std::vector<const Section*> sections() {
+  std::vector<const Section*> all;
+  for (const auto& [name, section] : catalogue().sections) all.push_back(&section);
+  return all;
+}
+
+std::vector<const Model*> models(std::string_view category) {
+  std::vector<const Model*> all;
+  if (const auto kinds = catalogue().models.find(category); kinds != catalogue().models.end()) {
+    for (const auto& [kind, model] : kinds->second) all.push_back(&model);
+  }
+  return all;
+}
+
+const Section* find_section(std::string_view name) {
+  const auto found = catalogue().sections.find(name);
+  return found == catalogue().sections.end() ? nullptr : &found->second;
+}
+
+const Model* find_model(std::string_view category, std::string_view kind) {
+  for (const Model* model : models(category)) {
+    if (model->kind == kind) return model;
+  }
+  return nullptr;
+}
+
+std::vector<Parameter> parameters_of(const Section& section, const Model* model) {
+  std::vector<Parameter> all = section.parameters;
+  if (model == nullptr) return all;
+  for (Parameter& shared : all) {
+    for (const auto& [name, fallback] : model->fallbacks) {
+      if (name == shared.name) shared.fallback = fallback;
+    }
+  }
+  all.insert(all.end(), model->parameters.begin(), model->parameters.end());
+  return all;
+}
+
+}  // namespace netweave::registry

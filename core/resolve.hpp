@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/config.hpp"
+
+namespace netweave {
+
+// Checks `config` against the section's declarations, throwing an InputError at the first fault.
+// The result has every key, in declared order, with fallbacks filled in and paths made absolute.
+// `path` is the dotted path that messages start with.
+Config resolve(const Config& config, std::string_view section, const std::string& path = {});
+
+// Whether this fallback stands for "no value": auto, unset, never or off.
+bool is_placeholder(std::string_view fallback);
+
+std::string child_path(const std::string& path, std::string_view key);
+
+}  // namespace netweave

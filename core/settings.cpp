@@ -1,0 +1,161 @@
+#include "core/settings.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "core/resolve.hpp"
+
+namespace netweave {
+namespace {
+
+template <class T>
+void add_once(std::vector<T>& items, T item) {
+  if (std::ranges::find(items, item) == items.end()) items.push_back(std::move(item));
+}
+
+}  // namespace
+
+struct Settings::Shared {
+  Config root;
+  Findings findings;
+};
+
+Settings::Settings(const Config& config, std::string_view section)
+    : shared_(std::make_shared<Shared>(Shared{resolve(config, section), {}})),
+      node_(&shared_->root) {
+  bind(section);
+}
+
+Settings::Settings(std::shared_ptr<Shared> shared, const Config* node, std::string_view section,
+                   std::string path)
+    : shared_(std::move(shared)), node_(node), path_(std::move(path)) {
+  bind(section);
+}
+
+void Settings::bind(std::string_view section) {
+  section_ = registry::find_section(section);
+  if (const Config* kind = node_->find("kind")) model_ = registry::find_model(section, kind->text);
+}
+
+Parameter Settings::declaration(std::string_view key) const {
+  for (const Parameter& parameter : registry::parameters_of(*section_, model_)) {
+    if (parameter.name == key) return parameter;
+  }
+  throw std::logic_error(fmt::format("'{}' is not declared", child_path(path_, key)));
+}
+
+const Config& Settings::raw(std::string_view key) const {
+  if (const Config* value = node_->find(key)) return *value;
+  throw std::logic_error(fmt::format("'{}' is not declared", child_path(path_, key)));
+}
+
+bool Settings::has(std::string_view key) const {
+  const Config& value = raw(key);
+  if (!value.is_scalar() || !is_placeholder(value.text)) return true;
+  const Parameter parameter = declaration(key);
+  return parameter.type != Type::section && parameter.fallback != value.text;
+}
+
+const std::string& Settings::text(std::string_view key) const { return raw(key).text; }
+Bytes Settings::size(std::string_view key) const { return parse_size(text(key)); }
+Time Settings::time(std::string_view key) const { return parse_time(text(key)); }
+Rate Settings::rate(std::string_view key) const { return parse_rate(text(key)); }
+Depth Settings::depth(std::string_view key) const { return parse_depth(text(key)); }
+double Settings::number(std::string_view key) const { return parse_number(text(key)); }
+std::int64_t Settings::integer(std::string_view key) const { return parse_integer(text(key)); }
+bool Settings::flag(std::string_view key) const { return parse_flag(text(key)); }
+
+std::string Settings::file(std::string_view key) const {
+  const std::string& path = text(key);
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+    fail(key,
+         fmt::format("there is no file {}; paths are relative to the file that names them", path));
+  }
+  add_once(shared_->findings.input_files, path);
+  return path;
+}
+
+Bytes Settings::size_or(std::string_view key, Bytes derived) const {
+  if (has(key)) return size(key);
+  note(key, format_size(derived));
+  return derived;
+}
+
+Time Settings::time_or(std::string_view key, Time derived) const {
+  if (has(key)) return time(key);
+  note(key, format_time(derived));
+  return derived;
+}
+
+Rate Settings::rate_or(std::string_view key, Rate derived) const {
+  if (has(key)) return rate(key);
+  note(key, format_rate(derived));
+  return derived;
+}
+
+std::int64_t Settings::integer_or(std::string_view key, std::int64_t derived) const {
+  if (has(key)) return integer(key);
+  note(key, std::to_string(derived));
+  return derived;
+}
+
+Settings Settings::section(std::string_view key) const {
+  return {shared_, &raw(key), declaration(key).detail, child_path(path_, key)};
+}
+
+std::vector<Settings> Settings::sections(std::string_view key) const {
+  const std::string_view section = declaration(key).detail;
+  std::vector<Settings> all;
+  for (const Config& item : raw(key).children) {
+    all.push_back(
+        {shared_, &item, section, child_path(child_path(path_, key), std::to_string(all.size()))});
+  }
+  return all;
+}
+
+std::vector<std::int64_t> Settings::integers(std::string_view key) const {
+  std::vector<std::int64_t> all;
+  for (const Config& item : raw(key).children) all.push_back(parse_integer(item.text));
+  return all;
+}
+
+std::vector<std::string> Settings::texts(std::string_view key) const {
+  std::vector<std::string> all;
+  for (const Config& item : raw(key).children) all.push_back(item.text);
+  return all;
+}
+
+std::string Settings::describe(std::string_view key, std::string_view message) const {
+  const std::string path = key.empty() ? path_ : child_path(path_, key);
+  const Location& where = key.empty() ? node_->where : raw(key).where;
+  return where.describe(path.empty() ? std::string(message) : fmt::format("{}: {}", path, message));
+}
+
+void Settings::fail(std::string_view key, std::string_view message) const {
+  throw InputError(describe(key, message));
+}
+
+void Settings::warn(std::string_view key, std::string_view message) const {
+  add_once(shared_->findings.warnings, describe(key, message));
+}
+
+void Settings::warn(const Location& where, std::string_view message) const {
+  add_once(shared_->findings.warnings, where.describe(message));
+}
+
+void Settings::note(std::string_view key, const std::string& value) const {
+  const std::string path = child_path(path_, key);
+  // One key may derive several values, as ports of different rates do.
+  for (auto& [known, values] : shared_->findings.derived) {
+    if (known != path) continue;
+    if ((", " + values + ",").find(", " + value + ",") == std::string::npos) values += ", " + value;
+    return;
+  }
+  shared_->findings.derived.emplace_back(path, value);
+}
+
+const Findings& Settings::findings() const { return shared_->findings; }
+
+}  // namespace netweave

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "core/ids.hpp"
+#include "core/units.hpp"
+
+namespace netweave {
+
+enum class DropCause : std::uint8_t { overflow, headroom, loss, link_down, watchdog };
+inline constexpr auto kDropCauseNames =
+    std::to_array<std::string_view>({"overflow", "headroom", "loss", "link_down", "watchdog"});
+
+// Of one direction of a link. A drop or trim counts on the link that the packet was to take.
+struct LinkTotals {
+  Bytes tx_bytes = 0;
+  Bytes max_queue_bytes = 0;
+  std::int64_t drops = 0;
+  std::int64_t trims = 0;
+  std::int64_t ecn_marks = 0;
+  std::int64_t pauses = 0;
+  Time paused = 0;  // while any class was stopped
+  std::array<std::int64_t, kDropCauseNames.size()> drops_by_cause{};
+  // The highest share of its pause threshold that traffic from this link held at the far switch.
+  double peak_xoff_use = 0;
+};
+
+// The same over one telemetry interval.
+struct LinkSample {
+  Bytes tx_bytes = 0;
+  Bytes max_queue_bytes = 0;
+  std::int64_t ecn_marks = 0;
+  std::int64_t drops = 0;
+  Time paused = 0;
+};
+
+enum class LinkEventKind : std::uint8_t {
+  pause,
+  resume,
+  fault_start,
+  fault_end,
+  watchdog_trip,
+  watchdog_restore
+};
+inline constexpr auto kLinkEventNames = std::to_array<std::string_view>(
+    {"pause", "resume", "fault_start", "fault_end", "watchdog_trip", "watchdog_restore"});
+
+struct LinkEvent {
+  Time time = 0;
+  LinkId link = 0;  // for a pause, the link whose sender stopped
+  LinkEventKind kind = LinkEventKind::pause;
+  std::int8_t traffic_class = -1;  // -1 where it concerns the whole link
+};
+
+}  // namespace netweave

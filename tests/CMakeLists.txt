@@ -1,0 +1,11 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+add_executable(netweave_tests ${test_sources})
+target_link_libraries(netweave_tests PRIVATE netweave_objects Catch2::Catch2)
+# The tests spend their time in the simulator, so optimising them only slows the build.
+target_compile_options(netweave_tests PRIVATE -O0)
+target_compile_definitions(netweave_tests PRIVATE NETWEAVE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+include(Catch)
+catch_discover_tests(netweave_tests)
