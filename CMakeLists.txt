@@ -26,6 +26,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 list(FILTER sources EXCLUDE REGEX "app/main\\.cpp$")
 add_library(netweave_objects OBJECT ${sources})
 target_include_directories(netweave_objects PUBLIC ${PROJECT_SOURCE_DIR})
+include(cmake/EmbedPresets.cmake)
 # Fused multiply-adds would make results depend on the processor.
 target_compile_options(netweave_objects PUBLIC -ffp-contract=off
   PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion

@@ -21,11 +21,6 @@ bool says_off(const Config& value) {
   return value.is_scalar() && (word == "off" || word == "false" || word == "no");
 }
 
-bool says_on(const Config& value) {
-  const std::string word = lower_case(value.text);
-  return value.is_scalar() && (word == "on" || word == "true" || word == "yes");
-}
-
 double magnitude(Type type, std::string_view text) {
   switch (type) {
     case Type::size:
@@ -57,17 +52,6 @@ void check_range(const Parameter& parameter, const std::string& text) {
   }
 }
 
-std::string absolute_path(const Config& value) {
-  namespace fs = std::filesystem;
-  // A flag or a preset has no folder, which leaves the working directory.
-  const bool from_file = value.where.source && value.where.line > 0;
-  const fs::path folder = from_file ? fs::path(*value.where.source).parent_path() : fs::path();
-  std::error_code unreachable;  // reported by whoever opens the file
-  const fs::path joined = fs::absolute(folder / value.text, unreachable);
-  const fs::path tidy = fs::weakly_canonical(joined, unreachable);
-  return (unreachable ? joined : tidy).string();
-}
-
 std::string resolve_text(const Config& value, const Parameter& parameter) {
   switch (parameter.type) {
     case Type::text:
@@ -91,7 +75,17 @@ std::string resolve_text(const Config& value, const Parameter& parameter) {
 
 Config resolve_item(const Config& value, const Parameter& parameter, const std::string& path) {
   if (parameter.type == Type::any) return value;
-  if (parameter.type == Type::section) return resolve(value, parameter.detail, path);
+  if (parameter.type == Type::section) {
+    const Config* kind = value.find("kind");
+    const bool names_no_kind = value.is_map() && (kind == nullptr || kind->is_null());
+    if (!names_no_kind || registry::find_model(parameter.detail, parameter.fallback) == nullptr) {
+      return resolve(value, parameter.detail, path);
+    }
+    // Giving only a model's parameters keeps the kind that this key has by default.
+    Config named = value;
+    named.set("kind", Config::scalar(std::string(parameter.fallback), value.where));
+    return resolve(named, parameter.detail, path);
+  }
   if (!value.is_scalar()) fail(value, path, "expected a single value");
   try {
     return Config::scalar(resolve_text(value, parameter), value.where);
@@ -154,8 +148,24 @@ void refuse_unknown_keys(const Config& config, const std::vector<Parameter>& par
 
 }  // namespace
 
+bool says_on(const Config& value) {
+  const std::string word = lower_case(value.text);
+  return value.is_scalar() && (word == "on" || word == "true" || word == "yes");
+}
+
 bool is_placeholder(std::string_view fallback) {
   return fallback == "auto" || fallback == "unset" || fallback == "never" || fallback == "off";
+}
+
+std::string absolute_path(const Config& value) {
+  namespace fs = std::filesystem;
+  // A flag or a preset has no folder, which leaves the working directory.
+  const bool from_file = value.where.source && value.where.line > 0;
+  const fs::path folder = from_file ? fs::path(*value.where.source).parent_path() : fs::path();
+  std::error_code unreachable;  // reported by whoever opens the file
+  const fs::path joined = fs::absolute(folder / value.text, unreachable);
+  const fs::path tidy = fs::weakly_canonical(joined, unreachable);
+  return (unreachable ? joined : tidy).string();
 }
 
 std::string child_path(const std::string& path, std::string_view key) {

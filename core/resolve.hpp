@@ -15,6 +15,12 @@ Config resolve(const Config& config, std::string_view section, const std::string
 // Whether this fallback stands for "no value": auto, unset, never or off.
 bool is_placeholder(std::string_view fallback);
 
+// Whether it is the word on, true or yes.
+bool says_on(const Config& value);
+
+// Of the path in `value`, which is relative to the file that holds it.
+std::string absolute_path(const Config& value);
+
 std::string child_path(const std::string& path, std::string_view key);
 
 }  // namespace netweave

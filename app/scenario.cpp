@@ -1,0 +1,148 @@
+#include "app/scenario.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "app/presets.hpp"
+#include "core/format.hpp"
+#include "core/io/text_file.hpp"
+#include "core/io/yaml.hpp"
+#include "core/merge.hpp"
+#include "core/resolve.hpp"
+#include "core/text.hpp"
+
+namespace netweave {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSection = "scenario";
+constexpr int kMostLayers = 256;
+
+struct Override {
+  std::string path;
+  Config value;
+};
+
+Override parse_override(const std::string& text) {
+  const Location where = Location::in("--set " + text);
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || trim(text.substr(equals + 1)).empty()) {
+    throw InputError(where, "expected KEY=VALUE, as in workloads.0.size=4MiB; null unsets a key");
+  }
+  return {std::string(trim(std::string_view(text).substr(0, equals))),
+          parse_yaml(text.substr(equals + 1), where, false)};
+}
+
+Config parse_layer(const std::string& yaml, const Location& origin) {
+  Config layer = parse_yaml(yaml, origin);
+  if (layer.is_null()) return Config::map(origin);
+  if (!layer.is_map()) {
+    throw InputError(layer.where,
+                     "a scenario is a map of 'key: value' pairs, such as topology and workloads");
+  }
+  return layer;
+}
+
+// Merges a scenario over all that it extends, depth first, so that later wins.
+class Layers {
+ public:
+  // `identity` is the same however the file is named.
+  void add(Config layer, const std::string& identity) {
+    chain_.push_back(identity);
+    if (const Config* parents = layer.find("extends"); parents != nullptr && !parents->is_null()) {
+      for (const Config& parent : parents->is_list() ? parents->children : std::vector{*parents}) {
+        extend(parent);
+      }
+    }
+    chain_.pop_back();
+    layer.erase("extends");
+    merge(merged_, layer, kSection);
+    merged_.where = layer.where;
+  }
+
+  Config take() { return std::move(merged_); }
+
+ private:
+  void extend(const Config& parent) {
+    if (!parent.is_scalar()) fail(parent, "expected a preset or a path, or a list of them");
+    if (++count_ > kMostLayers) {
+      fail(parent, fmt::format("more files than the limit of {}", kMostLayers));
+    }
+    std::vector<std::string> names;
+    for (const Preset& preset : presets()) {
+      names.emplace_back(preset.name);
+      if (preset.name != lower_case(parent.text)) continue;
+      enter(parent, std::string(preset.yaml), "preset " + names.back());
+      return;
+    }
+    const std::string path = absolute_path(parent);
+    if (std::error_code ignored; !fs::exists(path, ignored)) {
+      fail(parent, fmt::format("'{}' is no preset, and there is no file {}; {}", parent.text, path,
+                               suggest(parent.text, names)));
+    }
+    enter(parent, TextFile(path).text(), path);
+  }
+
+  void enter(const Config& parent, const std::string& yaml, const std::string& identity) {
+    if (const auto first = std::ranges::find(chain_, identity); first != chain_.end()) {
+      fail(parent, fmt::format("these extend each other in a cycle: {} -> {}",
+                               join({first, chain_.end()}, " -> "), identity));
+    }
+    add(parse_layer(yaml, Location::in(identity)), identity);
+  }
+
+  [[noreturn]] static void fail(const Config& parent, const std::string& message) {
+    throw InputError(parent.where, "extends: " + message);
+  }
+
+  Config merged_ = Config::map();
+  std::vector<std::string> chain_;
+  int count_ = 0;
+};
+
+// A workload's `transport` holds only what differs from the scenario's.
+void inherit_transports(Config& scenario) {
+  const Config* shared = scenario.find("transport");
+  Config* workloads = scenario.find("workloads");
+  if (shared == nullptr || workloads == nullptr) return;
+  for (Config& workload : workloads->children) {
+    const Config* own = workload.find("transport");
+    if (own == nullptr || own->is_null() || own->text == "unset") continue;
+    Config merged = *shared;
+    merge(merged, *own, "transport");
+    workload.set("transport", std::move(merged));
+  }
+}
+
+Settings build(Config top, const std::string& identity, const std::vector<std::string>& texts) {
+  std::vector<Override> overrides;
+  for (const std::string& text : texts) {
+    Override change = parse_override(text);
+    if (change.path == "extends" || change.path.starts_with("extends.")) {
+      merge_at(top, change.path, change.value, kSection);
+    } else {
+      overrides.push_back(std::move(change));
+    }
+  }
+  Layers layers;
+  layers.add(std::move(top), identity);
+  Config scenario = layers.take();
+  for (const Override& change : overrides) merge_at(scenario, change.path, change.value, kSection);
+  inherit_transports(scenario);
+  return {scenario, kSection};
+}
+
+}  // namespace
+
+Settings load_scenario(const std::string& path, const std::vector<std::string>& overrides) {
+  const TextFile file(path);
+  return build(parse_layer(file.text(), file.at(0)), absolute_path(Config::scalar(path)),
+               overrides);
+}
+
+Settings parse_scenario(const std::string& yaml, const std::vector<std::string>& overrides) {
+  return build(parse_layer(yaml, Location::in("scenario")), "scenario", overrides);
+}
+
+}  // namespace netweave

@@ -1,0 +1,193 @@
+#include "app/summary.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "core/format.hpp"
+
+namespace netweave {
+namespace {
+
+// Spans of work, of which some may not have ended.
+struct Durations {
+  std::int64_t total = 0;
+  std::vector<Time> finished;
+
+  void add(Time start, Time finish) {
+    ++total;
+    if (finish != kNever) finished.push_back(finish - start);
+  }
+};
+
+// Of one workload, or of all.
+struct Work {
+  std::int64_t flows = 0;
+  std::int64_t finished = 0;
+  std::int64_t failed = 0;
+  std::int64_t timeouts = 0;
+  Bytes bytes = 0;
+  Bytes delivered_bytes = 0;
+  std::vector<Time> completion_times;
+  std::vector<double> slowdowns;
+  Durations collectives;
+  Durations steps;
+
+  void add(const FlowRow& flow) {
+    ++flows;
+    timeouts += flow.timeouts;
+    bytes += flow.bytes;
+    delivered_bytes += flow.delivered_bytes;
+    if (flow.status == FlowStatus::failed) ++failed;
+    if (flow.status != FlowStatus::finished) return;
+    ++finished;
+    if (flow.ideal == kNever) return;
+    const Time taken = flow.finish - flow.start;
+    completion_times.push_back(taken);
+    if (flow.ideal > 0) {
+      slowdowns.push_back(static_cast<double>(taken) / static_cast<double>(flow.ideal));
+    }
+  }
+
+  void add(const WorkloadRow& workload) {
+    for (const CollectiveRecord& one : workload.collectives) collectives.add(one.start, one.finish);
+    for (const StepRecord& one : workload.steps) steps.add(one.start, one.finish);
+  }
+};
+
+class Builder {
+ public:
+  void add(std::string_view key, Summary::Value value) {
+    summary_.entries.push_back({prefix_ + std::string(key), std::move(value)});
+  }
+
+  template <class T>
+  void add_distribution(std::string_view key, std::vector<T> values) {
+    std::ranges::sort(values);
+    const auto count = std::ssize(values);
+    const long double sum = std::accumulate(values.begin(), values.end(), 0.0L);
+    add(fmt::format("{}.mean", key),
+        count == 0 ? Summary::Value() : static_cast<double>(sum / count));
+    for (const int percent : {50, 95, 99, 100}) {
+      // The nearest rank, so that each percentile is a value that occurred.
+      add(percent == 100 ? fmt::format("{}.max", key) : fmt::format("{}.p{}", key, percent),
+          count == 0 ? Summary::Value() : values[divide_up(count * percent, 100) - 1]);
+    }
+  }
+
+  void add_work(Work work) {
+    add("flows.total", work.flows);
+    add("flows.finished", work.finished);
+    add("flows.failed", work.failed);
+    add("flows.unfinished", work.flows - work.finished - work.failed);
+    add("flows.measured", std::ssize(work.completion_times));
+    add("flows.bytes", work.bytes);
+    add("flows.delivered_bytes", work.delivered_bytes);
+    add("flows.timeouts", work.timeouts);
+    add_distribution("fct_ps", std::move(work.completion_times));
+    add_distribution("slowdown", std::move(work.slowdowns));
+    add("collectives.total", work.collectives.total);
+    add("collectives.finished", std::ssize(work.collectives.finished));
+    add_distribution("collective_ps", std::move(work.collectives.finished));
+    add("steps.total", work.steps.total);
+    add("steps.finished", std::ssize(work.steps.finished));
+    add_distribution("step_ps", std::move(work.steps.finished));
+  }
+
+  void add_network(const PacketTotals& packets, const std::vector<LinkRow>& links) {
+    LinkTotals all;
+    for (const LinkRow& link : links) {
+      const LinkTotals& one = link.totals;
+      all.tx_bytes += one.tx_bytes;
+      all.drops += one.drops;
+      all.trims += one.trims;
+      all.ecn_marks += one.ecn_marks;
+      all.pauses += one.pauses;
+      all.paused += one.paused;
+      all.max_queue_bytes = std::max(all.max_queue_bytes, one.max_queue_bytes);
+      all.peak_xoff_use = std::max(all.peak_xoff_use, one.peak_xoff_use);
+      std::ranges::transform(all.drops_by_cause, one.drops_by_cause, all.drops_by_cause.begin(),
+                             std::plus{});
+    }
+    add("packets.data_sent", packets.data_sent);
+    add("packets.data_hops", packets.data_hops);
+    add("packets.retransmitted", packets.retransmitted);
+    add("packets.dropped", all.drops);
+    add("packets.trimmed", all.trims);
+    add("packets.ecn_marked", all.ecn_marks);
+    add("packets.cnps", packets.cnps);
+    add("packets.sent", packets.sent);
+    add("packets.received", packets.received);
+    add("packets.in_flight", packets.in_flight);
+    for (std::size_t cause = 0; cause < kDropCauseNames.size(); ++cause) {
+      add(fmt::format("drops.{}", kDropCauseNames[cause]), all.drops_by_cause[cause]);
+    }
+    add("pfc.pauses", all.pauses);
+    add("pfc.paused_ps", all.paused);
+    add("pfc.peak_xoff_use", all.peak_xoff_use);
+    add("links.tx_bytes", all.tx_bytes);
+    add("links.max_queue_bytes", all.max_queue_bytes);
+  }
+
+  void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
+  Summary take() { return std::move(summary_); }
+
+ private:
+  Summary summary_;
+  std::string prefix_;
+};
+
+}  // namespace
+
+const Summary::Value& Summary::at(std::string_view key) const {
+  const auto found = std::ranges::find(entries, key, &Entry::key);
+  if (found == entries.end()) throw std::out_of_range(fmt::format("no summary value '{}'", key));
+  return found->value;
+}
+
+std::optional<double> Summary::number(std::string_view key) const {
+  const Value& value = at(key);
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  return std::nullopt;
+}
+
+const std::string& Summary::text(std::string_view key) const {
+  return std::get<std::string>(at(key));
+}
+
+Summary summarize(const Results& results, const RunCost& cost) {
+  Work all;
+  std::vector<Work> each(results.workloads.size());
+  for (const FlowRow& flow : results.flows) {
+    all.add(flow);
+    each.at(flow.workload).add(flow);
+  }
+  for (const WorkloadRow& workload : results.workloads) all.add(workload);
+
+  Builder builder;
+  builder.add("status", std::string(name_of(results.status)));
+  builder.add("digest", results.digest);
+  builder.add("sim_time_ps", results.sim_time);
+  builder.add("wall_s", cost.wall_seconds);
+  builder.add("peak_rss_bytes", cost.peak_rss);
+  builder.add_work(std::move(all));
+  builder.add_network(results.packets, results.links);
+  for (std::size_t index = 0; index < each.size(); ++index) {
+    const WorkloadRow& workload = results.workloads[index];
+    each[index].add(workload);
+    builder.set_prefix(fmt::format("workloads.{}.", index));
+    builder.add("name", workload.name);
+    builder.add("kind", workload.kind);
+    builder.add_work(std::move(each[index]));
+  }
+  return builder.take();
+}
+
+std::string_view name_of(Status status) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"complete", "time_limit", "stalled", "deadlock", "failed", "interrupted"});
+  return kNames.at(static_cast<std::size_t>(status));
+}
+
+}  // namespace netweave

@@ -1,0 +1,160 @@
+#include "core/merge.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/format.hpp"
+#include "core/registry.hpp"
+#include "core/resolve.hpp"
+#include "core/text.hpp"
+
+namespace netweave {
+namespace {
+
+constexpr Parameter kUndeclared{"", Type::any, "", ""};
+
+Parameter holding(std::string_view section) { return {"", Type::section, "", "", section}; }
+
+const Section* section_of(const Parameter& place) {
+  return place.type == Type::section ? registry::find_section(place.detail) : nullptr;
+}
+
+const Model* model_named(const Config* word, const Parameter& place) {
+  if (word == nullptr || !word->is_scalar() || place.type != Type::section) return nullptr;
+  return registry::find_model(place.detail, lower_case(word->text));
+}
+
+// The model that `map` stands for, whether it names one or leaves that to the defaults.
+const Model* model_of(const Config& map, const Parameter& place) {
+  const Section* section = section_of(place);
+  if (section == nullptr) return nullptr;
+  const Config* kind = map.find("kind");
+  if (kind != nullptr && !kind->is_null()) return model_named(kind, place);
+  if (const Model* model = registry::find_model(section->name, place.fallback)) return model;
+  return registry::find_model(section->name, section->default_kind);
+}
+
+Parameter place_of(const Config& map, const Parameter& place, std::string_view key) {
+  const Section* section = section_of(place);
+  if (section == nullptr) return kUndeclared;
+  const auto all = registry::parameters_of(*section, model_of(map, place));
+  const auto found = std::ranges::find(all, key, &Parameter::name);
+  return found == all.end() ? kUndeclared : *found;
+}
+
+// A bare kind becomes {kind: word}; anything else that is no map is given up for an empty one.
+void make_map(Config& config, const Parameter& place, const Location& where) {
+  if (config.is_map()) return;
+  Config map = Config::map(where);
+  map.key = config.key;
+  if (model_named(&config, place) != nullptr) map.set("kind", config);
+  config = std::move(map);
+}
+
+void change_kind(Config& base, const Config& kind, const Parameter& place) {
+  const Model* before = model_of(base, place);
+  base.set("kind", kind);
+  if (before == nullptr || before == model_of(base, place)) return;
+  for (const Parameter& own : before->parameters) base.erase(own.name);
+}
+
+void merge_value(Config& base, const Config& over, const Parameter& place);
+
+void merge_key(Config& map, std::string_view key, const Config& over, const Parameter& place) {
+  Config* existing = map.find(key);
+  if (key == "kind") {
+    change_kind(map, over, place);
+  } else if (existing == nullptr) {
+    map.set(key, over);  // a null too, so that a misspelt key is still refused
+  } else if (over.is_null()) {
+    map.erase(key);
+  } else {
+    merge_value(*existing, over, place_of(map, place, key));
+  }
+}
+
+bool only_switches_on(const Config& over, const Parameter& place) {
+  const Section* section = section_of(place);
+  return section != nullptr && section->can_be_off && says_on(over);
+}
+
+void merge_value(Config& base, const Config& over, const Parameter& place) {
+  if (base.is_map() && only_switches_on(over, place)) return;
+  if (base.is_map() && model_named(&over, place) != nullptr) {
+    change_kind(base, over, place);
+    base.where = over.where;
+  } else if (over.is_map()) {
+    make_map(base, place, over.where);
+    if (const Config* kind = over.find("kind")) {
+      change_kind(base, *kind, place);
+      base.where = over.where;
+    }
+    for (const Config& child : over.children) merge_key(base, child.key, child, place);
+  } else {
+    std::string key = std::move(base.key);
+    base = over;
+    base.key = std::move(key);
+  }
+}
+
+// The next key of `path`. Some keys have dots of their own, as those of `expect` do.
+std::string_view first_key(const Config& config, std::string_view path) {
+  for (const Config& child : config.children) {
+    if (child.key.empty()) continue;
+    if (path == child.key || path.starts_with(child.key + ".")) return child.key;
+  }
+  return path.substr(0, path.find('.'));
+}
+
+std::size_t index_in(const Config& list, std::string_view key, const Location& where) {
+  std::size_t index = 0;
+  const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), index);
+  if (error != std::errc{} || end != key.data() + key.size() || index > list.children.size()) {
+    throw InputError(where, fmt::format("'{}' is not an item of '{}', a list of {} counted from 0",
+                                        key, list.key, list.children.size()));
+  }
+  return index;
+}
+
+void descend(Config& base, std::string_view path, const Config& value, Parameter place) {
+  const std::string key(first_key(base, path));
+  if (key.empty()) throw InputError(value.where, "the path has an empty key");
+  const bool is_last = key.size() == path.size();
+  const std::string_view rest = is_last ? "" : path.substr(key.size() + 1);
+
+  if (!base.is_list() && !place.is_list) {
+    make_map(base, place, value.where);
+    if (is_last) {
+      merge_key(base, key, value, place);
+    } else {
+      Config* child = base.find(key);
+      descend(child != nullptr ? *child : base.set(key, {}), rest, value,
+              place_of(base, place, key));
+    }
+    return;
+  }
+
+  if (!base.is_list()) merge_value(base, Config::list(value.where), place);
+  const std::size_t index = index_in(base, key, value.where);
+  if (index == base.children.size()) base.children.emplace_back();
+  place.is_list = false;
+  if (!is_last) {
+    descend(base.children[index], rest, value, place);
+  } else if (value.is_null()) {
+    base.children.erase(base.children.begin() + static_cast<std::ptrdiff_t>(index));
+  } else {
+    merge_value(base.children[index], value, place);
+  }
+}
+
+}  // namespace
+
+void merge(Config& base, const Config& over, std::string_view section) {
+  merge_value(base, over, holding(section));
+}
+
+void merge_at(Config& base, std::string_view path, const Config& value, std::string_view section) {
+  descend(base, path, value, holding(section));
+}
+
+}  // namespace netweave
