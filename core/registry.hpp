@@ -23,7 +23,7 @@ enum class Type : std::uint8_t {
   choice,   // `detail` holds the words, separated by spaces
   path,     // an input file, relative to the file that names it
   section,  // `detail` names the Section
-  any,      // left for its reader to check
+  any,      // left for its reader to check; with `detail` "path", a word that is no size is one
 };
 
 struct Parameter {

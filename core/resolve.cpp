@@ -73,8 +73,20 @@ std::string resolve_text(const Config& value, const Parameter& parameter) {
   }
 }
 
+bool is_size(std::string_view text) {
+  try {
+    parse_size(text);
+    return true;
+  } catch (const ValueError&) {
+    return false;
+  }
+}
+
 Config resolve_item(const Config& value, const Parameter& parameter, const std::string& path) {
-  if (parameter.type == Type::any) return value;
+  if (parameter.type == Type::any) {
+    const bool is_path = parameter.detail == "path" && value.is_scalar() && !is_size(value.text);
+    return is_path ? Config::scalar(absolute_path(value), value.where) : value;
+  }
   if (parameter.type == Type::section) {
     const Config* kind = value.find("kind");
     const bool names_no_kind = value.is_map() && (kind == nullptr || kind->is_null());

@@ -9,6 +9,10 @@
 
 namespace netweave {
 
+// What one workload may ask for. Past these, it is refused before memory or 64 bits run out.
+inline constexpr std::int64_t kMostConnections = 20'000'000;
+inline constexpr double kMostBytes = 1e18;
+
 // A collective on one group, from its first rank's call to its last rank's end.
 struct CollectiveRecord {
   std::string op;
@@ -24,6 +28,15 @@ struct StepRecord {
   Time finish = kNever;
 };
 
+// A link that a workload's file declares broken from the start, in htsim's terms.
+struct FailedLink {
+  enum class Tier : std::uint8_t { tor, aggregation, core };
+  Tier tier = Tier::tor;
+  std::int64_t switch_id = 0;  // counted within its tier
+  std::int64_t link_id = 0;    // counted among that switch's uplinks
+  Location where;
+};
+
 // A source of traffic. Its maker declares connections and attaches agents; it outlives the run.
 class Workload {
  public:
@@ -31,6 +44,7 @@ class Workload {
 
   // The user data that all its messages will hold, for the progress bar.
   [[nodiscard]] virtual Bytes total_bytes() const = 0;
+  [[nodiscard]] virtual std::vector<FailedLink> failed_links() const { return {}; }
   // Both are read after the run, which may have been cut short.
   [[nodiscard]] virtual std::vector<CollectiveRecord> collectives() const { return {}; }
   [[nodiscard]] virtual std::vector<StepRecord> steps() const { return {}; }

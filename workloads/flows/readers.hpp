@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/io/text_file.hpp"
+#include "workloads/flows/traffic.hpp"
+
+// Each throws an InputError with the file and line, and leaves its warnings in `settings`.
+namespace netweave {
+
+Traffic read_csv_flows(const TextFile& file, const Settings& settings, const Network& network);
+Traffic read_hpcc_flows(const TextFile& file, const Settings& settings, const Network& network);
+Traffic read_htsim_matrix(const TextFile& file, const Settings& settings, const Network& network);
+
+// These throw a ValueError.
+int parse_traffic_class(std::string_view text);
+// A bare number, in a format that fixes its unit.
+Time parse_time_in(std::string_view text, std::string_view unit);
+
+}  // namespace netweave

@@ -1,0 +1,103 @@
+#include "workloads/flows/size_distribution.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/format.hpp"
+#include "core/io/text_file.hpp"
+#include "core/quantity.hpp"
+#include "core/text.hpp"
+
+namespace netweave {
+
+SizeDistribution::SizeDistribution(const Settings& settings, std::string_view key) {
+  const Config& value = settings.raw(key);
+  if (value.is_map()) settings.fail(key, "expected a size, a file, or a list of [size, percent]");
+  if (value.is_list()) {
+    for (const Config& point : value.children) {
+      if (!point.is_list() || point.children.size() != 2) {
+        throw InputError(point.where, "a point of a distribution is [size, percent]");
+      }
+      add(point.children[0].text, point.children[1].text, point.where);
+    }
+    normalise(value.where);
+  } else if (std::filesystem::path(value.text).is_absolute()) {
+    read_file(settings.file(key));
+  } else {
+    add(value.text, "1", value.where);
+    normalise(value.where);
+  }
+}
+
+void SizeDistribution::read_file(const std::string& path) {
+  const TextFile file(path);
+  int last_line = 0;
+  for (const TextFile::Line& line : file.lines()) {
+    std::string text(line.text.substr(0, line.text.find('#')));
+    // Beside another separator a comma is part of a number, for the number's reader to refuse.
+    const char separator = text.find(';') == std::string::npos ? ',' : ';';
+    std::ranges::replace(text, '"', ' ');
+    if (separator == ';' || split_words(text).size() != 2 || text.find(", ") != std::string::npos) {
+      std::ranges::replace(text, separator, ' ');
+    }
+    const auto words = split_words(text);
+    if (words.empty()) continue;
+    const bool is_heading = points_.empty() && words[0].find_first_of("0123456789+-.") != 0;
+    if (is_heading) continue;
+    if (words.size() != 2) {
+      throw InputError(file.at(line.number), "expected two values: bytes and cumulative percent");
+    }
+    add(words[0], words[1], file.at(line.number));
+    last_line = line.number;
+  }
+  normalise(file.at(last_line));
+}
+
+void SizeDistribution::add(std::string_view size, std::string_view share, const Location& where) {
+  if (share.ends_with('%')) share.remove_suffix(1);
+  try {
+    const bool is_bare = size.find_first_of("Bb") == std::string_view::npos;
+    const Point point{is_bare ? parse_number(size) : static_cast<double>(parse_size(size)),
+                      parse_number(share)};
+    const Point last = points_.empty() ? Point{0, 0} : points_.back();
+    if (point.size < last.size || point.share < last.share) {
+      throw ValueError("sizes and cumulative percentages start from 0 or more and never fall");
+    }
+    constexpr double kLargestSize = 1e18;
+    if (point.size > kLargestSize) throw ValueError(fmt::format("'{}' is too large", size));
+    // Whatever share the first point has is of exactly its size.
+    if (points_.empty()) points_.push_back({point.size, 0});
+    points_.push_back(point);
+  } catch (const ValueError& error) {
+    throw InputError(where, error.what());
+  }
+}
+
+void SizeDistribution::normalise(const Location& where) {
+  if (points_.empty()) throw InputError(where, "the distribution has no points");
+  const double whole = points_.back().share;
+  if (whole != 1 && whole != 100) {
+    throw InputError(where, fmt::format("the distribution ends at {}, not at 100 (or 1)", whole));
+  }
+  for (Point& point : points_) point.share /= whole;
+  if (mean() < 1) throw InputError(where, "the mean flow size must be at least one byte");
+}
+
+double SizeDistribution::mean() const {
+  double sum = 0;
+  for (std::size_t index = 1; index < points_.size(); ++index) {
+    const Point& low = points_[index - 1];
+    const Point& high = points_[index];
+    sum += (high.share - low.share) * (low.size + high.size) / 2;
+  }
+  return sum;
+}
+
+Bytes SizeDistribution::quantile(double share) const {
+  const auto high = std::ranges::upper_bound(points_, share, {}, &Point::share);
+  const auto low = std::prev(high);
+  const double along = (share - low->share) / (high->share - low->share);
+  return std::max<Bytes>(1, std::llround(low->size + (along * (high->size - low->size))));
+}
+
+}  // namespace netweave
