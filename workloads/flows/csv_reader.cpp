@@ -65,13 +65,13 @@ std::optional<std::string> match(const Column& column, std::string heading) {
       heading,
       [](char letter) { return std::string_view("_()[]").find(letter) != std::string::npos; }, ' ');
   for (const std::string_view name : {column.alias, column.name}) {
-    if (!(lower_case(heading) + ' ').starts_with(std::string(name) + ' ')) continue;
+    if (!fmt::format("{} ", lower_case(heading)).starts_with(fmt::format("{} ", name))) continue;
     std::string unit(trim(std::string_view(heading).substr(name.size())));
     if (unit.empty()) return unit;
     if (lower_case(unit) == "bytes") unit = "B";
     try {
-      if (column.name == "size" && parse_size("1 " + unit) > 0) return unit;
-      if (column.name == "start" && parse_time("1 " + unit) > 0) return unit;
+      if (column.name == "size" && parse_size(fmt::format("1 {}", unit)) > 0) return unit;
+      if (column.name == "start" && parse_time(fmt::format("1 {}", unit)) > 0) return unit;
     } catch (const ValueError&) {
       return std::nullopt;
     }
@@ -117,7 +117,7 @@ void check(const Header& header, const Location& where, const Settings& settings
                                         "rename or remove them",
                                         names));
   }
-  settings.warn(where, "these columns are ignored: " + names);
+  settings.warn(where, fmt::format("these columns are ignored: {}", names));
 }
 
 // As "1.000", which is a thousand where semicolons separate cells.
@@ -175,9 +175,8 @@ Traffic read_rows(const TextFile& file, std::span<const TextFile::Line> lines, c
     std::string record(untrimmed(file, line->text));
     for (bool is_open = ends_inside_quotes(record, header.separator); is_open;) {
       if (++line == lines.end()) throw InputError(file.at(number), "a quote is never closed");
-      const std::string rest(line->text);
-      is_open = ends_inside_quotes('"' + rest, header.separator);
-      record += ' ' + rest;
+      is_open = ends_inside_quotes(fmt::format("\"{}", line->text), header.separator);
+      record.append(" ").append(line->text);
     }
     const Cells cells = split_cells(record, header.separator);
     if (cells.empty()) continue;
