@@ -68,7 +68,7 @@ std::optional<std::string> match(const Column& column, std::string heading) {
     if (!fmt::format("{} ", lower_case(heading)).starts_with(fmt::format("{} ", name))) continue;
     std::string unit(trim(std::string_view(heading).substr(name.size())));
     if (unit.empty()) return unit;
-    if (lower_case(unit) == "bytes") unit = "B";
+    if (column.name == "size" && lower_case(unit) == "bytes") return "";
     try {
       if (column.name == "size" && parse_size(fmt::format("1 {}", unit)) > 0) return unit;
       if (column.name == "start" && parse_time(fmt::format("1 {}", unit)) > 0) return unit;
