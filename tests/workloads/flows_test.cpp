@@ -99,6 +99,7 @@ TEST_CASE("a faulty CSV file is refused with its line") {
       {"src;dst;size;start\n0;1;5;1,5us\n", "has a comma"},
       {"src;dst;size;start\n0;1;2.000;0\n", "decimals or thousands"},
       {"src,dst,size,strat\n0,1,5,1us\n", "no column is named start"},
+      {"src,dst,size\n0,1,5\n#N/A,1,5\n", "f.csv:3: src: '#N/A'"},
       {"src,dst,size,bytes\n0,1,5,5\n", "twice"},
       {"src,dst,size,start\n0,1,5,\"0\n", "never closed"},
   }));
@@ -220,6 +221,13 @@ TEST_CASE("an incast's senders are a count, a list or all other hosts") {
   CHECK(incast("dst: 1, senders: 2") == Sent{{0, 1, 5, 0}, {2, 1, 5, 0}});
   CHECK(incast("senders: [3, 1]") == Sent{{3, 0, 5, 0}, {1, 0, 5, 0}});
   CHECK(incast("hosts: [2, 0, 3]") == Sent{{0, 2, 5, 0}, {3, 2, 5, 0}});
+}
+
+TEST_CASE("a spreadsheet's error in a distribution is not taken for a comment or a header") {
+  const InputFile file("cdf.csv", GENERATE("#REF!,0\n5,50\n9,100\n", "0,0\n#N/A,50\n9,100\n"));
+  CHECK_THAT(refusal("{kind: poisson, load: 0.5, duration: 1us, sizes: " + file.path() + "}",
+                     IdealNetwork(2)),
+             Mentions("is not a number"));
 }
 
 TEST_CASE("Poisson flows offer the load, with sizes from the distribution") {

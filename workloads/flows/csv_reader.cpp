@@ -170,7 +170,7 @@ Traffic read_rows(const TextFile& file, std::span<const TextFile::Line> lines, c
                   const Network& network) {
   Traffic traffic;
   for (auto line = lines.begin(); line != lines.end(); ++line) {
-    if (line->text.starts_with('#')) continue;
+    if (is_comment(line->text)) continue;
     const int number = line->number;
     std::string record(untrimmed(file, line->text));
     for (bool is_open = ends_inside_quotes(record, header.separator); is_open;) {

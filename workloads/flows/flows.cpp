@@ -77,6 +77,10 @@ const Registration<WorkloadMaker> registration{
 
 }  // namespace
 
+bool is_comment(std::string_view line) {
+  return line.starts_with('#') && (line.size() == 1 || line[1] < 'A' || line[1] > 'Z');
+}
+
 int parse_traffic_class(std::string_view text) {
   const std::int64_t value = parse_integer(text);
   if (value < 0 || value >= kTrafficClasses) {

@@ -12,6 +12,9 @@ Traffic read_csv_flows(const TextFile& file, const Settings& settings, const Net
 Traffic read_hpcc_flows(const TextFile& file, const Settings& settings, const Network& network);
 Traffic read_htsim_matrix(const TextFile& file, const Settings& settings, const Network& network);
 
+// Whether a table's line starts with '#', other than as a spreadsheet's error does: "#N/A".
+bool is_comment(std::string_view line);
+
 // These throw a ValueError.
 int parse_traffic_class(std::string_view text);
 // A bare number, in a format that fixes its unit.

@@ -7,8 +7,14 @@
 #include "core/io/text_file.hpp"
 #include "core/quantity.hpp"
 #include "core/text.hpp"
+#include "workloads/flows/readers.hpp"
 
 namespace netweave {
+namespace {
+
+bool is_numeric(std::string_view word) { return word.find_first_of("0123456789+-.") == 0; }
+
+}  // namespace
 
 SizeDistribution::SizeDistribution(const Settings& settings, std::string_view key) {
   const Config& value = settings.raw(key);
@@ -33,7 +39,8 @@ void SizeDistribution::read_file(const std::string& path) {
   const TextFile file(path);
   int last_line = 0;
   for (const TextFile::Line& line : file.lines()) {
-    std::string text(line.text.substr(0, line.text.find('#')));
+    if (is_comment(line.text)) continue;
+    std::string text(line.text.substr(0, line.text.find('#', 1)));
     // Beside another separator a comma is part of a number, for the number's reader to refuse.
     const char separator = text.find(';') == std::string::npos ? ',' : ';';
     std::ranges::replace(text, '"', ' ');
@@ -42,8 +49,8 @@ void SizeDistribution::read_file(const std::string& path) {
     }
     const auto words = split_words(text);
     if (words.empty()) continue;
-    const bool is_heading = points_.empty() && words[0].find_first_of("0123456789+-.") != 0;
-    if (is_heading) continue;
+    const bool is_point = is_numeric(words[0]) || (words.size() == 2 && is_numeric(words[1]));
+    if (points_.empty() && !is_point) continue;  // a title or a header
     if (words.size() != 2) {
       throw InputError(file.at(line.number), "expected two values: bytes and cumulative percent");
     }
