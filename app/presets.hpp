@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,9 +9,6 @@ namespace netweave {
 struct Preset {
   std::string_view name;
   std::string_view yaml;
-
-  // Its opening comment, on one line.
-  [[nodiscard]] std::string help() const;
 };
 
 // Sorted by name.

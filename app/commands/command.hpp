@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace netweave {
+
+inline constexpr int kExitSuccess = 0;
+inline constexpr int kExitInternalError = 1;
+inline constexpr int kExitBadInput = 2;
+inline constexpr int kExitWorkLeft = 3;
+inline constexpr int kExitExpectationMissed = 4;
+inline constexpr int kExitSignalBase = 128;
+
+struct Option {
+  std::string names;  // the long one, then any letter: "output,o"
+  std::string value;  // its name in the help; empty for a switch
+  std::string help;
+  bool repeats = false;
+};
+
+struct Arguments {
+  std::vector<std::string> operands;
+  std::map<std::string, std::vector<std::string>> options;  // those given, by long name
+
+  [[nodiscard]] bool has(const std::string& name) const { return options.contains(name); }
+  [[nodiscard]] std::optional<std::string> value(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> values(const std::string& name) const;
+  // Throws an InputError unless it is a whole number within the bounds.
+  [[nodiscard]] std::optional<std::int64_t> integer(const std::string& name, std::int64_t least,
+                                                    std::int64_t most) const;
+};
+
+struct Command {
+  std::string name;
+  std::string help;
+  std::string operands;  // as the usage line shows them
+  std::size_t least_operands = 0;
+  std::size_t most_operands = 0;
+  std::vector<Option> options;
+  int (*run)(const Arguments&) = nullptr;  // returns the exit code
+};
+
+// Parses the words after the command's name, then runs it or prints its help.
+int execute(const Command& command, const std::vector<std::string>& words);
+
+Command run_command();
+Command check_command();
+Command list_command();
+
+}  // namespace netweave

@@ -1,0 +1,30 @@
+#include <iostream>
+
+#include "app/commands/command.hpp"
+#include "app/output/catalogue.hpp"
+#include "core/text.hpp"
+
+namespace netweave {
+namespace {
+
+int list(const Arguments& arguments) {
+  std::vector<std::string> words = arguments.operands;
+  words.resize(2);
+  std::cout << describe_catalogue(lower_case(words[0]), lower_case(words[1]),
+                                  arguments.has("markdown") ? Markup::markdown : Markup::plain);
+  return kExitSuccess;
+}
+
+}  // namespace
+
+Command list_command() {
+  return {.name = "list",
+          .help = "Describe the scenario keys, models and presets",
+          .operands = "[CATEGORY [KIND]]",
+          .least_operands = 0,
+          .most_operands = 2,
+          .options = {{"markdown", "", "Print Markdown"}},
+          .run = list};
+}
+
+}  // namespace netweave

@@ -1,0 +1,143 @@
+#include <chrono>
+#include <filesystem>
+#include <iostream>
+
+#include "app/commands/process.hpp"
+#include "app/commands/scenario_options.hpp"
+#include "app/expectations.hpp"
+#include "app/output/json.hpp"
+#include "app/output/progress.hpp"
+#include "app/output/result_file.hpp"
+#include "app/output/summary_table.hpp"
+#include "app/simulation.hpp"
+#include "core/format.hpp"
+
+namespace netweave {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+// Passes what streams out of the run on to `sink`, shows progress and stops at a signal.
+class Watcher : public RunObserver {
+ public:
+  Watcher(RunObserver& sink, const Log& log) : sink_(sink), display_(log) {}
+
+  void on_telemetry(const TelemetryRow& row) override { sink_.on_telemetry(row); }
+  void on_events(std::span<const LinkEvent> events) override { sink_.on_events(events); }
+  void on_probes(std::span<const ProbeSample> samples) override { sink_.on_probes(samples); }
+  bool on_progress(const Progress& progress) override {
+    display_.update(progress);
+    return caught_signal() == 0;
+  }
+
+ private:
+  RunObserver& sink_;
+  ProgressDisplay display_;
+};
+
+Log log_from(const Arguments& arguments) {
+  try {
+    return Log(parse_log_level(arguments.value("log-level").value_or("info")));
+  } catch (const ValueError& error) {
+    throw InputError(Location::in("--log-level"), error.what());
+  }
+}
+
+void refuse_to_replace(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(output, input, absent)) {
+      throw InputError(Location::in(output), "is an input of this run; give -o another name");
+    }
+  }
+}
+
+void log_findings(const Findings& findings, const Log& log) {
+  for (const auto& [path, value] : findings.derived) log.debug(fmt::format("{}: {}", path, value));
+  for (const std::string& warning : findings.warnings) log.warning(warning);
+}
+
+Results simulate(Simulation& simulation, int threads, RunObserver* file, const Log& log) {
+  RunObserver nowhere;
+  Watcher watcher(file != nullptr ? *file : nowhere, log);
+  return simulation.run(threads, watcher);
+}
+
+void log_outcome(const Results& results, const std::vector<std::string>& misses, const Log& log) {
+  for (const std::string& warning : results.warnings) log.warning(warning);
+  for (const std::string& line : results.diagnosis) {
+    log.error(fmt::format("{}: {}", name_of(results.status), line));
+  }
+  if (results.status == Status::interrupted) log.warning("interrupted; the figures are partial");
+  for (const std::string& miss : misses) log.error(miss);
+}
+
+int exit_code(Status status, bool missed) {
+  if (status == Status::interrupted) return kExitSignalBase + caught_signal();
+  if (status != Status::complete && status != Status::time_limit) return kExitWorkLeft;
+  return missed ? kExitExpectationMissed : kExitSuccess;
+}
+
+int run(const Arguments& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  const Log log = log_from(arguments);
+  const auto threads = static_cast<int>(arguments.integer("threads", 0, kMostThreads).value_or(0));
+  const std::optional<std::string> output = arguments.value("output");
+  const Settings scenario = scenario_from(arguments);
+  const Expectations expectations(scenario);
+  if (output) {
+    const StagedFile trial(*output);  // before a set-up that may be long
+  }
+
+  Simulation simulation(scenario);
+  log_findings(scenario.findings(), log);
+  catch_signals();
+  std::unique_ptr<ResultFile> file;
+  if (output) {
+    refuse_to_replace(*output, arguments.operands);
+    refuse_to_replace(*output, scenario.findings().input_files);
+    file = std::make_unique<ResultFile>(*output, scenario, simulation.link_count());
+  }
+  const Results results = simulate(simulation, threads, file.get(), log);
+
+  // A disk that fills at the end should not cost the summary of a long run too.
+  std::optional<std::string> saved;
+  try {
+    if (file) saved = file->finish(results);
+  } catch (const InputError& error) {
+    log.error(error.what());
+  }
+
+  const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
+  const Summary summary = summarize(results, {wall.count(), peak_resident_bytes()});
+  const auto misses = expectations.misses(summary);
+  if (arguments.has("json")) {
+    std::cout << summary_json(scenario, results, summary, misses, saved);
+  } else {
+    if (scenario.has("name")) std::cout << scenario.text("name") << "\n\n";
+    std::cout << summary_table(summary, results.workloads.size());
+    if (saved) std::cout << "\nThe result is in " << *saved << '\n';
+    if (!file) std::cout << "\nAdd -o FILE.h5 to keep the flows and telemetry.\n";
+  }
+  std::cout.flush();
+  log_outcome(results, misses, log);
+  return file && !saved ? kExitBadInput : exit_code(results.status, !misses.empty());
+}
+
+}  // namespace
+
+Command run_command() {
+  return {.name = "run",
+          .help = "Simulate a scenario and print its summary",
+          .operands = "SCENARIO",
+          .least_operands = 1,
+          .most_operands = 1,
+          .options = scenario_options({
+              {"output,o", "FILE.h5", "Write the result here; without it, no file is written"},
+              {"threads", "N", "Threads to use; by default as many as help. No result changes"},
+              {"json", "", "Print the summary as one JSON object"},
+              {"log-level", "LEVEL", "debug, info (the default, with progress), warning or error"},
+          }),
+          .run = run};
+}
+
+}  // namespace netweave

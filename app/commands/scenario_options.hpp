@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "app/commands/command.hpp"
+#include "core/settings.hpp"
+
+// What the commands that take a scenario share.
+namespace netweave {
+
+// --set and --seed, followed by the command's `own`.
+std::vector<Option> scenario_options(const std::vector<Option>& own);
+// The first operand, with those options applied.
+Settings scenario_from(const Arguments& arguments);
+
+}  // namespace netweave

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/summary.hpp"
+#include "core/settings.hpp"
+
+namespace netweave {
+
+// A scenario's `expect`: bounds on the values of its summary.
+class Expectations {
+ public:
+  // Throws an InputError for a key that the summary will not have, or a bound it cannot read.
+  explicit Expectations(const Settings& scenario);
+
+  // A line for each bound that is not met. A null value meets none.
+  [[nodiscard]] std::vector<std::string> misses(const Summary& summary) const;
+
+ private:
+  struct Bound {
+    std::string key;
+    std::string relation;  // min, max or equals
+    Config given;
+    std::optional<double> limit;  // empty where the value is text
+  };
+
+  void read(const Config& entry, const std::string& key, const Summary& blank);
+  void add(const Config& given, const std::string& key, const std::string& relation,
+           const Summary& blank);
+
+  std::vector<Bound> bounds_;
+};
+
+}  // namespace netweave

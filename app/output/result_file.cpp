@@ -1,0 +1,106 @@
+#include "app/output/result_file.hpp"
+
+#include <filesystem>
+
+#include "app/output/json.hpp"
+#include "app/output/result_tables.hpp"
+#include "app/output/telemetry_writer.hpp"
+#include "app/summary.hpp"
+#include "app/version.hpp"
+#include "core/format.hpp"
+#include "core/io/yaml.hpp"
+
+namespace netweave {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t kFormatVersion = 1;
+
+std::string partial_name(fs::path path) {
+  return path.replace_extension(".partial" + path.extension().string()).string();
+}
+
+void write_text(const hdf5::Group& file, const Label& label, const std::string& text) {
+  label.write_to(file.add_text(label.name.c_str(), text));
+}
+
+}  // namespace
+
+struct ResultFile::Streams {
+  Streams(const std::string& path, std::size_t links)
+      : file(hdf5::Group::create_file(path)),
+        telemetry(file, links),
+        events({file, "events", "event"}, write_events),
+        probes({file, "probes", "probe"}, write_probes) {}
+
+  hdf5::Group file;
+  TelemetryWriter telemetry;
+  StreamedTable<LinkEvent> events;
+  StreamedTable<ProbeSample> probes;
+};
+
+template <class Write>
+void ResultFile::writing(Write write) {
+  try {
+    write();
+  } catch (const hdf5::Error& error) {
+    throw InputError(Location::in(path_),
+                     fmt::format("cannot be written: {}; make room, choose another path or "
+                                 "lengthen telemetry.interval",
+                                 error.what()));
+  }
+}
+
+ResultFile::ResultFile(std::string path, Settings scenario, std::size_t links)
+    : path_(std::move(path)), scenario_(std::move(scenario)), staged_(path_) {
+  writing([&] {
+    streams_ = std::make_unique<Streams>(staged_.temporary_path(), links);
+    write_text(streams_->file, {"scenario", "1", "the resolved scenario, as YAML"},
+               to_yaml(scenario_.config()));
+    write_inputs(streams_->file, scenario_.findings().input_files);
+  });
+}
+
+ResultFile::~ResultFile() = default;
+
+void ResultFile::on_telemetry(const TelemetryRow& row) {
+  writing([&] { streams_->telemetry.add(row); });
+}
+
+void ResultFile::on_events(std::span<const LinkEvent> events) {
+  writing([&] { streams_->events.add(events); });
+}
+
+void ResultFile::on_probes(std::span<const ProbeSample> samples) {
+  writing([&] { streams_->probes.add(samples); });
+}
+
+std::string ResultFile::finish(const Results& results) {
+  writing([&] {
+    streams_->telemetry.flush();
+    streams_->events.flush();
+    streams_->probes.flush();
+    hdf5::Group file = std::move(streams_->file);
+    streams_.reset();
+
+    write_totals(file, results);
+    write_text(file, {"summary", "1", "the summary, as JSON"},
+               stored_summary_json(scenario_, results));
+    file.set_attribute("format_version", kFormatVersion);
+    file.set_attribute("netweave_version", std::string(version()));
+    file.set_attribute("status", std::string(name_of(results.status)));
+    file.set_attribute("seed", scenario_.integer("seed"));
+    file.set_attribute("digest", results.digest);
+    file.set_attribute("sim_time_ps", results.sim_time);
+    if (scenario_.has("name")) file.set_attribute("name", scenario_.text("name"));
+    file.close();
+  });
+  const bool steps_aside =
+      results.status == Status::interrupted && fs::exists(staged_.destination());
+  std::string path = steps_aside ? partial_name(staged_.destination()) : staged_.destination();
+  staged_.commit(path);
+  return path;
+}
+
+}  // namespace netweave

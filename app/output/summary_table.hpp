@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "app/summary.hpp"
+
+namespace netweave {
+
+// The summary for people. It leaves out the lines that say nothing about this run.
+std::string summary_table(const Summary& summary, std::size_t workloads);
+
+}  // namespace netweave

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/io/hdf5.hpp"
+
+namespace netweave {
+
+// 256 KiB of 64-bit values, which compresses within the processor's cache.
+inline constexpr std::size_t kChunkValues = 32'768;
+
+// What every dataset of a result says of itself.
+struct Label {
+  std::string name;
+  std::string units;
+  std::string long_name;
+  std::span<const std::string_view> meanings = {};  // of the codes 0, 1, ...
+
+  void write_to(const hdf5::Object& dataset) const;
+};
+
+// A group of equally long columns on one dimension scale, which numbers the rows. It is written in
+// batches: add_rows, then add_column for each column. A batch may be empty.
+class Table {
+ public:
+  Table(const hdf5::Group& file, const char* name, std::string row_name);
+
+  void add_rows(std::size_t count);
+
+  // Stores `get` of each row: integers as int64, enumerations as int8 codes.
+  template <class Rows, class Get>
+  void add_column(const Label& label, const Rows& rows, Get get) {
+    using Value = decltype(stored(std::invoke(get, *rows.begin())));
+    std::vector<Value> values;
+    values.reserve(rows.size());
+    for (const auto& row : rows) values.push_back(stored(std::invoke(get, row)));
+    column(label, hdf5::element_of<Value>()).template append<Value>(values);
+  }
+
+ private:
+  static const char* stored(const std::string& text) { return text.c_str(); }
+  static const char* stored(std::string&&) = delete;
+  static double stored(double value) { return value; }
+  static std::int64_t stored(std::integral auto value) { return value; }
+  template <class Code>
+    requires std::is_enum_v<Code>
+  static std::int8_t stored(Code code) {
+    return static_cast<std::int8_t>(code);
+  }
+
+  hdf5::Dataset& column(const Label& label, hdf5::Element element);
+
+  hdf5::Group group_;
+  std::string row_name_;
+  hdf5::Layout layout_;
+  std::int64_t rows_ = 0;
+  std::map<std::string, hdf5::Dataset> columns_;
+};
+
+// A table whose rows come while the run goes. It holds at most one chunk of them.
+template <class Row>
+class StreamedTable {
+ public:
+  using Write = void (*)(Table&, std::span<const Row>);
+
+  StreamedTable(Table table, Write write) : table_(std::move(table)), write_(write) {}
+
+  void add(std::span<const Row> rows) {
+    for (const Row& row : rows) {
+      waiting_.push_back(row);
+      if (waiting_.size() == kChunkValues) flush();
+    }
+  }
+
+  void flush() {
+    write_(table_, waiting_);
+    waiting_.clear();
+  }
+
+ private:
+  Table table_;
+  Write write_;
+  std::vector<Row> waiting_;
+};
+
+}  // namespace netweave

@@ -1,0 +1,68 @@
+#include "app/program.hpp"
+
+#include <iostream>
+#include <new>
+
+#include "app/commands/command.hpp"
+#include "app/output/readable.hpp"
+#include "app/version.hpp"
+#include "core/error.hpp"
+#include "core/format.hpp"
+#include "core/io/log.hpp"
+
+namespace netweave {
+namespace {
+
+std::string overview(const std::vector<Command>& commands) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(commands.size());
+  for (const Command& command : commands) rows.push_back({command.name, command.help});
+  return fmt::format(
+      "netweave, a packet-level simulator for AI cluster networks\n\n"
+      "Usage: netweave COMMAND [OPTION]...\n       netweave --help | --version\n\n"
+      "Commands:\n{}\n'netweave COMMAND --help' describes a command.\n",
+      align_columns(rows));
+}
+
+int dispatch(const std::vector<std::string>& words) {
+  const std::vector<Command> commands{run_command(), check_command(), list_command()};
+  if (words.empty()) {
+    std::cerr << overview(commands);
+    return kExitBadInput;
+  }
+  const std::string& name = words.front();
+  if (name == "--help" || name == "-h" || name == "help") {
+    std::cout << overview(commands);
+    return kExitSuccess;
+  }
+  if (name == "--version") {
+    std::cout << "netweave " << version() << '\n';
+    return kExitSuccess;
+  }
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    if (command.name == name) return execute(command, {words.begin() + 1, words.end()});
+    names.push_back(command.name);
+  }
+  throw InputError(fmt::format("'{}' is not a command; {}", name, suggest(name, names)));
+}
+
+}  // namespace
+
+int run_program(int argc, const char* const* argv) {
+  try {
+    const int code = dispatch({argv + std::min(argc, 1), argv + argc});
+    if (!std::cout.flush()) throw InputError("the standard output cannot be written");
+    return code;
+  } catch (const InputError& error) {
+    Log().error(error.what());
+    return kExitBadInput;
+  } catch (const std::bad_alloc&) {
+    Log().error("out of memory");
+  } catch (const std::exception& error) {
+    Log().error(fmt::format("internal error, which is netweave's fault: {}", error.what()));
+  }
+  return kExitInternalError;
+}
+
+}  // namespace netweave

@@ -1,0 +1,163 @@
+#include "core/io/hdf5.hpp"
+
+#include <hdf5.h>
+#include <hdf5_hl.h>
+
+#include <array>
+#include <string_view>
+
+namespace netweave::hdf5 {
+namespace {
+
+static_assert(std::is_same_v<hid_t, std::int64_t>);
+
+constexpr unsigned kCreationOrder = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+// Setting up zlib costs more than it saves on a smaller chunk.
+constexpr std::size_t kLeastValuesToCompress = 1024;
+
+herr_t keep_innermost(unsigned depth, const H5E_error2_t* error, void* cause) {
+  if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(cause) = error->desc;
+  return 0;
+}
+
+template <class Result>
+Result check(Result result) {
+  if (result >= 0) return result;
+  std::string cause = "the HDF5 library failed";
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
+  // A failed system call is described with a dozen fields, of which users need this one.
+  constexpr std::string_view kField = "error message = '";
+  if (const std::size_t field = cause.find(kField); field != std::string::npos) {
+    const std::size_t start = field + kField.size();
+    cause = cause.substr(start, cause.find('\'', start) - start);
+  }
+  throw Error(cause);
+}
+
+Handle type_of(Element element) {
+  if (element == Element::int8) return Handle(H5Tcopy(H5T_NATIVE_INT8));
+  if (element == Element::int64) return Handle(H5Tcopy(H5T_NATIVE_INT64));
+  if (element == Element::float64) return Handle(H5Tcopy(H5T_NATIVE_DOUBLE));
+  Handle text(H5Tcopy(H5T_C_S1));
+  check(H5Tset_size(text.id(), H5T_VARIABLE));
+  check(H5Tset_cset(text.id(), H5T_CSET_UTF8));
+  return text;
+}
+
+Handle creation_properties(hid_t kind) {
+  Handle properties(H5Pcreate(kind));
+  check(H5Pset_obj_track_times(properties.id(), false));
+  return properties;
+}
+
+Handle scalar_space() { return Handle(H5Screate(H5S_SCALAR)); }
+
+void write_attribute(hid_t owner, const char* name, Element element, const Handle& space,
+                     const void* values) {
+  const Handle type = type_of(element);
+  const Handle attribute(H5Acreate2(owner, name, type.id(), space.id(), H5P_DEFAULT, H5P_DEFAULT));
+  check(H5Awrite(attribute.id(), type.id(), values));
+}
+
+}  // namespace
+
+Handle::Handle(std::int64_t id) : id_(check(id)) {}
+
+Handle::~Handle() {
+  if (id_ >= 0) H5Idec_ref(id_);
+}
+
+void Handle::close() { check(H5Idec_ref(std::exchange(id_, -1))); }
+
+void Object::set_attribute(const char* name, const std::string& text) const {
+  const std::array pointer{text.c_str()};
+  write_attribute(id(), name, Element::text, scalar_space(), static_cast<const void*>(&pointer));
+}
+
+void Object::set_attribute(const char* name, std::int64_t value) const {
+  write_attribute(id(), name, Element::int64, scalar_space(), &value);
+}
+
+void Object::set_attribute(const char* name, std::span<const std::int8_t> values) const {
+  const hsize_t size = values.size();
+  write_attribute(id(), name, Element::int8, Handle(H5Screate_simple(1, &size, nullptr)),
+                  values.data());
+}
+
+void Dataset::append_zeros(std::size_t rows) {
+  rows_ += rows;
+  const std::array<hsize_t, 2> extent{rows_, columns_};
+  check(H5Dset_extent(id(), extent.data()));
+}
+
+void Dataset::write_rows(const void* values, std::size_t rows) {
+  if (rows == 0) return;
+  const std::array<hsize_t, 2> start{rows_, 0};
+  const std::array<hsize_t, 2> count{rows, columns_};
+  append_zeros(rows);
+  const Handle source(H5Screate_simple(columns_ == 0 ? 1 : 2, count.data(), nullptr));
+  const Handle target(H5Dget_space(id()));
+  check(H5Sselect_hyperslab(target.id(), H5S_SELECT_SET, start.data(), nullptr, count.data(),
+                            nullptr));
+  const Handle type = type_of(element_);
+  check(H5Dwrite(id(), type.id(), source.id(), target.id(), H5P_DEFAULT, values));
+}
+
+void Dataset::make_scale(const char* name) const { check(H5DSset_scale(id(), name)); }
+
+void Dataset::attach_scale(const Dataset& scale, unsigned dimension) const {
+  check(H5DSattach_scale(id(), scale.id(), dimension));
+}
+
+Group Group::create_file(const std::string& path) {
+  // The library's exit handler would close again, and crash on, a file that a full disk broke.
+  H5dont_atexit();
+  check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr));
+
+  const Handle creation = creation_properties(H5P_FILE_CREATE);
+  check(H5Pset_link_creation_order(creation.id(), kCreationOrder));
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_libver_bounds(access.id(), H5F_LIBVER_V110, H5F_LIBVER_V110));
+  // Some cluster file systems refuse locks, and nobody else has the file while it is written.
+  check(H5Pset_file_locking(access.id(), false, true));
+  // Chunks are written whole and once, so a cache would only hold memory and put off errors.
+  check(H5Pset_cache(access.id(), 0, 0, 0, 1));
+  return Group(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.id(), access.id()));
+}
+
+Group Group::add_group(const char* name) const {
+  const Handle creation = creation_properties(H5P_GROUP_CREATE);
+  check(H5Pset_link_creation_order(creation.id(), kCreationOrder));
+  return Group(H5Gcreate2(id(), name, H5P_DEFAULT, creation.id(), H5P_DEFAULT));
+}
+
+Dataset Group::add_dataset(const char* name, Element element, const Layout& layout) const {
+  const int rank = layout.columns == 0 ? 1 : 2;
+  const std::array<hsize_t, 2> extent{0, layout.columns};
+  const std::array<hsize_t, 2> limit{H5S_UNLIMITED, layout.columns};
+  const std::array<hsize_t, 2> chunk{layout.chunk_rows, rank == 1 ? 1 : layout.chunk_columns};
+  const Handle space(H5Screate_simple(rank, extent.data(), limit.data()));
+  const Handle creation = creation_properties(H5P_DATASET_CREATE);
+  check(H5Pset_chunk(creation.id(), rank, chunk.data()));
+  if (element != Element::text && chunk[0] * chunk[1] >= kLeastValuesToCompress) {
+    check(H5Pset_shuffle(creation.id()));
+    check(H5Pset_deflate(creation.id(), 1));
+  }
+  const Handle type = type_of(element);
+  return {H5Dcreate2(id(), name, type.id(), space.id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT),
+          element, layout.columns};
+}
+
+Object Group::add_text(const char* name, const std::string& text) const {
+  const Handle type = type_of(Element::text);
+  const Handle space = scalar_space();
+  const Handle creation = creation_properties(H5P_DATASET_CREATE);
+  Object dataset(
+      H5Dcreate2(id(), name, type.id(), space.id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT));
+  const std::array pointer{text.c_str()};
+  check(H5Dwrite(dataset.id(), type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                 static_cast<const void*>(&pointer)));
+  return dataset;
+}
+
+}  // namespace netweave::hdf5

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+// Writes HDF5 files that hold no timestamps, so that equal data gives equal bytes. The library
+// must be called from one thread at a time.
+namespace netweave::hdf5 {
+
+// Its message is the system's cause where there is one, such as a full disk.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+enum class Element : std::uint8_t { int8, int64, float64, text };
+
+template <class T>
+constexpr Element element_of() {
+  if constexpr (std::is_same_v<T, std::int8_t>) {
+    return Element::int8;
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    return Element::int64;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return Element::float64;
+  } else {
+    static_assert(std::is_same_v<T, const char*>);
+    return Element::text;
+  }
+}
+
+// Owns an identifier of any type.
+class Handle {
+ public:
+  // Throws where `id` is the library's sign of failure.
+  explicit Handle(std::int64_t id);
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, -1)) {}
+  Handle& operator=(Handle&&) = delete;
+  ~Handle();
+
+  [[nodiscard]] std::int64_t id() const { return id_; }
+  // Unlike the destructor, reports what could not be written.
+  void close();
+
+ private:
+  std::int64_t id_;
+};
+
+// A group or a dataset.
+class Object : public Handle {
+ public:
+  using Handle::Handle;
+
+  void set_attribute(const char* name, const std::string& text) const;
+  void set_attribute(const char* name, std::int64_t value) const;
+  void set_attribute(const char* name, std::span<const std::int8_t> values) const;
+};
+
+// How a dataset that grows by rows is stored. It is compressed chunk by chunk.
+struct Layout {
+  std::size_t chunk_rows = 1;
+  std::size_t columns = 0;  // 0 for one dimension
+  std::size_t chunk_columns = 0;
+};
+
+class Dataset : public Object {
+ public:
+  Dataset(std::int64_t id, Element element, std::size_t columns)
+      : Object(id), element_(element), columns_(columns) {}
+
+  // Whole rows, of the type that the dataset was made with.
+  template <class T>
+  void append(std::span<const T> values) {
+    if (element_of<T>() != element_) throw std::logic_error("a dataset got another type");
+    write_rows(values.data(), columns_ == 0 ? values.size() : values.size() / columns_);
+  }
+  // Rows that read as zero and take neither time nor space.
+  void append_zeros(std::size_t rows);
+
+  void make_scale(const char* name) const;
+  void attach_scale(const Dataset& scale, unsigned dimension) const;
+
+ private:
+  void write_rows(const void* values, std::size_t rows);
+
+  Element element_;
+  std::size_t columns_;
+  std::size_t rows_ = 0;
+};
+
+class Group : public Object {
+ public:
+  using Object::Object;
+
+  // The root of a new file. Closing it, after all else in the file, completes the file.
+  static Group create_file(const std::string& path);
+
+  [[nodiscard]] Group add_group(const char* name) const;
+  [[nodiscard]] Dataset add_dataset(const char* name, Element element, const Layout& layout) const;
+  // A dataset of one string.
+  [[nodiscard]] Object add_text(const char* name, const std::string& text) const;
+};
+
+}  // namespace netweave::hdf5
