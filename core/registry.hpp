@@ -78,6 +78,11 @@ struct SectionRegistration {
   explicit SectionRegistration(Section section) { registry::add(std::move(section)); }
 };
 
+// For a kind that is only a set of fallbacks.
+struct ModelRegistration {
+  explicit ModelRegistration(Model model) { registry::add(std::move(model)); }
+};
+
 // `Maker` is the category's factory: a function pointer whose first parameter is the Settings.
 template <class Maker>
 struct Registration {

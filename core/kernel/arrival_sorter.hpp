@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/kernel/arrival.hpp"
+
+namespace netweave {
+
+// Puts one node's arrivals of one window in order, in linear time.
+class ArrivalSorter {
+ public:
+  static constexpr Time kLongestWindow = Time{1} << 24;
+
+  void begin(Time start, Time end);
+  // Room for `more` further calls of add().
+  void reserve(std::size_t more) {
+    if (count_ + more > keys_.size()) grow(count_ + more);
+  }
+  // Fastest when the latest comes first. The arrival must stay where it is.
+  void add(Arrival& arrival) {
+    const auto offset = static_cast<std::uint64_t>(arrival.time - start_);
+    keys_[count_] =
+        (offset << kTimeShift) | (std::uint64_t{arrival.tie_rank()} << kIndexBits) | count_;
+    arrivals_[count_++] = &arrival;
+  }
+  // Keys for at(), the latest first.
+  std::span<const std::uint64_t> sort();
+  [[nodiscard]] Arrival& at(std::uint64_t key) const {
+    return *arrivals_[key & ((1U << kIndexBits) - 1)];
+  }
+
+ private:
+  static constexpr unsigned kIndexBits = 24;
+  static constexpr unsigned kTimeShift = 40;
+
+  void grow(std::size_t needed);
+  void distribute();
+
+  Time start_ = 0;
+  unsigned window_bits_ = 0;
+  std::size_t count_ = 0;
+  std::vector<std::uint64_t> keys_;
+  std::vector<std::uint64_t> distributed_;
+  std::vector<Arrival*> arrivals_;
+  std::vector<std::uint32_t> bucket_ends_;
+};
+
+}  // namespace netweave

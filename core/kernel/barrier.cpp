@@ -1,0 +1,50 @@
+#include "core/kernel/barrier.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace netweave {
+namespace {
+
+constexpr int kSpins = 4000;
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace
+
+int usable_cores() {
+#ifdef __linux__
+  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+Barrier::Barrier(int threads) : threads_(threads), spins_(threads <= usable_cores() ? kSpins : 0) {}
+
+void Barrier::arrive_and_wait() {
+  if (threads_ == 1) return;
+  const std::uint32_t generation = generation_.load(std::memory_order_relaxed);
+  if (arrived_.fetch_add(1, std::memory_order_acq_rel) + 1 == threads_) {
+    arrived_.store(0, std::memory_order_relaxed);
+    generation_.store(generation + 1);
+    generation_.notify_all();
+    return;
+  }
+  for (int spin = 1; spin <= spins_; ++spin) {
+    if (generation_.load(std::memory_order_acquire) != generation) return;
+    // On a busy machine the thread that we wait for may need this very core.
+    if (spin % 128 == 0) std::this_thread::yield();
+    relax();
+  }
+  generation_.wait(generation);
+}
+
+}  // namespace netweave

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "core/kernel/barrier.hpp"
+#include "core/kernel/node.hpp"
+
+namespace netweave {
+
+// How the nodes are grouped. None of it changes a result.
+struct Partition {
+  std::vector<ProcessId> process_of;  // by node
+  // By process, in [0, 1). Threads take equal ranges, so neighbours should be close.
+  std::vector<double> position;
+  // Nothing that one process posts to another arrives sooner than this. At least 1.
+  Time lookahead = kForever;
+};
+
+// Runs processes in windows of one lookahead, within which all their arrivals are known. Only
+// processes with work are visited, and windows without any are skipped.
+class Kernel {
+ public:
+  // Starts the nodes, whose ids are their positions. They must outlive the kernel.
+  Kernel(std::vector<Node*> nodes, const Partition& partition, int threads);
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  ~Kernel();
+
+  // Runs events before `limit`, and returns whether it ran them all: it also returns, between two
+  // windows, when enough have run that the caller should report progress. Between calls no other
+  // thread touches the nodes.
+  bool advance(Time limit);
+
+  // No event is earlier; kForever when none is left.
+  [[nodiscard]] Time next_time() const { return survey(parity_ ^ 1U).next_time; }
+  [[nodiscard]] Time last_arrival() const;
+  void for_each_pending(const std::function<void(const Arrival&)>& visit) const;
+
+ private:
+  [[nodiscard]] Worker::Report survey(unsigned parity) const;
+  unsigned run_windows(Worker& worker);
+
+  std::vector<Node*> nodes_;
+  std::vector<Process> processes_;
+  Time window_;
+  BlockPool chunks_{sizeof(Worker::Chunk)};
+  std::vector<Worker> workers_;
+  Barrier barrier_;
+  Time limit_ = 0;
+  unsigned parity_ = 0;
+  bool is_closing_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace netweave

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/fine_time.hpp"
+#include "core/ids.hpp"
+
+namespace netweave {
+
+struct Timer {
+  Time time;
+  NodeId node;  // below 2^24
+  std::uint8_t kind;
+  std::uint32_t index;
+};
+
+// A binary heap ordered by all of a timer's fields, so that the order of insertion shows nowhere.
+class TimerQueue {
+ public:
+  [[nodiscard]] Time next_time() const { return next_time_; }
+
+  void push(const Timer& timer) {
+    const std::uint64_t identity =
+        (std::uint64_t{timer.node} << 40U) | (std::uint64_t{timer.kind} << 32U) | timer.index;
+    const Wide key = (Wide{timer.time} << 64) | identity;
+    heap_.push_back(key);
+    rise(heap_.size() - 1, key);
+    if (timer.time < next_time_) next_time_ = timer.time;
+  }
+
+  Timer pop() {
+    const auto identity = static_cast<std::uint64_t>(heap_.front());
+    const Timer timer{next_time_, static_cast<NodeId>(identity >> 40U),
+                      static_cast<std::uint8_t>(identity >> 32U),
+                      static_cast<std::uint32_t>(identity)};
+    const std::size_t size = heap_.size() - 1;
+    // The hole sinks to a leaf without a branch to mispredict; the last entry rarely rises far.
+    std::size_t hole = 0;
+    for (std::size_t child = 1; child < size; child = (2 * hole) + 1) {
+      child += static_cast<std::size_t>(heap_[child + 1] < heap_[child]);
+      heap_[hole] = heap_[child];
+      hole = child;
+    }
+    if (hole < size) rise(hole, heap_[size]);
+    heap_.pop_back();
+    next_time_ = size == 0 ? kForever : static_cast<Time>(heap_.front() >> 64);
+    return timer;
+  }
+
+ private:
+  void rise(std::size_t hole, Wide key) {
+    for (; hole > 0 && key < heap_[(hole - 1) / 2]; hole = (hole - 1) / 2) {
+      heap_[hole] = heap_[(hole - 1) / 2];
+    }
+    heap_[hole] = key;
+  }
+
+  Time next_time_ = kForever;
+  std::vector<Wide> heap_;
+};
+
+}  // namespace netweave

@@ -1,0 +1,210 @@
+#include "core/kernel/worker.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <ranges>
+
+#include "core/kernel/node.hpp"
+
+namespace netweave {
+namespace {
+
+struct Later {
+  bool operator()(const Arrival& one, const Arrival& other) const {
+    return one.time != other.time ? one.time > other.time : one.tie_rank() > other.tie_rank();
+  }
+};
+
+void hold(Process& process, const Arrival& arrival) {
+  process.held.push_back(arrival);
+  std::ranges::push_heap(process.held, Later{});
+}
+
+Arrival release(Process& process) {
+  std::ranges::pop_heap(process.held, Later{});
+  const Arrival arrival = process.held.back();
+  process.held.pop_back();
+  return arrival;
+}
+
+Time next_held(const Process& process) {
+  return process.held.empty() ? kForever : process.held.front().time;
+}
+
+void prefetch_chunk(const Worker::Chunk* chunk, std::uint32_t first) {
+  __builtin_prefetch(chunk);
+  for (const Arrival& arrival : std::span(chunk->arrivals).subspan(first)) {
+    __builtin_prefetch(&arrival, 1);
+  }
+}
+
+}  // namespace
+
+Worker::Worker(int index, int worker_count, std::size_t process_count, BlockPool& chunks)
+    : index_(index), chunks_(chunks) {
+  for (auto& outboxes : outboxes_) outboxes.resize(process_count);
+  for (auto& recipients : recipients_) recipients.resize(worker_count);
+}
+
+void Worker::notice(Process& process) {
+  for (Worker& worker : world_.workers) {
+    for (auto& outboxes : worker.outboxes_) outboxes[process.id].owner = index_;
+  }
+  put_to_rest(process);
+  for (Report& report : reports_) {
+    report.next_time = std::min(report.next_time, process.timers.next_time());
+  }
+}
+
+void Worker::extend(ProcessId to) {
+  Outbox& outbox = writing_[to];
+  if (outbox.chunk == nullptr) recipients_[parity_][outbox.owner].ids.push_back(to);
+  const BlockPool::Handle handle = chunks_.take();
+  auto* chunk = new (chunks_.at(handle)) Chunk;
+  chunk->older = outbox.chunk;
+  chunk->handle = handle;
+  outbox.chunk = chunk;
+  outbox.free = Chunk::kCapacity;
+}
+
+void Worker::run_window(Time start, Time end, unsigned parity) {
+  start_ = start;
+  end_ = end;
+  parity_ = parity;
+  writing_ = outboxes_[parity].data();
+  next_time_ = kForever;
+  try {
+    list_due_processes();
+    running_.swap(listed_);
+    listed_.clear();
+    for (std::size_t turn = 0; turn < running_.size(); ++turn) {
+      if (turn + 2 < running_.size()) __builtin_prefetch(running_[turn + 2]);
+      if (turn + 1 < running_.size()) prefetch(*running_[turn + 1]);
+      Process& process = *running_[turn];
+      process.is_listed = false;
+      process.only_node != nullptr ? run_single(process) : run_group(process);
+      for (const BlockPool::Handle handle : spent_chunks_) chunks_.give(handle);
+      spent_chunks_.clear();
+      put_to_rest(process);
+    }
+  } catch (...) {
+    error_ = std::current_exception();
+  }
+  if (!sleepers_.empty()) next_time_ = std::min(next_time_, sleepers_.front().first);
+  reports_[parity] = {next_time_, events_, error_ != nullptr};
+}
+
+void Worker::list(Process& process) {
+  if (!std::exchange(process.is_listed, true)) listed_.push_back(&process);
+}
+
+void Worker::list_due_processes() {
+  for (Worker& sender : world_.workers) {
+    std::vector<ProcessId>& recipients = sender.recipients_[parity_ ^ 1U][index_].ids;
+    for (const ProcessId id : recipients) list(world_.processes[id]);
+    recipients.clear();
+  }
+  while (!sleepers_.empty() && sleepers_.front().first < end_) {
+    std::ranges::pop_heap(sleepers_, std::greater{});
+    const auto [time, id] = sleepers_.back();
+    sleepers_.pop_back();
+    if (Process& process = world_.processes[id]; process.wake == time) {
+      process.wake = kForever;
+      list(process);
+    }
+  }
+}
+
+void Worker::put_to_rest(Process& process) {
+  const Time next = std::min(process.timers.next_time(), next_held(process));
+  if (next < end_ + world_.window) {
+    list(process);
+    next_time_ = std::min(next_time_, next);
+  } else if (next < process.wake) {
+    process.wake = next;
+    sleepers_.emplace_back(next, process.id);
+    std::ranges::push_heap(sleepers_, std::greater{});
+  }
+}
+
+void Worker::prefetch(const Process& process) const {
+  __builtin_prefetch(process.only_node);
+  for (const Worker& sender : world_.workers) {
+    const Outbox& outbox = sender.outboxes_[parity_ ^ 1U][process.id];
+    if (outbox.chunk != nullptr) prefetch_chunk(outbox.chunk, outbox.free);
+  }
+}
+
+template <class Take>
+void Worker::take_mail(const Process& process, Take take) {
+  for (Worker& sender : world_.workers) {
+    Outbox& outbox = sender.outboxes_[parity_ ^ 1U][process.id];
+    if (outbox.chunk == nullptr) continue;
+    std::uint32_t first = std::exchange(outbox.free, 0);
+    for (Chunk* chunk = std::exchange(outbox.chunk, nullptr); chunk != nullptr;
+         chunk = chunk->older, first = 0) {
+      if (chunk->older != nullptr) prefetch_chunk(chunk->older, 0);
+      take(std::span(chunk->arrivals).subspan(first));
+      spent_chunks_.push_back(chunk->handle);
+    }
+  }
+}
+
+void Worker::run_single(Process& process) {
+  sorter_.begin(start_, end_);
+  take_mail(process, [&](std::span<Arrival> arrivals) {
+    sorter_.reserve(arrivals.size());
+    for (Arrival& arrival : arrivals) {
+      if (arrival.time < end_) {
+        sorter_.add(arrival);
+      } else if (arrival.time < end_ + (2 * world_.window)) {
+        mail(process.id, arrival.time) = arrival;
+      } else {
+        hold(process, arrival);
+      }
+    }
+  });
+  while (next_held(process) < end_) local_.push_back(release(process));
+  sorter_.reserve(local_.size());
+  for (Arrival& arrival : local_) sorter_.add(arrival);
+
+  Node& node = *process.only_node;
+  TimerQueue& timers = process.timers;
+  std::int64_t events = 0;
+  const auto run_timers_before = [&](Time limit) {
+    for (; timers.next_time() < limit; ++events) {
+      const Timer timer = timers.pop();
+      node.on_timer(timer.time, timer.kind, timer.index);
+    }
+  };
+  const std::span<const std::uint64_t> keys = sorter_.sort();
+  for (const std::uint64_t key : keys | std::views::reverse) {
+    Arrival& arrival = sorter_.at(key);
+    run_timers_before(arrival.time + 1);
+    node.on_arrival(arrival);
+  }
+  run_timers_before(end_);
+  if (!keys.empty()) last_arrival_ = std::max(last_arrival_, sorter_.at(keys.front()).time);
+  events_ += events + std::ssize(keys);
+  local_.clear();
+}
+
+void Worker::run_group(Process& process) {
+  take_mail(process, [&](std::span<Arrival> arrivals) {
+    for (const Arrival& arrival : arrivals) hold(process, arrival);
+  });
+  for (; std::min(process.timers.next_time(), next_held(process)) < end_; ++events_) {
+    if (process.timers.next_time() <= next_held(process)) {
+      const Timer timer = process.timers.pop();
+      world_.nodes[timer.node]->on_timer(timer.time, timer.kind, timer.index);
+    } else {
+      Arrival arrival = release(process);
+      last_arrival_ = std::max(last_arrival_, arrival.time);
+      world_.nodes[arrival.node]->on_arrival(arrival);
+    }
+    for (const Arrival& arrival : local_) hold(process, arrival);
+    local_.clear();
+  }
+}
+
+}  // namespace netweave

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <array>
+#include <exception>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/kernel/arrival_sorter.hpp"
+#include "core/kernel/block_pool.hpp"
+#include "core/kernel/timer_queue.hpp"
+
+namespace netweave {
+
+class Node;
+class Worker;
+using ProcessId = std::uint32_t;
+
+// A logical process: a node, or several joined by links of almost no delay. Within a window it
+// runs alone.
+struct alignas(64) Process {
+  TimerQueue timers;
+  Worker* worker = nullptr;
+  Node* only_node = nullptr;  // null when it has several
+  ProcessId id = 0;
+  bool is_listed = false;  // for the coming window
+  Time wake = kForever;    // its live entry among the worker's sleepers
+  // A heap of arrivals that are beyond the next window or, with several nodes, of all of them.
+  std::vector<Arrival> held;
+};
+
+// One thread's share of the processes, and the mail that they send.
+class alignas(64) Worker {
+ public:
+  struct Chunk {
+    static constexpr std::uint32_t kCapacity = 16;
+    Chunk* older;
+    BlockPool::Handle handle;
+    std::array<Arrival, kCapacity> arrivals;  // filled from the back
+  };
+
+  // What the threads tell each other at the end of a window.
+  struct alignas(64) Report {
+    Time next_time = kForever;
+    std::int64_t events = 0;
+    bool failed = false;
+  };
+
+  struct World {
+    std::span<Node* const> nodes;
+    std::span<Process> processes;
+    std::span<Worker> workers;
+    Time window = 0;
+  };
+
+  Worker(int index, int worker_count, std::size_t process_count, BlockPool& chunks);
+
+  [[nodiscard]] int index() const { return index_; }
+
+  // A slot for the caller to fill in; `time` is at least a window away unless `to` is `from`.
+  Arrival& post(const Process& from, ProcessId to, Time time) {
+    if (to == from.id) [[unlikely]] {
+      return local_.emplace_back();
+    }
+    return mail(to, time);
+  }
+
+  void set_world(const World& world) { world_ = world; }
+  // Makes the coming window visit `process`, whose timers were set from outside a window.
+  void notice(Process& process);
+  // `parity` alternates between windows: mail written under one is read under the other.
+  void run_window(Time start, Time end, unsigned parity);
+
+  [[nodiscard]] const Report& report(unsigned parity) const { return reports_[parity]; }
+  Report& report(unsigned parity) { return reports_[parity]; }
+  [[nodiscard]] std::exception_ptr error() const { return error_; }
+  [[nodiscard]] Time last_arrival() const { return last_arrival_; }
+
+  template <class Visit>
+  void for_each_mailed(unsigned parity, Visit visit) const {
+    for (const Outbox& outbox : outboxes_[parity]) {
+      std::uint32_t first = outbox.free;
+      for (const Chunk* chunk = outbox.chunk; chunk != nullptr; chunk = chunk->older, first = 0) {
+        for (const Arrival& arrival : std::span(chunk->arrivals).subspan(first)) visit(arrival);
+      }
+    }
+  }
+
+ private:
+  struct Outbox {
+    Chunk* chunk = nullptr;
+    std::uint32_t free = 0;
+    std::uint32_t owner = 0;  // the worker of the process that it goes to
+  };
+  struct alignas(64) Recipients {
+    std::vector<ProcessId> ids;
+  };
+
+  Arrival& mail(ProcessId to, Time time) {
+    Outbox& outbox = writing_[to];
+    if (outbox.free == 0) [[unlikely]] {
+      extend(to);
+    }
+    next_time_ = std::min(next_time_, time);
+    return outbox.chunk->arrivals[--outbox.free];
+  }
+  void extend(ProcessId to);
+
+  void list(Process& process);
+  void list_due_processes();
+  void prefetch(const Process& process) const;
+  template <class Take>
+  void take_mail(const Process& process, Take take);
+  void run_single(Process& process);
+  void run_group(Process& process);
+  void put_to_rest(Process& process);
+
+  Outbox* writing_ = nullptr;
+  Time next_time_ = kForever;
+  Time start_ = 0;
+  Time end_ = 0;
+  unsigned parity_ = 0;
+  int index_;
+  std::int64_t events_ = 0;
+  Time last_arrival_ = 0;
+  World world_;
+  BlockPool::Cache chunks_;
+  ArrivalSorter sorter_;
+  std::vector<BlockPool::Handle> spent_chunks_;
+  std::vector<Arrival> local_;
+  std::vector<Process*> listed_;
+  std::vector<Process*> running_;
+  std::vector<std::pair<Time, ProcessId>> sleepers_;  // a heap, with stale entries
+  std::exception_ptr error_;
+  // Other workers read these.
+  alignas(64) std::array<std::vector<Outbox>, 2> outboxes_;
+  std::array<std::vector<Recipients>, 2> recipients_;  // by their worker
+  std::array<Report, 2> reports_;
+};
+
+}  // namespace netweave
