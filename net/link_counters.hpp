@@ -21,6 +21,7 @@ struct LinkTotals {
   std::int64_t trims = 0;
   std::int64_t ecn_marks = 0;
   std::int64_t pauses = 0;
+  std::int64_t link_retries = 0;
   Time paused = 0;  // while any class was stopped
   std::array<std::int64_t, kDropCauseNames.size()> drops_by_cause{};
   // The highest share of its pause threshold that traffic from this link held at the far switch.

@@ -1,0 +1,97 @@
+#include "net/device.hpp"
+
+namespace netweave {
+
+Device::Device(Wiring wiring)
+    : Node(wiring.id), ports_(std::move(wiring.ports)), details_(std::move(wiring.details)) {}
+
+void Device::kick(PortId id, Time now) {
+  const Port& port = ports_[id];
+  if (port.free_at <= now && port.pauses_to_send != 0) send_pause_frame(id, now);
+  if (port.free_at <= now && port.eligible() != 0) serve(id, {now, 0});
+  wake_when_free(id);
+}
+
+Device::Crossing Device::cross(PortId id, Bytes bytes, FineInstant start) {
+  Port& port = ports_[id];
+  PortDetail& detail = details_[id];
+  const PortSpec& spec = detail.spec;
+  Impairment* impairment = detail.impairment.get();
+  for (int attempt = 0;; ++attempt) {
+    const Rate rate =
+        impairment != nullptr ? impairment->rate_at(start.time, spec.rate) : spec.rate;
+    const ByteClock clock = rate == spec.rate ? port.clock : ByteClock(rate);
+    if (start.time == port.free_at) start.lead = std::min(start.lead, port.free_lead);
+    const FineInstant end = occupy(port, start, clock, bytes);
+    Crossing crossing{end, end, {}};
+    if (spec.peer_cut_through != 0 && spec.peer_cut_through < bytes && rate == spec.rate) {
+      crossing.head = start.after(clock.fine_duration(spec.peer_cut_through));
+    }
+    crossing.head.time += port.transit;
+    crossing.tail.time += port.transit;
+    if (impairment == nullptr) return crossing;
+    if (impairment->is_down_between(start.time, end.time + spec.delay)) {
+      crossing.loss = DropCause::link_down;
+    } else if (impairment->corrupts(start.time)) {
+      crossing.loss = DropCause::loss;
+    }
+    if (crossing.loss != DropCause::loss || attempt == spec.retries) return crossing;
+    // Link-level retry: the far end discards everything until the replay that its NACK asks for.
+    ++detail.totals.link_retries;
+    start = {end.time + (2 * spec.delay), end.lead};
+  }
+}
+
+void Device::transmit_with_care(PortId id, const Packet& packet, FineInstant start) {
+  const Crossing crossing = cross(id, packet.wire_bytes, start);
+  if (crossing.loss) {
+    // Its credit is not spent: real links win that back from their running totals.
+    drop(id, packet, *crossing.loss);
+    last_activity_ = start.time;
+    return;
+  }
+  const Port& port = ports_[id];
+  Packet& sent = post(port.peer_process, port.peer, port.peer_port, crossing.head).store(packet);
+  sent.is_partly_here = crossing.head.time != crossing.tail.time;
+  if (const PortSpec& spec = details_[id].spec; spec.credits != 0) {
+    const Bytes cost = divide_up(packet.wire_bytes, spec.credit_block) * spec.credit_block;
+    spend_credit(id, packet.traffic_class, cost, start.time);
+  }
+}
+
+void Device::drop(PortId port, const Packet& packet, DropCause cause) {
+  LinkTotals& totals = details_[port].totals;
+  ++totals.drops;
+  ++totals.drops_by_cause[static_cast<std::size_t>(cause)];
+  ++packets_dropped_;
+  if (packet.telemetry != kNoId) locals_->hop_records.give(packet.telemetry);
+}
+
+void Device::record(LinkEventKind kind, PortId port, unsigned traffic_class, Time now) {
+  locals_->events.push_back(
+      {now, details_[port].spec.link, kind, static_cast<std::int8_t>(traffic_class)});
+  last_activity_ = now;
+}
+
+LinkTotals Device::totals(PortId port, Time now) const {
+  const PortDetail& detail = details_[port];
+  LinkTotals totals = detail.totals;
+  totals.tx_bytes = ports_[port].tx_bytes;
+  totals.max_queue_bytes = std::max(totals.max_queue_bytes, detail.peak_queue_bytes);
+  totals.ecn_marks = detail.ecn_marks;
+  if (detail.paused != 0) totals.paused += now - detail.paused_since;
+  return totals;
+}
+
+LinkSample Device::sample(PortId port, Time now) {
+  PortDetail& detail = details_[port];
+  const LinkTotals sum = totals(port, now);
+  const LinkSample before = detail.sampled;
+  detail.sampled = {sum.tx_bytes, 0, sum.ecn_marks, sum.drops, sum.paused};
+  detail.totals.max_queue_bytes = sum.max_queue_bytes;
+  return {sum.tx_bytes - before.tx_bytes,
+          std::exchange(detail.peak_queue_bytes, ports_[port].queue_bytes),
+          sum.ecn_marks - before.ecn_marks, sum.drops - before.drops, sum.paused - before.paused};
+}
+
+}  // namespace netweave

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/kernel/node.hpp"
+#include "net/hop_records.hpp"
+#include "net/port.hpp"
+
+namespace netweave {
+
+// What the devices of one thread share.
+struct alignas(64) ThreadLocals {
+  HopRecords hop_records;
+  std::vector<LinkEvent> events;
+};
+
+struct Wiring {
+  NodeId id = 0;
+  std::vector<Port> ports;
+  std::vector<PortDetail> details;
+};
+
+// A switch or a host, as far as the link layer goes: sending, pauses, credits and link faults.
+class Device : public Node {
+ public:
+  explicit Device(Wiring wiring);
+
+  // After it has joined the kernel.
+  void use(std::span<ThreadLocals> locals) { locals_ = &locals[worker_index()]; }
+
+  [[nodiscard]] std::span<const Port> ports() const { return ports_; }
+  [[nodiscard]] const PortDetail& detail(PortId port) const { return details_[port]; }
+
+  // What happened on a port since the previous call. It changes no result.
+  LinkSample sample(PortId port, Time now);
+  [[nodiscard]] LinkTotals totals(PortId port, Time now) const;
+  [[nodiscard]] virtual double peak_xoff_use(PortId /*from*/) const { return 0; }
+  [[nodiscard]] virtual std::int64_t packets_held() const = 0;
+  [[nodiscard]] std::int64_t data_hops() const { return data_hops_; }
+  // Of hosts' packets, without the pause frames that the links' drops include.
+  [[nodiscard]] std::int64_t packets_dropped() const { return packets_dropped_; }
+  // The latest thing that happened here other than an arrival.
+  [[nodiscard]] Time last_activity() const { return last_activity_; }
+
+ protected:
+  enum LinkTimer : std::uint8_t { kPortFree, kPauseExpiry, kPauseRefresh, kFirstOwnTimer };
+
+  static std::uint32_t lane_index(PortId port, unsigned traffic_class) {
+    return (std::uint32_t{port} * kTrafficClasses) + traffic_class;
+  }
+
+  // Sends the next packet of an eligible class. The port is free.
+  virtual void serve(PortId port, FineInstant start) = 0;
+  virtual void on_paused(PortId /*port*/, unsigned /*traffic_class*/, Time /*now*/) {}
+
+  // Returns whether a packet may be served now, at a timer of kind kPortFree.
+  bool take_port(PortId id, Time now) {
+    Port& port = ports_[id];
+    port.has_timer = false;
+    if (port.free_at == now && port.pauses_to_send == 0) [[likely]] {
+      return port.eligible() != 0;
+    }
+    kick(id, now);
+    return false;
+  }
+  void wake_when_free(PortId id) {
+    Port& port = ports_[id];
+    if (port.has_timer || (port.eligible() | port.pauses_to_send) == 0) return;
+    port.has_timer = true;
+    set_timer(port.free_at, kPortFree, id);
+  }
+  // Sends what has become possible, now or as soon as the port is free.
+  void kick(PortId id, Time now);
+
+  // The port is free. `start` may lead by as much as the packet was ready early.
+  void transmit(PortId id, const Packet& packet, FineInstant start) {
+    Port& port = ports_[id];
+    data_hops_ += static_cast<int>(packet.kind == PacketKind::data);
+    if (!port.is_plain) [[unlikely]] {
+      transmit_with_care(id, packet, start);
+      return;
+    }
+    const FineInstant end = occupy(port, start, port.clock, packet.wire_bytes);
+    post(port.peer_process, port.peer, port.peer_port, {end.time + port.transit, end.lead})
+        .store(packet);
+  }
+  void drop(PortId port, const Packet& packet, DropCause cause);
+
+  // Pauses or resumes one class of the peer.
+  void set_peer_paused(PortId port, unsigned traffic_class, bool paused, Time now);
+  // Tells the peer that a packet which came in at `port` has left the receive buffer.
+  void return_credit(PortId port, const Packet& packet, Time now);
+  void on_link_frame(const Arrival& arrival);
+  void on_link_timer(Time now, std::uint8_t kind, std::uint32_t index);
+  void update_blocked(PortId port);
+  void record(LinkEventKind kind, PortId port, unsigned traffic_class, Time now);
+
+  std::vector<Port> ports_;
+  ThreadLocals* locals_ = nullptr;
+  std::vector<PortDetail> details_;
+
+ private:
+  // Where a frame ends up, and when.
+  struct Crossing {
+    FineInstant head;
+    FineInstant tail;
+    std::optional<DropCause> loss;
+  };
+
+  static FineInstant occupy(Port& port, FineInstant start, ByteClock clock, Bytes bytes) {
+    if (start.time == port.free_at) start.lead = std::min(start.lead, port.free_lead);
+    FineInstant end = start.after(clock.fine_duration(bytes));
+    end.time = std::max(end.time, start.time + 1);
+    port.free_at = end.time;
+    port.free_lead = end.lead;
+    port.tx_bytes += bytes;
+    return end;
+  }
+
+  Crossing cross(PortId id, Bytes bytes, FineInstant start);
+  void transmit_with_care(PortId id, const Packet& packet, FineInstant start);
+  void spend_credit(PortId id, unsigned traffic_class, Bytes cost, Time now);
+  void send_pause_frame(PortId id, Time now);
+  void pause(PortId id, unsigned traffic_class, Time now, Time duration);
+  void resume(PortId id, unsigned traffic_class, Time now);
+
+  std::int64_t data_hops_ = 0;
+  std::int64_t packets_dropped_ = 0;
+  Time last_activity_ = 0;
+};
+
+}  // namespace netweave

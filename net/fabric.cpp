@@ -1,0 +1,182 @@
+#include "net/fabric.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "net/partition.hpp"
+#include "net/switch/switch.hpp"
+
+namespace netweave {
+namespace {
+
+bool is_earlier(const LinkEvent& one, const LinkEvent& other) {
+  return std::tie(one.time, one.link) < std::tie(other.time, other.link);
+}
+
+void take_credits(PortSpec& spec, const SwitchModel& receiver, const TrafficFacts& traffic) {
+  const FlowControl& control = receiver.flow_control;
+  const Settings settings = receiver.settings.section("flow_control");
+  spec.credits = control.credits_for(spec.rate, spec.loop, traffic);
+  spec.credit_block = control.credit_block;
+  spec.costliest_packet = divide_up(traffic.largest_packet, spec.credit_block) * spec.credit_block;
+  if (spec.credits < spec.costliest_packet) {
+    settings.fail("credits",
+                  "must hold at least one packet of " + format_size(spec.costliest_packet));
+  }
+  settings.note("credits",
+                fmt::format("{} at {}", format_size(spec.credits), format_rate(spec.rate)));
+}
+
+}  // namespace
+
+Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultPlan& faults,
+               std::uint64_t seed, const HostFactory& make_host)
+    : plan_(plan),
+      partition_(netweave::partition(plan)),
+      most_switches_(std::max(0, plan.routes().most_hops() - 1)),
+      hop_record_pool_(HopRecords::block_bytes(most_switches_)) {
+  std::vector<Wiring> wirings;
+  wirings.reserve(topology().nodes().size());
+  for (NodeId node = 0; node < topology().nodes().size(); ++node)
+    wirings.push_back(wire(node, traffic));
+
+  const auto impair = [&](const LinkFault& fault) {
+    const Link& link = topology().links()[fault.link];
+    auto& impairment = wirings[link.src].details[link.src_port].impairment;
+    if (!impairment) impairment = std::make_unique<Impairment>(Random(seed, fault.link, "loss"));
+    impairment->add(fault);
+    wirings[link.src].ports[link.src_port].is_plain = false;
+  };
+  for (LinkId link = 0; link < topology().links().size(); ++link) {
+    const double loss = topology().links()[link].spec.loss;
+    if (loss > 0) impair({.link = link, .probability = loss});
+  }
+  std::ranges::for_each(faults.links, impair);
+  list_fault_events(faults);
+
+  for (Wiring& wiring : wirings) {
+    if (topology().is_host(wiring.id)) {
+      devices_.push_back(make_host(std::move(wiring)));
+      continue;
+    }
+    const SwitchModel& model = plan.model_of(wiring.id);
+    const SwitchPlan& sizes = plan_switch(wiring, traffic);
+    devices_.push_back(
+        std::make_unique<Switch>(std::move(wiring), model, sizes, plan.routes(), traffic, seed));
+  }
+}
+
+Wiring Fabric::wire(NodeId node, const TrafficFacts& traffic) const {
+  const SwitchModel& own = plan_.model_of(node);
+  const auto links = topology().links_from(node);
+  Wiring wiring{node, std::vector<Port>(links.size()), std::vector<PortDetail>(links.size())};
+  for (const Link& link : links) {
+    const SwitchModel& far = plan_.model_of(link.dst);
+    const bool leads_to_host = topology().is_host(link.dst);
+    const Time transit = link.spec.delay + plan_.latency_of(link.dst);
+    PortSpec& spec = wiring.details[link.src_port].spec = {
+        .link = topology().link_id(node, link.src_port),
+        .rate = link.spec.rate,
+        .delay = link.spec.delay,
+        .loop = transit + link.spec.delay + plan_.latency_of(node),
+        .peer_cut_through = leads_to_host ? 0 : far.cut_through,
+        .retries = std::min(own.link_retries, far.link_retries),
+        .pause_time = own.flow_control.pause_time(link.spec.rate),
+        .pause_response = own.flow_control.response};
+    if (own.flow_control.kind == FlowControl::Kind::credit) {
+      spec.own_credit_block = own.flow_control.credit_block;
+    }
+    if (far.flow_control.kind == FlowControl::Kind::credit) take_credits(spec, far, traffic);
+    wiring.ports[link.src_port] = {.clock = ByteClock(link.spec.rate),
+                                   .transit = transit,
+                                   .peer = link.dst,
+                                   .peer_process = partition_.process_of[link.dst],
+                                   .peer_port = link.dst_port,
+                                   .is_plain = spec.credits == 0 && spec.peer_cut_through == 0,
+                                   .leads_to_host = leads_to_host};
+  }
+  return wiring;
+}
+
+const SwitchPlan& Fabric::plan_switch(const Wiring& wiring, const TrafficFacts& traffic) {
+  const SwitchModel& model = plan_.model_of(wiring.id);
+  std::vector<PortShape> shapes;
+  for (std::size_t port = 0; port < wiring.ports.size(); ++port) {
+    const PortSpec& spec = wiring.details[port].spec;
+    shapes.push_back({spec.rate, spec.loop, wiring.ports[port].leads_to_host});
+  }
+  return switch_plans_.try_emplace({&model, shapes}, model, shapes, traffic).first->second;
+}
+
+void Fabric::list_fault_events(const FaultPlan& faults) {
+  const auto add = [this](LinkId link, const Period& period) {
+    fault_events_.push_back({period.from, link, LinkEventKind::fault_start});
+    fault_events_.push_back({period.until, link, LinkEventKind::fault_end});
+  };
+  for (const LinkFault& fault : faults.links) add(fault.link, fault.period);
+  for (const ReceiverFault& fault : faults.receivers) {
+    for (const Link& link : topology().links_from(fault.host)) {
+      add(topology().link_id(link.dst, link.dst_port), fault.period);
+    }
+  }
+  std::ranges::stable_sort(fault_events_, is_earlier);
+  std::ranges::reverse(fault_events_);
+}
+
+Time Fabric::longest_wait() const {
+  Time longest = 0;
+  for (const auto& [shape, plan] : switch_plans_) longest = std::max(longest, plan.longest_wait);
+  return longest;
+}
+
+std::vector<Node*> Fabric::nodes() const {
+  std::vector<Node*> nodes;
+  nodes.reserve(devices_.size());
+  for (const auto& device : devices_) nodes.push_back(device.get());
+  return nodes;
+}
+
+void Fabric::connect_threads(int threads) {
+  locals_.assign(threads, {HopRecords(hop_record_pool_, most_switches_), {}});
+  for (const auto& device : devices_) device->use(locals_);
+}
+
+std::vector<LinkTotals> Fabric::totals(Time now) const {
+  std::vector<LinkTotals> all;
+  all.reserve(topology().links().size());
+  for (const Link& link : topology().links()) {
+    all.push_back(devices_[link.src]->totals(link.src_port, now));
+    all.back().peak_xoff_use = devices_[link.dst]->peak_xoff_use(link.dst_port);
+  }
+  return all;
+}
+
+void Fabric::sample(Time now, std::span<LinkSample> samples) {
+  auto out = samples.begin();
+  for (const auto& device : devices_) {
+    for (std::size_t port = 0; port < device->ports().size(); ++port) {
+      *out++ = device->sample(static_cast<PortId>(port), now);
+    }
+  }
+}
+
+void Fabric::take_events(Time until, std::vector<LinkEvent>& events) {
+  events.clear();
+  for (const ThreadLocals& locals : locals_) {
+    if (!locals.events.empty())
+      until = std::max(until, std::ranges::max(locals.events, is_earlier).time);
+  }
+  for (; !fault_events_.empty() && fault_events_.back().time <= until; fault_events_.pop_back()) {
+    events.push_back(fault_events_.back());
+  }
+  for (ThreadLocals& locals : locals_) {
+    events.insert(events.end(), locals.events.begin(), locals.events.end());
+    locals.events.clear();
+  }
+  // One link's events come from one thread, already in order.
+  std::ranges::stable_sort(events, is_earlier);
+}
+
+}  // namespace netweave

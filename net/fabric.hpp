@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "core/kernel/kernel.hpp"
+#include "net/device.hpp"
+#include "net/fabric_plan.hpp"
+#include "net/faults/fault.hpp"
+#include "net/switch/plan.hpp"
+
+namespace netweave {
+
+// The devices, wired together and sized for their traffic.
+class Fabric {
+ public:
+  using HostFactory = std::function<std::unique_ptr<Device>(Wiring)>;
+
+  // `plan` must outlive it.
+  Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultPlan& faults,
+         std::uint64_t seed, const HostFactory& make_host);
+
+  [[nodiscard]] const Topology& topology() const { return plan_.topology(); }
+  [[nodiscard]] const Partition& partition() const { return partition_; }
+  [[nodiscard]] std::span<const std::unique_ptr<Device>> devices() const { return devices_; }
+  // The longest that a packet can wait in one switch, pauses aside.
+  [[nodiscard]] Time longest_wait() const;
+
+  // The nodes for the kernel; then, once they have joined it, connect_threads().
+  [[nodiscard]] std::vector<Node*> nodes() const;
+  void connect_threads(int threads);
+
+  // By link id.
+  [[nodiscard]] std::vector<LinkTotals> totals(Time now) const;
+  void sample(Time now, std::span<LinkSample> samples);
+  // Replaces `events` with those since the last call, up to `until`, in time order.
+  void take_events(Time until, std::vector<LinkEvent>& events);
+
+ private:
+  [[nodiscard]] Wiring wire(NodeId node, const TrafficFacts& traffic) const;
+  const SwitchPlan& plan_switch(const Wiring& wiring, const TrafficFacts& traffic);
+  void list_fault_events(const FaultPlan& faults);
+
+  const FabricPlan& plan_;
+  Partition partition_;
+  std::map<std::pair<const SwitchModel*, std::vector<PortShape>>, SwitchPlan> switch_plans_;
+  std::vector<std::unique_ptr<Device>> devices_;
+  std::size_t most_switches_;
+  BlockPool hop_record_pool_;
+  std::vector<ThreadLocals> locals_;
+  std::vector<LinkEvent> fault_events_;  // the latest first
+};
+
+}  // namespace netweave

@@ -1,0 +1,114 @@
+#include "net/fabric_plan.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "net/topologies/blueprint.hpp"
+
+namespace netweave {
+namespace {
+
+// The lesser of two needs, where 0 stands for the whole packet.
+Bytes sooner(Bytes one, Bytes other) {
+  return one == 0 || other == 0 ? one + other : std::min(one, other);
+}
+
+}  // namespace
+
+FabricPlan::FabricPlan(const Settings& topology, const Settings& switches) {
+  try {
+    Blueprint blueprint = topology.make<TopologyMaker>();
+    topology_ = std::make_unique<Topology>(std::move(blueprint.nodes), blueprint.cables);
+    routes_ = blueprint.routes(*topology_);
+  } catch (const ValueError& error) {
+    topology.fail("", error.what());
+  }
+  constexpr int kMostHops = 255;
+  if (routes_->most_hops() > kMostHops) {
+    topology.fail("", fmt::format("has a route of {} hops; the limit is {}", routes_->most_hops(),
+                                  kMostHops));
+  }
+  const std::size_t hosts = topology_->hosts().size();
+  topology.note("hosts", std::to_string(hosts));
+  topology.note("switches", std::to_string(topology_->nodes().size() - hosts));
+  topology.note("cables", std::to_string(topology_->links().size() / 2));
+  topology.note("diameter", std::to_string(routes_->most_hops()));
+
+  for (const NodeSpec& node : topology_->nodes()) {
+    if (!models_.contains(node.tier)) models_.emplace(node.tier, SwitchModel(switches, *topology_));
+  }
+}
+
+const SwitchModel& FabricPlan::model_of(NodeId node) const {
+  return models_.at(topology_->nodes()[node].tier);
+}
+
+std::vector<const SwitchModel*> FabricPlan::switch_models() const {
+  std::vector<const SwitchModel*> all;
+  for (const auto& [tier, model] : models_) {
+    if (!tier.empty()) all.push_back(&model);
+  }
+  return all;
+}
+
+Time FabricPlan::watchdog_period() const {
+  Time longest = 0;
+  for (const SwitchModel* model : switch_models()) {
+    if (const auto& watchdog = model->flow_control.watchdog) {
+      longest = std::max(longest, watchdog->detect + watchdog->restore);
+    }
+  }
+  return longest;
+}
+
+Time FabricPlan::round_trip(Bytes packet, Bytes reply) const {
+  Time total = 0;
+  for (const LinkId id : routes_->longest_route()) {
+    const Link& link = topology_->links()[id];
+    total +=
+        (2 * (link.spec.delay + latency_of(link.dst))) + time_for(packet + reply, link.spec.rate);
+  }
+  return std::max<Time>(total, 1);
+}
+
+std::vector<Hop> FabricPlan::best_hops(HostId src, HostId dst) const {
+  std::vector<Hop> hops;
+  std::vector<Rate> slowest;
+  std::vector<NodeId> here{src};
+  std::vector<NodeId> next;
+  bool has_forked = false;
+  for (; here.front() != dst; here.swap(next)) {
+    Hop best{.transit = kForever};
+    slowest.push_back(kFastestRate);
+    std::size_t links = 0;
+    next.clear();
+    for (const NodeId node : here) {
+      std::span<const PortId> ports = routes_->next_hops(node, dst);
+      links += ports.size();
+      if (routes_->is_uniform()) ports = ports.first(1);
+      for (const PortId port : ports) {
+        const Link& link = topology_->links_from(node)[port];
+        best.rate = std::max(best.rate, link.spec.rate);
+        slowest.back() = std::min(slowest.back(), link.spec.rate);
+        best.transit = std::min(best.transit, link.spec.delay + latency_of(link.dst));
+        best.cut_through = sooner(best.cut_through, cut_through_of(link.dst));
+        best.cut_through_back = sooner(best.cut_through_back, cut_through_of(node));
+        next.push_back(link.dst);
+      }
+    }
+    std::ranges::sort(next);
+    next.erase(std::ranges::unique(next).begin(), next.end());
+    // Following one route stands for all of them, which meet again only at the destination.
+    has_forked = links > 1 || (has_forked && routes_->is_uniform());
+    best.is_single_link =
+        !has_forked || (next.front() == dst && topology_->links_from(dst).size() == 1);
+    hops.push_back(best);
+  }
+  for (std::size_t hop = 1; hop < hops.size(); ++hop) {
+    if (slowest[hop] > hops[hop - 1].rate) hops[hop - 1].cut_through = 0;
+    if (slowest[hop - 1] > hops[hop].rate) hops[hop].cut_through_back = 0;
+  }
+  return hops;
+}
+
+}  // namespace netweave

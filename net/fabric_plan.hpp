@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "net/routing/routes.hpp"
+#include "net/switch/model.hpp"
+
+namespace netweave {
+
+// One step of the routes between two hosts, at its best.
+struct Hop {
+  Rate rate = 0;
+  Time transit = 0;  // the link's delay and the far node's latency
+  // How much of a packet the next hop has to wait for; 0 means all.
+  Bytes cut_through = 0;
+  Bytes cut_through_back = 0;  // the same for a packet that comes the other way
+  bool is_single_link = true;
+};
+
+// What is known of the fabric before any traffic is: its graph, routes and switch models.
+class FabricPlan {
+ public:
+  FabricPlan(const Settings& topology, const Settings& switches);
+
+  [[nodiscard]] const Topology& topology() const { return *topology_; }
+  [[nodiscard]] const Routes& routes() const { return *routes_; }
+  // The section "switch" itself, from which hosts take their side of the link.
+  [[nodiscard]] const SwitchModel& host_model() const { return models_.at(""); }
+  [[nodiscard]] const SwitchModel& model_of(NodeId node) const;
+  // Those of the tiers that exist.
+  [[nodiscard]] std::vector<const SwitchModel*> switch_models() const;
+  [[nodiscard]] Time latency_of(NodeId node) const {
+    return topology_->is_host(node) ? 0 : model_of(node).latency;
+  }
+
+  // The longest that a watchdog takes to trip and restore; 0 without one.
+  [[nodiscard]] Time watchdog_period() const;
+  // Of a packet and its reply over the longest route, stored and forwarded.
+  [[nodiscard]] Time round_trip(Bytes packet, Bytes reply) const;
+  // No route from `src` to `dst` is better at any hop.
+  [[nodiscard]] std::vector<Hop> best_hops(HostId src, HostId dst) const;
+
+ private:
+  [[nodiscard]] Bytes cut_through_of(NodeId node) const {
+    return topology_->is_host(node) ? 0 : model_of(node).cut_through;
+  }
+
+  std::unique_ptr<Topology> topology_;
+  std::unique_ptr<Routes> routes_;
+  std::map<std::string, SwitchModel> models_;  // by tier; the hosts' is ""
+};
+
+}  // namespace netweave

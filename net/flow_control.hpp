@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "core/settings.hpp"
+#include "net/packet.hpp"
+
+namespace netweave {
+
+// What the size of buffers and thresholds is derived from.
+struct TrafficFacts {
+  Time round_trip = 0;  // of the longest route, unloaded
+  Bytes largest_packet = 0;
+  Bytes smallest_packet = 0;
+  Rate host_rate = 0;  // the slowest
+  ClassMask classes = 0;
+
+  [[nodiscard]] Bytes depth(const Depth& depth, Rate rate) const {
+    return depth.at(rate, round_trip, largest_packet);
+  }
+};
+
+// How a node keeps its neighbours from overrunning it.
+struct FlowControl {
+  enum class Kind : std::uint8_t { none, pfc, credit };
+  struct Watchdog {
+    Time detect = 0;
+    Time restore = 0;
+  };
+
+  Kind kind = Kind::none;
+  ClassMask lossless = 0;
+
+  std::optional<Depth> headroom = {};
+  std::optional<Depth> reserve = {};
+  std::optional<Depth> xon_offset = {};
+  std::int64_t quanta = 0;
+  Time response = 0;
+  std::optional<Watchdog> watchdog = {};
+
+  std::optional<Depth> credits = {};
+  Bytes credit_block = 1;
+
+  // `loop` is the link's round trip, with the latency of the nodes at both ends.
+  [[nodiscard]] Bytes headroom_needed(Rate rate, Time loop, const TrafficFacts& traffic) const;
+  [[nodiscard]] Bytes credits_for(Rate rate, Time loop, const TrafficFacts& traffic) const;
+  [[nodiscard]] Time pause_time(Rate rate) const;
+};
+
+using FlowControlMaker = FlowControl (*)(const Settings&);
+
+ClassMask read_classes(const Settings& settings, std::string_view key);
+
+}  // namespace netweave

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/ids.hpp"
+#include "core/units.hpp"
+
+namespace netweave {
+
+// Served before all others by default, and used by trimmed packets and acknowledgements.
+inline constexpr std::uint8_t kControlClass = 7;
+
+using ClassMask = std::uint8_t;
+constexpr ClassMask class_bit(unsigned traffic_class) {
+  return static_cast<ClassMask>(1U << traffic_class);
+}
+
+enum class PacketKind : std::uint8_t {
+  // Towards a connection's receiver.
+  data,
+  trimmed,
+  probe,
+  // Towards its sender.
+  ack,
+  nack,
+  probe_reply,
+  notification,  // RoCE's CNP
+  grant,
+};
+
+// Copied from hop to hop as a value. Switches read it down to `telemetry`.
+struct Packet {
+  HostId src;
+  HostId dst;
+  std::uint32_t wire_bytes;
+  std::uint16_t entropy;  // the UDP source port
+  PacketKind kind;
+  std::uint8_t traffic_class;
+  bool is_marked : 1;  // ECN, or its echo
+  bool was_trimmed_at_last_hop : 1;
+  bool ends_message : 1;
+  bool asks_for_ack : 1;
+  bool is_resent : 1;
+  bool was_withheld : 1;     // an ACK that waited, and so measures no round trip
+  bool is_partly_here : 1;   // at a cut-through switch, whose arrival is that of the head
+  std::uint8_t switches;     // passed so far; echoed by an ACK
+  std::int16_t sack_offset;  // of the first bit of `sack`, from `sequence`
+  std::uint32_t telemetry;   // its hop records, or kNoId
+
+  ConnectionId connection;
+  // Sequence numbers count packets. These three fields wrap; see widen().
+  std::uint32_t sequence;
+  std::uint32_t expected;  // in a reply, the first sequence number not received
+  // In an ACK the wire bytes received, in a grant the credit so far, otherwise the credit wanted.
+  std::uint32_t byte_count;
+  std::uint64_t sack;
+
+  [[nodiscard]] bool is_reply() const { return kind >= PacketKind::ack; }
+};
+
+// The 64-bit counter nearest to `near` whose low bits are `wrapped`.
+constexpr std::int64_t widen(std::uint32_t wrapped, std::int64_t near) {
+  return near + static_cast<std::int32_t>(wrapped - static_cast<std::uint32_t>(near));
+}
+
+// Flow control between the two ends of a link. Its arrivals have kLinkFrameBit set in their port.
+struct LinkFrame {
+  ClassMask pause = 0;
+  ClassMask resume = 0;
+  std::uint8_t credit_class = 0;
+  Bytes credit = 0;
+  Time pause_time = 0;
+};
+inline constexpr PortId kLinkFrameBit = 0x8000;
+inline constexpr Bytes kLinkFrameBytes = 64;
+
+}  // namespace netweave

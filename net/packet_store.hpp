@@ -1,0 +1,78 @@
+#pragma once
+
+#include <vector>
+
+#include "core/fine_time.hpp"
+#include "net/packet.hpp"
+
+namespace netweave {
+
+// The packets that wait in one node, in queues threaded through a pool of slots.
+class PacketStore {
+ public:
+  struct alignas(64) Slot {
+    Packet packet;
+    std::uint32_t next;
+    PortId from_port;
+    // Of a packet that waits for its tail.
+    PortId to_port;
+    Lead lead;
+  };
+  struct Queue {
+    std::uint32_t head = kNoId;
+    std::uint32_t tail = kNoId;
+    [[nodiscard]] bool empty() const { return head == kNoId; }
+  };
+
+  Slot& operator[](std::uint32_t index) { return slots_[index]; }
+  const Slot& operator[](std::uint32_t index) const { return slots_[index]; }
+  [[nodiscard]] std::int64_t size() const { return used_; }
+
+  // May move the other slots, so `packet` must not be in one.
+  std::uint32_t add(const Packet& packet, PortId from_port) {
+    std::uint32_t index = free_;
+    if (index == kNoId) [[unlikely]] {
+      index = static_cast<std::uint32_t>(slots_.size());
+      slots_.emplace_back();
+    } else {
+      free_ = slots_[index].next;
+    }
+    ++used_;
+    slots_[index].packet = packet;
+    slots_[index].from_port = from_port;
+    return index;
+  }
+  // The slot's packet stays readable until the next add().
+  Slot& remove(std::uint32_t index) {
+    --used_;
+    slots_[index].next = free_;
+    free_ = index;
+    return slots_[index];
+  }
+
+  void push(Queue& queue, const Packet& packet, PortId from_port) {
+    const std::uint32_t index = add(packet, from_port);
+    (queue.empty() ? queue.head : slots_[queue.tail].next) = index;
+    queue.tail = index;
+  }
+  Slot& pop_front(Queue& queue) {
+    const std::uint32_t index = queue.head;
+    queue.head = index == queue.tail ? kNoId : slots_[index].next;
+    return remove(index);
+  }
+
+  template <class Visit>
+  void for_each(const Queue& queue, Visit visit) const {
+    for (std::uint32_t index = queue.head; index != kNoId;
+         index = index == queue.tail ? kNoId : slots_[index].next) {
+      visit(slots_[index]);
+    }
+  }
+
+ private:
+  std::vector<Slot> slots_;
+  std::uint32_t free_ = kNoId;
+  std::uint32_t used_ = 0;
+};
+
+}  // namespace netweave

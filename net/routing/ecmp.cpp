@@ -1,0 +1,34 @@
+#include "net/routing/flow_hash.hpp"
+
+namespace netweave {
+namespace {
+
+class Ecmp final : public RoutingPolicy {
+ public:
+  explicit Ecmp(const FlowHash& hash) : hash_(hash) {}
+
+  PortId choose(const Packet& packet, std::span<const PortId> candidates, Time /*now*/) override {
+    return candidates[hash_(packet) % static_cast<std::uint32_t>(candidates.size())];
+  }
+
+ private:
+  FlowHash hash_;
+};
+
+RoutingScheme make(const Settings& settings, const Topology& /*topology*/) {
+  return {.create = [hash = FlowHash(settings.section("hash"))](const SwitchView& view) {
+    return std::make_unique<Ecmp>(hash.at(view));
+  }};
+}
+
+const Registration<RoutingMaker> ecmp{
+    {.category = "routing", .kind = "ecmp", .help = "By a hash of the header."}, make};
+
+const Registration<RoutingMaker> automatic{
+    {.category = "routing",
+     .kind = "auto",
+     .help = "What suits the topology: ECMP on a Clos or a file."},
+    make};
+
+}  // namespace
+}  // namespace netweave

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "net/topology.hpp"
+
+namespace netweave {
+
+// Which ports lead towards a host. A routing policy then picks among them.
+class Routes {
+ public:
+  virtual ~Routes() = default;
+
+  // Empty when `dst` cannot be reached from `node`.
+  [[nodiscard]] virtual std::span<const PortId> next_hops(NodeId node, HostId dst) const = 0;
+  // The route between two hosts with the longest round trip.
+  [[nodiscard]] virtual std::vector<LinkId> longest_route() const = 0;
+  [[nodiscard]] virtual int most_hops() const = 0;
+  // Whether all routes between any two hosts have the same rates and delays, hop by hop.
+  [[nodiscard]] virtual bool is_uniform() const = 0;
+};
+
+// For a folded Clos whose hosts come first and are numbered left to right, whose switches are
+// numbered tier by tier upwards, and whose down ports come first, in the order of the hosts below
+// them. It needs no tables. `topology` must stay where it is.
+std::unique_ptr<Routes> up_down_routes(const Topology& topology);
+// For any graph: all paths of fewest hops. Hosts on the same switches share their table entries.
+std::unique_ptr<Routes> shortest_path_routes(const Topology& topology);
+
+using RoutesMaker = std::unique_ptr<Routes> (*)(const Topology&);
+
+}  // namespace netweave

@@ -1,0 +1,104 @@
+#include "net/switch/model.hpp"
+
+#include "core/quantity.hpp"
+
+namespace netweave {
+namespace {
+
+const SectionRegistration switch_section{{
+    .name = "switch",
+    .help = "The switches. NICs take their flow control, scheduler and link retry from here too.",
+    .parameters =
+        {
+            {"latency", Type::time, "0ns", "From a packet's arrival until it can leave", "0..1s"},
+            {"forwarding", Type::choice, "store_and_forward",
+             "Cut-through needs 64 B of a packet, unless the next link is faster",
+             "store_and_forward cut_through"},
+            {"buffer", Type::size, "auto",
+             "Shared by all ports; auto is 1 MiB per 100 Gb/s of at least 32 ports, and more where "
+             "the round trip or the thresholds need it",
+             "1B..1000TB"},
+            {"cell", Type::size, "1B", "A packet takes whole cells of the buffer", "1B..64KiB"},
+            {"threshold", Type::section, "dynamic", "One queue's share of the buffer", "threshold"},
+            {"flow_control", Type::section, "pfc", "What holds senders back", "flow_control"},
+            {"overflow", Type::choice, "drop", "What happens to data that does not fit",
+             "drop trim"},
+            {"trim_size", Type::size, "64B", "What is left of a trimmed packet", "1B..4MiB"},
+            {"ecn", Type::section, "{}", "Marking of data packets", "ecn"},
+            {"scheduler", Type::section, "{}", "How classes share a port", "scheduler"},
+            {"routing", Type::section, "{kind: auto}", "The choice among equally short routes",
+             "routing"},
+            {"link_retry", Type::integer, "0",
+             "How often a link replays a corrupt frame before it gives the frame up", "0..1000"},
+        },
+}};
+
+const SectionRegistration scheduler_section{{
+    .name = "scheduler",
+    .help = "How the eight classes share a port.",
+    .parameters =
+        {
+            {"strict", Type::integer, "[7]", "Classes served before the rest, the highest first",
+             "0..7", true},
+            {"weights", Type::number, "[1, 1, 1, 1, 1, 1, 1, 1]",
+             "The other classes' shares of the bytes, for classes 0 to 7", "1e-6..1e6", true},
+        },
+}};
+
+const SectionRegistration threshold_section{{
+    .name = "threshold",
+    .help = "How much one queue may hold: at the ingress port before a lossless class is paused, "
+            "at the egress port before a lossy one overflows.",
+    .default_kind = "dynamic",
+}};
+
+Threshold make_dynamic(const Settings& settings) {
+  return {.alpha = settings.has("alpha") ? std::optional(settings.number("alpha")) : std::nullopt};
+}
+
+Threshold make_static(const Settings& settings) { return {.limit = settings.depth("limit")}; }
+
+const Registration<ThresholdMaker> dynamic_threshold{
+    {.category = "threshold",
+     .kind = "dynamic",
+     .help = "A multiple of the free shared buffer (Choudhury and Hahne, 1998).",
+     .parameters = {{"alpha", Type::number, "auto",
+                     "Auto is 1 for lossy classes; for lossless ones 1/8 at the hosts' rate, "
+                     "rising with the port's rate up to 1",
+                     "1e-6..1e6"}}},
+    make_dynamic};
+
+const Registration<ThresholdMaker> static_threshold{
+    {.category = "threshold",
+     .kind = "static",
+     .help = "A fixed amount.",
+     .parameters = {{"limit", Type::depth, "1bdp", "Per port and class; class 7 has twice this"}}},
+    make_static};
+
+SchedulingPolicy read_scheduling(const Settings& settings) {
+  SchedulingPolicy policy{.strict = read_classes(settings, "strict")};
+  const std::vector<std::string> weights = settings.texts("weights");
+  if (weights.size() != policy.weights.size()) {
+    settings.fail("weights", "needs eight numbers, for classes 0 to 7");
+  }
+  std::ranges::transform(weights, policy.weights.begin(), parse_number);
+  return policy;
+}
+
+constexpr Bytes kCutThroughBytes = 64;
+
+}  // namespace
+
+SwitchModel::SwitchModel(const Settings& section, const Topology& topology)
+    : settings(section),
+      latency(section.time("latency")),
+      cut_through(section.text("forwarding") == "cut_through" ? kCutThroughBytes : 0),
+      cell(section.size("cell")),
+      trim_size(section.text("overflow") == "trim" ? section.size("trim_size") : 0),
+      link_retries(static_cast<int>(section.integer("link_retry"))),
+      flow_control(section.section("flow_control").make<FlowControlMaker>()),
+      threshold(section.section("threshold").make<ThresholdMaker>()),
+      scheduling(read_scheduling(section.section("scheduler"))),
+      routing(section.section("routing").make<RoutingMaker>(topology)) {}
+
+}  // namespace netweave

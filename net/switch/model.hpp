@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "net/class_scheduler.hpp"
+#include "net/flow_control.hpp"
+#include "net/routing/policy.hpp"
+
+namespace netweave {
+
+// How much of the shared buffer one queue may take: at an ingress port before it pauses, or for a
+// lossy class at an egress port before it overflows.
+struct Threshold {
+  std::optional<double> alpha = {};
+  std::optional<Depth> limit = {};  // makes it static
+};
+using ThresholdMaker = Threshold (*)(const Settings&);
+
+// The settings of one tier's switches, before ports and traffic give them their sizes.
+struct SwitchModel {
+  SwitchModel(const Settings& section, const Topology& topology);
+
+  Settings settings;
+  Time latency;
+  Bytes cut_through;  // 0 for store and forward
+  Bytes cell;
+  Bytes trim_size;  // 0 when it drops
+  int link_retries;
+  FlowControl flow_control;
+  Threshold threshold;
+  SchedulingPolicy scheduling;
+  RoutingScheme routing;
+};
+
+}  // namespace netweave

@@ -1,0 +1,150 @@
+#include "net/switch/plan.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+
+namespace netweave {
+namespace {
+
+Bytes in_cells(Bytes bytes, Bytes cell) { return divide_up(bytes, cell) * cell; }
+
+// The most buffer that one byte on the wire can take.
+double cell_waste(Bytes cell, const TrafficFacts& traffic) {
+  const Bytes smallest = std::max<Bytes>(1, traffic.smallest_packet);
+  const auto waste = [cell](Bytes size) {
+    return static_cast<double>(in_cells(size, cell)) / static_cast<double>(size);
+  };
+  return std::max(waste(smallest),
+                  waste(std::min(in_cells(smallest, cell) + 1, traffic.largest_packet)));
+}
+
+void budget_pfc(PortBudget& budget, const SwitchModel& model, const PortShape& shape,
+                const TrafficFacts& traffic) {
+  const FlowControl& pfc = model.flow_control;
+  const Settings settings = model.settings.section("flow_control");
+  const auto sized = [&](std::string_view key, const std::optional<Depth>& given, Bytes derived) {
+    const Bytes bytes = given ? traffic.depth(*given, shape.rate) : derived;
+    settings.note(key, fmt::format("{} at {}", format_size(bytes), format_rate(shape.rate)));
+    return bytes;
+  };
+  const Bytes packet = in_cells(traffic.largest_packet, model.cell);
+  const Bytes needed =
+      std::llround(static_cast<double>(pfc.headroom_needed(shape.rate, shape.loop, traffic)) *
+                   cell_waste(model.cell, traffic));
+  budget.headroom = sized("headroom", pfc.headroom, needed);
+  budget.reserve = sized("reserve", pfc.reserve, 4 * packet);
+  budget.xon_offset = sized("xon_offset", pfc.xon_offset, 3 * packet);
+  if (budget.headroom < needed) {
+    settings.warn("headroom",
+                  fmt::format("{} is too small for a {} link with a round trip of {}: "
+                              "up to {} can arrive after a pause, so packets may be lost",
+                              format_size(budget.headroom), format_rate(shape.rate),
+                              format_time(shape.loop), format_size(needed)));
+  }
+  if (pfc.pause_time(shape.rate) / 2 < time_for(traffic.largest_packet, shape.rate)) {
+    settings.warn("quanta",
+                  "a pause can run out while its refresh waits behind one packet, so "
+                  "packets may be lost; raise it or lower transport.mtu");
+  }
+}
+
+PortBudget budget_for(const SwitchModel& model, const PortShape& shape,
+                      const TrafficFacts& traffic) {
+  PortBudget budget;
+  if (model.settings.has("ecn")) {
+    budget.ecn = read_ecn(model.settings.section("ecn"), shape.rate, shape.leads_to_host, traffic);
+  }
+  if (model.threshold.limit) {
+    budget.limit = std::max<Bytes>(1, traffic.depth(*model.threshold.limit, shape.rate));
+    model.settings.section("threshold")
+        .note("limit", fmt::format("{} at {}", format_size(budget.limit), format_rate(shape.rate)));
+  }
+  const double speed_up = static_cast<double>(shape.rate) / static_cast<double>(traffic.host_rate);
+  budget.lossless_alpha = model.threshold.alpha.value_or(std::clamp(speed_up / 8, 0.125, 1.0));
+  budget.lossy_alpha = model.threshold.alpha.value_or(1);
+  if (model.flow_control.kind == FlowControl::Kind::pfc) budget_pfc(budget, model, shape, traffic);
+  if (model.flow_control.kind == FlowControl::Kind::credit) {
+    budget.reserve = model.flow_control.credits_for(shape.rate, shape.loop, traffic);
+  }
+  return budget;
+}
+
+Bytes default_buffer(const std::vector<PortShape>& shapes, const std::vector<PortBudget>& budgets,
+                     const TrafficFacts& traffic, Bytes set_aside) {
+  // Unused ports of a real switch still bring their share of the memory.
+  constexpr double kFewestPorts = 32;
+  double usual = 0;
+  Bytes needed = set_aside;
+  for (std::size_t port = 0; port < shapes.size(); ++port) {
+    const Rate rate = shapes[port].rate;
+    usual += std::max({static_cast<double>(rate) / (100 * kGbps) * kMiB,
+                       static_cast<double>(bytes_in(traffic.round_trip, rate)),
+                       static_cast<double>(8 * traffic.largest_packet)});
+    needed += budgets[port].limit * (std::popcount(traffic.classes) + 1);
+  }
+  usual *=
+      std::max(1.0, kFewestPorts / static_cast<double>(std::max<std::size_t>(1, shapes.size())));
+  return std::max<Bytes>({std::llround(usual), needed, 2 * set_aside});
+}
+
+// The most that `queues` equally loaded queues can each hold.
+Bytes steady_share(const PortBudget& budget, double alpha, Bytes shared, double queues) {
+  if (budget.limit != 0) return budget.limit;
+  return std::llround(static_cast<double>(shared) * alpha / (1 + (alpha * queues)));
+}
+
+}  // namespace
+
+SwitchPlan::SwitchPlan(const SwitchModel& model, const std::vector<PortShape>& shapes,
+                       const TrafficFacts& traffic) {
+  const Settings& settings = model.settings;
+  marks_at_enqueue = settings.has("ecn") && settings.section("ecn").text("at") == "enqueue";
+  const int lossless = std::popcount<ClassMask>(traffic.classes & model.flow_control.lossless);
+  const bool uses_credit = model.flow_control.kind == FlowControl::Kind::credit;
+
+  std::map<PortShape, PortBudget> known;
+  Bytes set_aside = 0;
+  for (const PortShape& shape : shapes) {
+    if (!known.contains(shape)) known[shape] = budget_for(model, shape, traffic);
+    ports.push_back(known[shape]);
+    set_aside += lossless * (ports.back().reserve + ports.back().headroom);
+  }
+  const Bytes buffer = settings.size_or(
+      "buffer", uses_credit ? set_aside : default_buffer(shapes, ports, traffic, set_aside));
+  shared = std::max<Bytes>(0, buffer - set_aside);
+
+  if (buffer < set_aside) {
+    const std::string shortfall =
+        fmt::format("{} is below the {} that {} ports set aside for {} lossless classes",
+                    format_size(buffer), format_size(set_aside), shapes.size(), lossless);
+    if (uses_credit) settings.fail("buffer", shortfall + "; raise it or lower the credits");
+    settings.warn("buffer",
+                  shortfall + "; reserves and headroom shrink to fit, so packets may be lost");
+    for (PortBudget& budget : ports) {
+      budget.reserve = static_cast<Bytes>(Wide{budget.reserve} * buffer / set_aside);
+      budget.headroom = static_cast<Bytes>(Wide{budget.headroom} * buffer / set_aside);
+    }
+  }
+
+  for (const auto& [shape, budget] : known) {
+    const Bytes deepest =
+        lossless > 0 ? (uses_credit ? set_aside : buffer)
+                     : std::min(shared, steady_share(budget, budget.lossy_alpha, shared, 1));
+    longest_wait = std::max(longest_wait, time_for(deepest, shape.rate));
+    // Two senders into one port is the mildest congestion, and the one that pauses soonest.
+    const Bytes at_pause =
+        2 * (budget.reserve + steady_share(budget, budget.lossless_alpha, shared, 2));
+    if (lossless > 0 && !uses_credit && budget.ecn.kmin != kForever &&
+        at_pause <= budget.ecn.kmin) {
+      settings.warn("ecn", fmt::format("PFC can fire before ECN: two senders into a {} port are "
+                                       "paused at a queue of {}, and marking starts at {}",
+                                       format_rate(shape.rate), format_size(at_pause),
+                                       format_size(budget.ecn.kmin)));
+    }
+  }
+}
+
+}  // namespace netweave

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "net/switch/ecn.hpp"
+#include "net/switch/model.hpp"
+
+namespace netweave {
+
+// What a port's share of the buffer depends on.
+struct PortShape {
+  Rate rate = 0;
+  Time loop = 0;
+  bool leads_to_host = false;
+
+  auto operator<=>(const PortShape&) const = default;
+};
+
+// In bytes of whole cells, for each class of one port.
+struct PortBudget {
+  EcnCurve ecn;
+  Bytes limit = 0;  // static; 0 when it is dynamic
+  double lossy_alpha = 0;
+  double lossless_alpha = 0;
+  Bytes reserve = 0;
+  Bytes headroom = 0;
+  Bytes xon_offset = 0;
+
+  [[nodiscard]] Bytes threshold(double alpha, unsigned traffic_class, Bytes free) const {
+    if (limit != 0) return traffic_class == kControlClass ? 2 * limit : limit;
+    return static_cast<Bytes>(std::min(alpha * static_cast<double>(free), 1e18));
+  }
+};
+
+// How a switch divides its buffer. Switches of one model and shape share a plan.
+struct SwitchPlan {
+  // Also warns of what operators get wrong.
+  SwitchPlan(const SwitchModel& model, const std::vector<PortShape>& shapes,
+             const TrafficFacts& traffic);
+
+  std::vector<PortBudget> ports;
+  Bytes shared = 0;  // what reserves and headroom leave
+  bool marks_at_enqueue = false;
+  // The longest that a packet can wait, pauses aside.
+  Time longest_wait = 0;
+};
+
+}  // namespace netweave

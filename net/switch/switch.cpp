@@ -1,0 +1,263 @@
+#include "net/switch/switch.hpp"
+
+namespace netweave {
+
+Switch::Switch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan,
+               const Routes& routes, const TrafficFacts& traffic, std::uint64_t seed)
+    : Device(std::move(wiring)),
+      routes_(routes),
+      policy_(model.routing.create({id(), seed, ports_, traffic.largest_packet})),
+      queues_(ports_.size() * kTrafficClasses),
+      port_count_(ports_.size()),
+      cell_(model.cell),
+      paused_classes_(
+          model.flow_control.kind == FlowControl::Kind::pfc ? model.flow_control.lossless : 0),
+      gives_credit_(model.flow_control.kind == FlowControl::Kind::credit),
+      marks_at_enqueue_(plan.marks_at_enqueue),
+      buffer_(plan),
+      random_(seed, id(), "switch"),
+      scheduler_(model.scheduling, ports_.size(), traffic.classes),
+      model_(model) {}
+
+inline void Switch::send(Packet& packet, PortId to, FineInstant start) {
+  if (packet.kind == PacketKind::data) {
+    if (packet.telemetry != kNoId) {
+      const Port& port = ports_[to];
+      const PortDetail& detail = details_[to];
+      const Rate rate = detail.impairment ? detail.impairment->rate_at(start.time, detail.spec.rate)
+                                          : detail.spec.rate;
+      locals_->hop_records.at(packet.telemetry)[packet.switches] = {
+          start.time, port.tx_bytes, port.queue_bytes, rate, detail.spec.link};
+    }
+    ++packet.switches;
+  }
+  transmit(to, packet, start);
+}
+
+inline void Switch::forward(Packet& packet, PortId from, PortId to, FineInstant now) {
+  const Port& port = ports_[to];
+  // Timers run before arrivals, so a port that is free has nothing waiting that it could send.
+  if (port.free_at <= now.time && (port.blocked & class_bit(packet.traffic_class)) == 0) {
+    if (gives_credit_) return_credit(from, packet, now.time);
+    send(packet, to, now);
+  } else {
+    enqueue(packet, from, to, now.time);
+  }
+}
+
+void Switch::on_arrival(Arrival& arrival) {
+  if ((arrival.port & kLinkFrameBit) != 0) [[unlikely]] {
+    on_link_frame(arrival);
+    return;
+  }
+  auto& packet = arrival.as<Packet>();
+  const std::span<const PortId> candidates = routes_.next_hops(id(), packet.dst);
+  const PortId to =
+      candidates.size() == 1 ? candidates[0] : policy_->choose(packet, candidates, arrival.time);
+  if (packet.is_partly_here) [[unlikely]] {
+    packet.is_partly_here = false;
+    if (ports_[to].clock.is_faster_than(ports_[arrival.port].clock)) {
+      await_tail(arrival, to);
+      return;
+    }
+  }
+  forward(packet, arrival.port, to, {arrival.time, arrival.lead});
+}
+
+// A faster link would run out of bits, so the packet is stored after all.
+void Switch::await_tail(const Arrival& arrival, PortId to) {
+  const auto& packet = arrival.as<Packet>();
+  const ByteClock clock = ports_[arrival.port].clock;
+  const FineInstant tail = FineInstant{arrival.time, arrival.lead}.after(
+      clock.fine_duration(packet.wire_bytes) - clock.fine_duration(model_.cut_through));
+  const std::uint32_t index = store_.add(packet, arrival.port);
+  store_[index].to_port = to;
+  store_[index].lead = tail.lead;
+  set_timer(tail.time, kTailArrived, index);
+}
+
+void Switch::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
+  if (kind == kPortFree) [[likely]] {
+    const auto port = static_cast<PortId>(index);
+    if (take_port(port, now)) {
+      serve(port, {now, kLongestLead});
+      wake_when_free(port);
+    }
+    return;
+  }
+  const auto port = static_cast<PortId>(index / kTrafficClasses);
+  const unsigned traffic_class = index % kTrafficClasses;
+  if (kind == kTailArrived) {
+    PacketStore::Slot slot = store_.remove(index);
+    forward(slot.packet, slot.from_port, slot.to_port, {now, slot.lead});
+  } else if (kind == kWatchdog) {
+    check_watchdog(port, traffic_class, now);
+  } else if (kind == kWatchdogRestore) {
+    details_[port].discarding ^= class_bit(traffic_class);
+    update_blocked(port);
+    record(LinkEventKind::watchdog_restore, port, traffic_class, now);
+    set_timer(now + model_.flow_control.watchdog.value_or(FlowControl::Watchdog{}).detect,
+              kWatchdog, index);
+  } else {
+    on_link_timer(now, kind, index);
+  }
+}
+
+inline bool Switch::admit(const Packet& packet, PortId from, PortId to, Time now) {
+  const unsigned traffic_class = packet.traffic_class;
+  const ClassMask bit = class_bit(traffic_class);
+  if ((paused_classes_ & bit) == 0) {
+    return gives_credit_ ||
+           buffer_.admit_lossy(to, traffic_class, queue_at(to, traffic_class).bytes,
+                               in_cells(packet));
+  }
+  const SharedBuffer::Verdict verdict =
+      buffer_.admit_lossless(from, traffic_class, in_cells(packet));
+  // Only a departure resumes, so a port that holds nothing must not be paused.
+  if (verdict != SharedBuffer::Verdict::admit && (details_[from].pausing_peer & bit) == 0 &&
+      buffer_.holds_any(from, traffic_class)) {
+    set_peer_paused(from, traffic_class, true, now);
+  }
+  return verdict != SharedBuffer::Verdict::overflow;
+}
+
+inline void Switch::mark(Packet& packet, PortId to, Bytes queued) {
+  if (packet.kind == PacketKind::data && buffer_.budget(to).ecn.marks(queued, random_)) {
+    packet.is_marked = true;
+    ++details_[to].ecn_marks;
+  }
+}
+
+void Switch::enqueue(Packet& packet, PortId from, PortId to, Time now) {
+  Port& port = ports_[to];
+  PortDetail& detail = details_[to];
+  const ClassMask bit = class_bit(packet.traffic_class);
+  if ((detail.discarding & bit) != 0) [[unlikely]] {
+    drop(to, packet, DropCause::watchdog);
+    return;
+  }
+  if (!admit(packet, from, to, now)) [[unlikely]] {
+    overflow(packet, from, to, now);
+    return;
+  }
+  Queue& queue = queue_at(to, packet.traffic_class);
+  if (marks_at_enqueue_) mark(packet, to, queue.bytes);
+  store_.push(queue.packets, packet, from);
+  queue.bytes += in_cells(packet);
+  port.queue_bytes += packet.wire_bytes;
+  port.waiting |= bit;
+  detail.peak_queue_bytes = std::max(detail.peak_queue_bytes, port.queue_bytes);
+  wake_when_free(to);
+}
+
+// As in NDP (Handley et al., 2017), a coin picks between the arrival and the packet at the tail:
+// always trimming the arrival would let one sender's phase lock the others out.
+void Switch::overflow(Packet& packet, PortId from, PortId to, Time now) {
+  Queue& queue = queue_at(to, packet.traffic_class);
+  const auto can_give_way = [&](const Packet& last) {
+    return last.kind == PacketKind::data && last.wire_bytes >= packet.wire_bytes;
+  };
+  if (model_.trim_size != 0 && packet.kind == PacketKind::data &&
+      (paused_classes_ & class_bit(packet.traffic_class)) == 0 && !queue.packets.empty() &&
+      can_give_way(store_[queue.packets.tail].packet) && random_.chance(0.5)) {
+    PacketStore::Slot& last = store_[queue.packets.tail];
+    const Bytes saved = in_cells(last.packet) - in_cells(packet);
+    buffer_.release_lossy(saved);
+    queue.bytes -= saved;
+    ports_[to].queue_bytes -= last.packet.wire_bytes - packet.wire_bytes;
+    if (marks_at_enqueue_) mark(packet, to, queue.bytes);
+    std::swap(last.packet, packet);
+    std::swap(last.from_port, from);
+  }
+  shed(packet, from, to, now);
+}
+
+void Switch::shed(Packet& packet, PortId from, PortId to, Time now) {
+  if (model_.trim_size == 0 || packet.kind != PacketKind::data) {
+    const bool is_lossless = (paused_classes_ & class_bit(packet.traffic_class)) != 0;
+    drop(to, packet, is_lossless ? DropCause::headroom : DropCause::overflow);
+    return;
+  }
+  ++details_[to].totals.trims;
+  packet.kind = PacketKind::trimmed;
+  packet.traffic_class = kControlClass;
+  packet.wire_bytes = std::min(packet.wire_bytes, static_cast<std::uint32_t>(model_.trim_size));
+  packet.was_trimmed_at_last_hop = ports_[to].leads_to_host;
+  forward(packet, from, to, {now, 0});
+}
+
+inline void Switch::dequeued(const PacketStore::Slot& slot, PortId to, Time now) {
+  const Packet& packet = slot.packet;
+  const unsigned traffic_class = packet.traffic_class;
+  const ClassMask bit = class_bit(traffic_class);
+  const Bytes size = in_cells(packet);
+  Queue& queue = queue_at(to, traffic_class);
+  queue.bytes -= size;
+  ports_[to].queue_bytes -= packet.wire_bytes;
+  if (queue.packets.empty()) ports_[to].waiting ^= bit;
+  if ((paused_classes_ & bit) != 0) {
+    buffer_.release_lossless(slot.from_port, traffic_class, size);
+    if ((details_[slot.from_port].pausing_peer & bit) != 0 &&
+        buffer_.may_resume(slot.from_port, traffic_class)) {
+      set_peer_paused(slot.from_port, traffic_class, false, now);
+    }
+  } else if (gives_credit_) {
+    return_credit(slot.from_port, packet, now);
+  } else {
+    buffer_.release_lossy(size);
+  }
+}
+
+void Switch::serve(PortId port, FineInstant start) {
+  const std::uint8_t traffic_class = scheduler_.pick(port, ports_[port].eligible());
+  Queue& queue = queue_at(port, traffic_class);
+  PacketStore::Slot& slot = store_.pop_front(queue.packets);
+  scheduler_.charge(port, traffic_class, slot.packet.wire_bytes);
+  dequeued(slot, port, start.time);
+  if (!marks_at_enqueue_) mark(slot.packet, port, queue.bytes);
+  send(slot.packet, port, start);
+}
+
+void Switch::on_paused(PortId port, unsigned traffic_class, Time now) {
+  ClassMask& timers = details_[port].watchdog_timers;
+  if (!model_.flow_control.watchdog || (timers & class_bit(traffic_class)) != 0) return;
+  timers |= class_bit(traffic_class);
+  set_timer(now + model_.flow_control.watchdog->detect, kWatchdog, lane_index(port, traffic_class));
+}
+
+void Switch::check_watchdog(PortId port, unsigned traffic_class, Time now) {
+  PortDetail& detail = details_[port];
+  const ClassMask bit = class_bit(traffic_class);
+  if ((detail.paused & bit) == 0 || !model_.flow_control.watchdog) {
+    detail.watchdog_timers ^= bit;
+    return;
+  }
+  const auto [detect, restore] = *model_.flow_control.watchdog;
+  const std::uint32_t index = lane_index(port, traffic_class);
+  const Time due = detail.lane(traffic_class).blocked_since + detect;
+  Queue& queue = queue_at(port, traffic_class);
+  if (due > now || queue.packets.empty()) {
+    set_timer(due > now ? due : now + detect, kWatchdog, index);
+    return;
+  }
+  record(LinkEventKind::watchdog_trip, port, traffic_class, now);
+  detail.discarding |= bit;
+  update_blocked(port);
+  while (!queue.packets.empty()) {
+    const PacketStore::Slot& slot = store_.pop_front(queue.packets);
+    dequeued(slot, port, now);
+    drop(port, slot.packet, DropCause::watchdog);
+  }
+  set_timer(now + restore, kWatchdogRestore, index);
+}
+
+std::vector<PortId> Switch::sources(PortId port, unsigned traffic_class) const {
+  std::vector<PortId> ports;
+  store_.for_each(queues_[(traffic_class * port_count_) + port].packets,
+                  [&](const PacketStore::Slot& slot) { ports.push_back(slot.from_port); });
+  std::ranges::sort(ports);
+  ports.erase(std::ranges::unique(ports).begin(), ports.end());
+  return ports;
+}
+
+}  // namespace netweave

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "net/device.hpp"
+#include "net/packet_store.hpp"
+#include "net/routing/routes.hpp"
+#include "net/switch/shared_buffer.hpp"
+
+namespace netweave {
+
+// An output-queued switch with a shared buffer. A packet leaves the buffer when it starts to be
+// sent, so one that finds its port idle never enters it.
+class Switch final : public Device {
+ public:
+  // The model, plan and routes must outlive it.
+  Switch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan, const Routes& routes,
+         const TrafficFacts& traffic, std::uint64_t seed);
+
+  void on_arrival(Arrival& arrival) override;
+  void on_timer(Time now, std::uint8_t kind, std::uint32_t index) override;
+
+  [[nodiscard]] double peak_xoff_use(PortId from) const override {
+    return buffer_.peak_xoff_use(from);
+  }
+  [[nodiscard]] std::int64_t packets_held() const override { return store_.size(); }
+  // The ports at which the packets in one queue came in.
+  [[nodiscard]] std::vector<PortId> sources(PortId port, unsigned traffic_class) const;
+
+ private:
+  enum OwnTimer : std::uint8_t { kTailArrived = kFirstOwnTimer, kWatchdog, kWatchdogRestore };
+
+  struct Queue {
+    PacketStore::Queue packets;
+    Bytes bytes = 0;  // in whole cells
+  };
+
+  Queue& queue_at(PortId port, unsigned traffic_class) {
+    return queues_[(traffic_class * port_count_) + port];
+  }
+  [[nodiscard]] Bytes in_cells(const Packet& packet) const {
+    return cell_ == 1 ? packet.wire_bytes : divide_up(packet.wire_bytes, cell_) * cell_;
+  }
+
+  void forward(Packet& packet, PortId from, PortId to, FineInstant now);
+  void send(Packet& packet, PortId to, FineInstant start);
+  void enqueue(Packet& packet, PortId from, PortId to, Time now);
+  bool admit(const Packet& packet, PortId from, PortId to, Time now);
+  void overflow(Packet& packet, PortId from, PortId to, Time now);
+  void shed(Packet& packet, PortId from, PortId to, Time now);
+  void mark(Packet& packet, PortId to, Bytes queued);
+  void dequeued(const PacketStore::Slot& slot, PortId to, Time now);
+  void serve(PortId port, FineInstant start) override;
+  void await_tail(const Arrival& arrival, PortId to);
+
+  void on_paused(PortId port, unsigned traffic_class, Time now) override;
+  void check_watchdog(PortId port, unsigned traffic_class, Time now);
+
+  const Routes& routes_;
+  std::unique_ptr<RoutingPolicy> policy_;
+  PacketStore store_;
+  std::vector<Queue> queues_;
+  std::size_t port_count_;
+  Bytes cell_;
+  ClassMask paused_classes_;  // those that PFC protects
+  bool gives_credit_;
+  bool marks_at_enqueue_;
+  SharedBuffer buffer_;
+  Random random_;
+  ClassScheduler scheduler_;
+  const SwitchModel& model_;
+};
+
+}  // namespace netweave

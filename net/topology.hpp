@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/ids.hpp"
+#include "core/units.hpp"
+
+namespace netweave {
+
+struct NodeSpec {
+  std::string name;
+  bool is_host = false;
+  std::string tier;  // of a switch: "leaf", "spine", "core" or "switch"
+};
+
+struct LinkSpec {
+  Rate rate = 0;
+  Time delay = 0;
+  double loss = 0;  // per packet
+};
+
+// A full-duplex cable. A node's ports are numbered in the order of its cables.
+struct Cable {
+  NodeId one = 0;
+  NodeId other = 0;
+  LinkSpec spec;
+};
+
+// One direction of a cable.
+struct Link {
+  NodeId src = 0;
+  NodeId dst = 0;
+  PortId src_port = 0;
+  PortId dst_port = 0;
+  LinkSpec spec;
+};
+
+inline constexpr std::int64_t kMostNodes = 4'000'000;
+inline constexpr std::int64_t kMostCables = 8'000'000;
+inline constexpr std::int64_t kMostPorts = 32'000;
+inline constexpr Rate kSlowestRate = kMbps;
+inline constexpr Rate kFastestRate = 100'000 * kGbps;
+inline constexpr Time kLongestDelay = 10 * kSecond;
+
+// The fabric's graph. Links are numbered by source, then port.
+class Topology {
+ public:
+  // Throws a ValueError when a node has too many ports.
+  Topology(std::vector<NodeSpec> nodes, const std::vector<Cable>& cables);
+  Topology(Topology&&) noexcept;
+  Topology& operator=(Topology&&) noexcept;
+  ~Topology();
+
+  [[nodiscard]] std::span<const NodeSpec> nodes() const { return nodes_; }
+  [[nodiscard]] const std::string& name(NodeId node) const { return nodes_[node].name; }
+  [[nodiscard]] bool is_host(NodeId node) const { return nodes_[node].is_host; }
+  [[nodiscard]] std::span<const HostId> hosts() const { return hosts_; }
+  [[nodiscard]] std::optional<NodeId> find(std::string_view name) const;
+
+  [[nodiscard]] std::span<const Link> links() const { return links_; }
+  [[nodiscard]] std::span<const Link> links_from(NodeId node) const {
+    return links_.subspan(first_link_[node], first_link_[node + 1] - first_link_[node]);
+  }
+  [[nodiscard]] LinkId link_id(NodeId node, PortId port) const { return first_link_[node] + port; }
+
+  // Hosts do not forward, so only a direct cable or a run of switches joins two of them.
+  [[nodiscard]] bool connects(HostId one, HostId other) const;
+
+ private:
+  struct Graph;
+
+  std::vector<NodeSpec> nodes_;
+  std::vector<HostId> hosts_;
+  std::unique_ptr<Graph> graph_;
+  std::span<const Link> links_;  // the graph's edge data
+  std::vector<LinkId> first_link_;
+  std::vector<std::uint32_t> island_;  // by switch: its connected component among the switches
+};
+
+}  // namespace netweave
