@@ -1,0 +1,167 @@
+// DCQCN as Mellanox NICs run it, after the model of Li et al. (HPCC, 2019). Notifications only set
+// flags; three timers act on them.
+#include "transport/cc/notifications.hpp"
+#include "transport/cc/rate_window.hpp"
+
+namespace netweave {
+namespace {
+
+struct Parameters {
+  double gain;
+  Time alpha_interval;
+  Time decrease_interval;
+  Time increase_interval;
+  std::int64_t fast_recovery_steps;
+  double additive_increase;
+  double hyper_increase;
+  double min_rate;
+  bool clamps_target;
+  RateWindow window;
+  NotificationSources sources;
+};
+
+// By squaring, because std::pow differs between C libraries.
+double power(double base, std::int64_t exponent) {
+  double result = 1;
+  for (; exponent > 0; exponent /= 2, base *= base) {
+    if (exponent % 2 == 1) result *= base;
+  }
+  return result;
+}
+
+class Dcqcn final : public CongestionControl {
+ public:
+  Dcqcn(const Parameters& parameters, const ConnectionFacts& connection)
+      : parameters_(parameters), connection_(connection), target_(line_rate()) {
+    set_rate(line_rate());
+  }
+
+  void on_send(Time now, Bytes /*bytes*/) override { catch_up(now); }
+
+  void on_ack(const Ack& ack) override {
+    ack.is_marked&& parameters_.sources.acks ? on_notification(ack.now) : catch_up(ack.now);
+  }
+
+  void on_loss(const Loss& loss) override {
+    if (parameters_.sources.losses) on_notification(loss.now);
+  }
+
+  void on_notification(Time now) override {
+    catch_up(now);
+    if (first_notified_ == kNever) {
+      first_notified_ = now;
+      next_alpha_ = now + parameters_.alpha_interval;
+    } else {
+      tick_alpha(now);
+      alpha_is_notified_ = true;
+    }
+    const Time interval = parameters_.decrease_interval;
+    next_decrease_ = now - ((now - first_notified_) % interval) + interval;
+  }
+
+  [[nodiscard]] double alpha() const override { return alpha_; }
+
+ private:
+  [[nodiscard]] double line_rate() const { return static_cast<double>(connection_.line_rate); }
+
+  void set_rate(double value) {
+    rate = std::min(value, line_rate());
+    window = parameters_.window.at(rate, connection_);
+  }
+
+  void catch_up(Time now) {
+    while (std::min(next_decrease_, next_increase_) <= now) {
+      next_increase_ <= next_decrease_ ? increase() : decrease();
+    }
+  }
+
+  void tick_alpha(Time now) {
+    if (next_alpha_ > now) return;
+    const std::int64_t ticks = ((now - next_alpha_) / parameters_.alpha_interval) + 1;
+    alpha_ = ((1 - parameters_.gain) * alpha_) + (alpha_is_notified_ ? parameters_.gain : 0);
+    alpha_ *= power(1 - parameters_.gain, ticks - 1);
+    alpha_is_notified_ = false;
+    next_alpha_ += ticks * parameters_.alpha_interval;
+  }
+
+  void decrease() {
+    const Time now = std::exchange(next_decrease_, kForever);
+    tick_alpha(now);
+    if (parameters_.clamps_target || stage_ > 0) target_ = rate;
+    set_rate(std::max(parameters_.min_rate, rate * (1 - (alpha_ / 2))));
+    stage_ = 0;
+    next_increase_ = now + parameters_.increase_interval;
+  }
+
+  void increase() {
+    if (stage_ == parameters_.fast_recovery_steps) target_ += parameters_.additive_increase;
+    if (stage_ > parameters_.fast_recovery_steps) target_ += parameters_.hyper_increase;
+    target_ = std::min(target_, line_rate());
+    const double before = rate;
+    set_rate((rate + target_) / 2);
+    // Once nothing moves any more, a long idle spell need not be stepped through.
+    const bool has_settled = rate == before && stage_ > parameters_.fast_recovery_steps;
+    ++stage_;
+    next_increase_ = has_settled ? kForever : next_increase_ + parameters_.increase_interval;
+  }
+
+  const Parameters& parameters_;
+  ConnectionFacts connection_;
+  Time next_decrease_ = kForever;
+  Time next_increase_ = kForever;
+  Time next_alpha_ = kForever;
+  Time first_notified_ = kNever;
+  double target_;
+  double alpha_ = 1;
+  std::int64_t stage_ = 0;
+  bool alpha_is_notified_ = false;
+};
+
+CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
+  CongestionScheme scheme;
+  scheme.create = control_factory<Dcqcn>(Parameters{
+      .gain = settings.number("g"),
+      .alpha_interval = scaled_time(settings, "alpha_interval", kMicrosecond, facts),
+      .decrease_interval = scaled_time(settings, "decrease_interval", 4 * kMicrosecond, facts),
+      .increase_interval = scaled_time(settings, "increase_interval", 300 * kMicrosecond, facts),
+      .fast_recovery_steps = settings.integer("fast_recovery_steps"),
+      .additive_increase = scaled_rate(settings, "additive_increase", 20 * kMbps, facts),
+      .hyper_increase = scaled_rate(settings, "hyper_increase", 200 * kMbps, facts),
+      .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
+      .clamps_target = settings.flag("clamp_target"),
+      .window = RateWindow(settings, facts),
+      .sources = NotificationSources::read(settings, scheme)});
+  return scheme;
+}
+
+const Registration<CongestionMaker> registration{
+    {.category = "cc",
+     .kind = "dcqcn",
+     .help = "DCQCN as NICs run it, and as HPCC's ns-3 models it.",
+     .parameters = NotificationSources::with_keys(
+         "0us",
+         RateWindow::with_keys(
+             "none",
+             {
+                 {"g", Type::number, "0.00390625", "Weight of the latest interval in alpha",
+                  "0..1"},
+                 {"alpha_interval", Type::time, "auto", "Between updates of alpha; auto is 1us",
+                  "1ns.."},
+                 {"decrease_interval", Type::time, "auto", "Between rate cuts; auto is 4us",
+                  "1ns.."},
+                 {"increase_interval", Type::time, "auto", "Between increases; auto is 300us",
+                  "1ns.."},
+                 {"fast_recovery_steps", Type::integer, "1",
+                  "Increases that only close in on the target rate", "0..1000"},
+                 {"additive_increase", Type::rate, "auto",
+                  "The target's first step; auto is 20Mbps per 100Gbps"},
+                 {"hyper_increase", Type::rate, "auto",
+                  "Its later steps; auto is 200Mbps per 100Gbps"},
+                 {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
+                 {"clamp_target", Type::flag, "false",
+                  "Whether every cut lowers the target, not only the first after an increase"},
+             }))},
+    make};
+
+}  // namespace
+}  // namespace netweave

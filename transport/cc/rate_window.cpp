@@ -1,0 +1,43 @@
+#include "transport/cc/rate_window.hpp"
+
+#include "core/fine_time.hpp"
+#include "core/quantity.hpp"
+
+namespace netweave {
+
+std::vector<Parameter> RateWindow::with_keys(std::string_view default_mode,
+                                             std::vector<Parameter> own) {
+  own.insert(own.end(), {{"window", Type::choice, default_mode,
+                          "Caps the payload in flight at base_rtt times the line rate (fixed) or "
+                          "the current rate (variable)",
+                          "none fixed variable"},
+                         {"base_rtt", Type::time, "auto",
+                          "Auto is the round trip of the fabric's longest route", "1ns..100s"}});
+  return own;
+}
+
+RateWindow::RateWindow(const Settings& settings, const TransportFacts& facts)
+    : base_rtt_(settings.time_or("base_rtt", facts.round_trip)),
+      mtu_(static_cast<double>(facts.mtu)) {
+  if (settings.text("window") == "fixed") mode_ = Mode::fixed;
+  if (settings.text("window") == "variable") mode_ = Mode::variable;
+  if (mode_ != Mode::none) {
+    settings.note("window", format_size(bytes_in(base_rtt_, facts.fastest_host)) + " at line rate");
+  }
+}
+
+double scaled_rate(const Settings& settings, std::string_view key, Rate at_100g,
+                   const TransportFacts& facts) {
+  const auto scaled = static_cast<Rate>(Wide{at_100g} * facts.slowest_link / (100 * kGbps));
+  return static_cast<double>(settings.rate_or(key, std::max<Rate>(1, scaled)));
+}
+
+Time scaled_time(const Settings& settings, std::string_view key, Time usual,
+                 const TransportFacts& facts) {
+  // The published constants were chosen for round trips up to about this.
+  constexpr Time kClusterRoundTrip = 20 * kMicrosecond;
+  const auto stretched = static_cast<Time>(Wide{usual} * facts.round_trip / kClusterRoundTrip);
+  return settings.time_or(key, std::max(usual, stretched));
+}
+
+}  // namespace netweave

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "transport/receiver.hpp"
+#include "transport/sender.hpp"
+
+namespace netweave {
+
+// One queue pair. It is small until it is used, and a flow's halves are freed when it finishes.
+// Only the source's host writes the sender's fields, and only the destination's the receiver's.
+struct Connection {
+  std::unique_ptr<Sender> sender = {};
+  std::unique_ptr<Receiver> receiver = {};
+  HostId src = 0;
+  HostId dst = 0;
+  std::uint32_t tag = 0;
+  std::uint32_t workload = 0;
+  std::uint32_t serial = 0;  // among its source's connections; it seeds the choice of path
+  std::uint8_t traffic_class = 0;
+  // A connection of several queue pairs has as many of these in a row.
+  std::uint8_t lane = 0;
+  std::uint8_t lanes = 1;
+  bool is_probed = false;
+  Bytes flow_bytes = kNever;  // of all its lanes; kNever unless it is a flow
+
+  // The sender's. Counters that a Sender keeps are added when it is freed.
+  Bytes bytes = 0;
+  Time start = kNever;
+  Time finish = kNever;
+  std::int64_t packets = 0;
+  std::int64_t retransmitted = 0;
+  std::int64_t timeouts = 0;
+  std::uint32_t messages_sent = 0;
+  std::uint32_t messages_acknowledged = 0;
+  bool has_failed = false;
+
+  // The receiver's.
+  std::uint32_t messages_delivered = 0;
+  Bytes delivered_bytes = 0;
+  Time delivered = kNever;
+
+  [[nodiscard]] bool is_flow() const { return flow_bytes != kNever; }
+  // This lane's part of a message.
+  [[nodiscard]] Bytes share_of(Bytes message) const {
+    return (message / lanes) + (lane < message % lanes ? 1 : 0);
+  }
+};
+
+// What all hosts share. Its shape is fixed before the run.
+struct ConnectionTable {
+  std::vector<Connection> connections;
+  std::vector<const TransportProfile*> profiles;  // by workload
+  std::vector<ProcessId> process_of;              // by node, for signals
+  Time signal_delay = 0;
+  Time probe_interval = 0;
+  std::uint64_t seed = 0;
+};
+
+}  // namespace netweave

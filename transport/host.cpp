@@ -1,0 +1,247 @@
+// The part of Host that handles packets and timers.
+#include "transport/host.hpp"
+
+namespace netweave {
+
+Host::Host(Wiring wiring, ConnectionTable& table, const FabricPlan& fabric, ClassMask classes)
+    : Nic(std::move(wiring), table, fabric.host_model().scheduling, classes),
+      gives_credit_(fabric.host_model().flow_control.kind == FlowControl::Kind::credit),
+      fabric_(fabric) {}
+
+Host::~Host() = default;
+
+void Host::add_fault(const ReceiverFault& fault) {
+  if (!receive_queue_) receive_queue_ = std::make_unique<ReceiveQueue>();
+  receive_queue_->add(fault);
+}
+
+Packet Host::blank_packet(ConnectionId id) const {
+  const Connection& connection = table_.connections[id];
+  Packet packet{};
+  packet.src = connection.src;
+  packet.dst = connection.dst;
+  packet.traffic_class = connection.traffic_class;
+  packet.telemetry = kNoId;
+  packet.connection = id;
+  return packet;
+}
+
+PortId Host::port_towards(HostId peer, std::uint32_t serial) const {
+  if (ports_.size() == 1) return 0;
+  const std::span<const PortId> ports = fabric_.routes().next_hops(id(), peer);
+  return ports[combine(combine(combine(table_.seed, id()), peer), serial) % ports.size()];
+}
+
+inline void Host::take(Packet& packet, PortId port, Lead lead) {
+  ++progress_.packets_received;
+  if (gives_credit_) return_credit(port, packet, now_);
+  packet.is_reply() ? on_reply(packet) : on_forward(packet, port, lead);
+}
+
+void Host::on_arrival(Arrival& arrival) {
+  now_ = arrival.time;
+  if ((arrival.port & kLinkFrameBit) != 0) [[unlikely]] {
+    arrival.port == kSignalPort ? add_wake(arrival.as<Wake>()) : on_link_frame(arrival);
+    return;
+  }
+  auto& packet = arrival.as<Packet>();
+  if (receive_queue_ && packet.kind == PacketKind::data && receive_queue_->delays(now_))
+      [[unlikely]] {
+    hold(packet, arrival.port);
+    return;
+  }
+  take(packet, arrival.port, arrival.lead);
+}
+
+void Host::on_reply(const Packet& packet) {
+  Connection& connection = table_.connections[packet.connection];
+  Sender* sender = connection.sender.get();
+  const bool has_records = packet.telemetry != kNoId;
+  const bool is_open = sender != nullptr && !sender->scheduling.is_closed;
+  int messages = 0;
+  if (is_open) {
+    std::span<const HopRecord> hops;
+    if (has_records) hops = locals_->hop_records.at(packet.telemetry).first(packet.switches);
+    messages = sender->on_reply(packet, hops, now_);
+  }
+  if (has_records) locals_->hop_records.give(packet.telemetry);
+  if (!is_open) return;
+  if (messages > 0 && connection.is_flow()) {
+    close(connection);
+  } else {
+    schedule(*sender, now_);
+  }
+  if (messages > 0) count_acknowledged(packet.connection, messages);
+}
+
+void Host::on_forward(Packet& packet, PortId port, Lead lead) {
+  const ConnectionId id = packet.connection;
+  Connection& connection = table_.connections[id];
+  if (!connection.receiver) [[unlikely]] {
+    connection.receiver = std::make_unique<Receiver>(profile_of(connection));
+    if (connection.messages_delivered > 0)
+      connection.receiver->restore_finished(connection.delivered_bytes);
+  }
+  Receiver& receiver = *connection.receiver;
+  const CongestionScheme& scheme = receiver.profile().cc;
+  if (scheme.credit && !(connection.is_flow() && connection.messages_delivered > 0)) {
+    if (!pacer_) {
+      Rate rate = 0;
+      for (const PortDetail& detail : details_) rate += detail.spec.rate;
+      pacer_ = std::make_unique<CreditPacer>(table_.connections, rate,
+                                             Random(table_.seed, this->id(), "credit"));
+    }
+    if (pacer_->observe(packet, receiver, now_)) set_timer(now_, kGrant, 0);
+  }
+
+  const Receiver::Outcome outcome = receiver.receive(packet, now_);
+  if (outcome.payload > 0) {
+    progress_.delivered_bytes += outcome.payload;
+    progress_.last_progress = now_;
+  }
+  if (outcome.replies) {
+    send_reply(packet, connection, port, lead);
+  } else {
+    if (packet.telemetry != kNoId) locals_->hop_records.give(packet.telemetry);
+    if (!receiver.has_ack_timer && receiver.ack_due_at() != kForever) {
+      receiver.has_ack_timer = true;
+      set_timer(receiver.ack_due_at(), kWithheldAck, id);
+    }
+  }
+  if (outcome.notifies && scheme.notifications) {
+    set_timer(now_ + scheme.notifications->delay, kNotification, id);
+  }
+  if (outcome.messages > 0) {
+    connection.delivered_bytes = receiver.payload_received();
+    if (connection.is_flow()) connection.receiver.reset();
+    count_delivered(id, outcome.messages);
+  }
+}
+
+// A reply leaves by the port that its cause came in at.
+void Host::send_reply(Packet& packet, const Connection& connection, PortId port, Lead lead) {
+  const TransportProfile& profile = profile_of(connection);
+  std::swap(packet.src, packet.dst);
+  packet.wire_bytes = static_cast<std::uint32_t>(profile.ack);
+  packet.traffic_class = profile.reply_class(connection.traffic_class);
+  send_control(port, packet, {now_, lead});
+}
+
+void Host::originate(ConnectionId id, PacketKind kind, Bytes byte_count) {
+  const Connection& connection = table_.connections[id];
+  Packet packet = blank_packet(id);
+  packet.kind = kind;
+  packet.byte_count = static_cast<std::uint32_t>(byte_count);
+  // Spread over the paths, so that one bad path cannot swallow them all.
+  packet.entropy = static_cast<std::uint16_t>(combine(connection.serial, now_));
+  send_reply(packet, connection, port_towards(connection.src, connection.serial), 0);
+}
+
+void Host::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
+  now_ = now;
+  switch (kind) {
+    case kPortFree:
+      on_port_free(static_cast<PortId>(index), now);
+      break;
+    case kPacing:
+      on_pacing(index, now);
+      break;
+    case kAlarm:
+      on_alarm(index);
+      break;
+    case kWithheldAck:
+      on_withheld_ack(index);
+      break;
+    case kNotification:
+      ++progress_.notifications;
+      originate(index, PacketKind::notification, 0);
+      break;
+    case kGrant:
+      grant_credit();
+      break;
+    case kTaken:
+      take_held();
+      break;
+    case kLoopback:
+      count_delivered(index, 1);
+      count_acknowledged(index, 1);
+      break;
+    case kStart:
+      start_agents();
+      break;
+    case kWake:
+      run_wake();
+      break;
+    default:
+      on_link_timer(now, kind, index);
+  }
+}
+
+void Host::on_alarm(ConnectionId id) {
+  Connection& connection = table_.connections[id];
+  Sender* sender = connection.sender.get();
+  if (sender == nullptr || sender->scheduling.is_closed || sender->scheduling.alarm_timer != now_)
+    return;
+  sender->scheduling.alarm_timer = kForever;
+  const PortId port = sender->scheduling.port;
+  const bool is_paused = (ports_[port].blocked & class_bit(connection.traffic_class)) != 0;
+  const Sender::Alarm alarm = sender->on_alarm(now_, is_paused);
+  if (alarm == Sender::Alarm::give_up) {
+    connection.has_failed = true;
+    progress_.last_progress = now_;
+    close(connection);
+    return;
+  }
+  if (alarm == Sender::Alarm::probe) send_control(port, sender->tail_probe(now_), {now_, 0});
+  schedule(*sender, now_);
+}
+
+void Host::on_withheld_ack(ConnectionId id) {
+  const Connection& connection = table_.connections[id];
+  Receiver* receiver = connection.receiver.get();
+  if (receiver == nullptr) return;
+  const Time due = receiver->ack_due_at();
+  receiver->has_ack_timer = due > now_ && due != kForever;
+  if (receiver->has_ack_timer) set_timer(due, kWithheldAck, id);
+  if (due > now_) return;
+  Packet packet = blank_packet(id);
+  receiver->withheld_ack(packet);
+  send_reply(packet, connection, port_towards(connection.src, connection.serial), 0);
+}
+
+void Host::grant_credit() {
+  const CreditPacer::Grant grant = pacer_->next(now_);
+  if (grant.connection == kNoId) return;
+  originate(grant.connection, PacketKind::grant, grant.total);
+  set_timer(grant.next_at, kGrant, 0);
+}
+
+// What arrives after a pause is held too: a NIC's headroom is not modelled.
+void Host::hold(const Packet& packet, PortId port) {
+  const FlowControl& control = fabric_.host_model().flow_control;
+  const ClassMask bit = class_bit(packet.traffic_class);
+  if (receive_queue_->is_full() && (control.lossless & bit) == 0) {
+    drop(port, packet, DropCause::overflow);
+    return;
+  }
+  receive_queue_->push({packet, port});
+  if (receive_queue_->is_full() && control.kind == FlowControl::Kind::pfc &&
+      (control.lossless & ~details_[port].pausing_peer & bit) != 0) {
+    set_peer_paused(port, packet.traffic_class, true, now_);
+  }
+  if (receive_queue_->size() == 1) set_timer(receive_queue_->taken_at(now_), kTaken, 0);
+}
+
+void Host::take_held() {
+  auto [packet, port] = receive_queue_->pop();
+  if (receive_queue_->size() > 0) set_timer(receive_queue_->taken_at(now_), kTaken, 0);
+  for (std::size_t each = 0; each < ports_.size() && receive_queue_->is_half_empty(); ++each) {
+    while (details_[each].pausing_peer != 0) {
+      set_peer_paused(static_cast<PortId>(each), std::countr_zero(details_[each].pausing_peer),
+                      false, now_);
+    }
+  }
+  take(packet, port, 0);
+}
+
+}  // namespace netweave

@@ -1,0 +1,134 @@
+// The part of Host that faces the workloads' agents.
+#include <algorithm>
+#include <functional>
+#include <stdexcept>
+
+#include "transport/host.hpp"
+
+namespace netweave {
+namespace {
+
+// Whether the lane whose `counter` has just grown was the last to get that far.
+bool completes_message(std::span<const Connection> all, ConnectionId id,
+                       std::uint32_t Connection::* counter) {
+  const Connection& own = all[id];
+  return std::ranges::all_of(all.subspan(id - own.lane, own.lanes), [&](const Connection& lane) {
+    return static_cast<std::int32_t>(lane.*counter - own.*counter) >= 0;
+  });
+}
+
+}  // namespace
+
+void Host::attach(std::uint32_t workload, std::unique_ptr<Agent> agent) {
+  seats_.push_back(std::make_unique<Seat>(*this, workload, std::move(agent)));
+}
+
+Host::Seat* Host::seat_of(std::uint32_t workload) const {
+  const auto found = std::ranges::lower_bound(seats_, workload, {},
+                                              [](const auto& seat) { return seat->workload; });
+  return found != seats_.end() && (*found)->workload == workload ? found->get() : nullptr;
+}
+
+const Agent* Host::agent(std::uint32_t workload) const {
+  const Seat* seat = seat_of(workload);
+  return seat == nullptr ? nullptr : seat->agent.get();
+}
+
+bool Host::are_agents_finished() const {
+  return std::ranges::all_of(seats_, [](const auto& seat) { return seat->agent->finished(); });
+}
+
+void Host::on_start() {
+  if (!seats_.empty()) set_timer(0, kStart, 0);
+}
+
+void Host::start_agents() {
+  for (const auto& seat : seats_) seat->agent->start(*seat);
+}
+
+void Host::add_wake(const Wake& wake) {
+  if (wake.time < now_ || wake.time >= kForever / 2) {
+    throw std::out_of_range("an agent asked to be woken in the past or beyond 26 days");
+  }
+  wakes_.push_back(wake);
+  std::ranges::push_heap(wakes_, std::greater{});
+  set_timer(wake.time, kWake, 0);
+}
+
+// Signals that arrive together have no order among themselves. So each comes a picosecond early
+// and only leaves a wake, which has one.
+void Host::send_signal(HostId host, const Wake& wake) {
+  if (host == id()) {
+    add_wake(wake);
+    return;
+  }
+  const Time time = wake.time + table_.signal_delay;
+  post(table_.process_of[host], host, kSignalPort, {time - 1, 0})
+      .store(Wake{time, wake.workload, wake.token});
+}
+
+void Host::run_wake() {
+  std::ranges::pop_heap(wakes_, std::greater{});
+  const Wake wake = wakes_.back();
+  wakes_.pop_back();
+  --progress_.pending_wakes;
+  progress_.last_progress = now_;
+  if (Seat* seat = seat_of(wake.workload)) seat->agent->on_wake(*seat, wake.token);
+}
+
+void Host::open(ConnectionId id) {
+  Connection& connection = table_.connections[id];
+  const PortId port = port_towards(connection.dst, connection.serial);
+  const Random random(table_.seed, combine(connection.src, connection.serial), "paths");
+  connection.sender = std::make_unique<Sender>(profile_of(connection), blank_packet(id),
+                                               details_[port].spec.rate, random, now_);
+  connection.sender->scheduling.port = port;
+  if (connection.is_probed) connection.sender->scheduling.next_sample = now_;
+}
+
+void Host::send_message(ConnectionId id, Bytes bytes) {
+  const ConnectionId past_last = id + table_.connections[id].lanes;
+  for (ConnectionId lane = id; lane < past_last; ++lane) {
+    Connection& connection = table_.connections[lane];
+    const Bytes share = connection.share_of(bytes);
+    connection.bytes += share;
+    ++connection.messages_sent;
+    if (connection.start == kNever) connection.start = now_;
+    if (connection.src == connection.dst) {
+      connection.delivered_bytes += share;
+      progress_.delivered_bytes += share;
+      set_timer(now_, kLoopback, lane);
+    } else if (!connection.has_failed) {
+      if (!connection.sender) open(lane);
+      connection.sender->add_message(share);
+      schedule(*connection.sender, now_);
+    }
+  }
+}
+
+void Host::count_delivered(ConnectionId id, int messages) {
+  Connection& connection = table_.connections[id];
+  connection.delivered = progress_.last_progress = now_;
+  Seat* seat = seat_of(connection.workload);
+  for (; messages > 0; --messages) {
+    ++connection.messages_delivered;
+    if (seat != nullptr &&
+        completes_message(table_.connections, id, &Connection::messages_delivered)) {
+      seat->agent->on_delivered(*seat, connection.tag);
+    }
+  }
+}
+
+void Host::count_acknowledged(ConnectionId id, int messages) {
+  Connection& connection = table_.connections[id];
+  connection.finish = progress_.last_progress = now_;
+  Seat* seat = seat_of(connection.workload);
+  for (; messages > 0; --messages) {
+    ++connection.messages_acknowledged;
+    if (completes_message(table_.connections, id, &Connection::messages_acknowledged)) {
+      seat->agent->on_acknowledged(*seat, connection.tag);
+    }
+  }
+}
+
+}  // namespace netweave

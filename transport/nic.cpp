@@ -1,0 +1,146 @@
+#include "transport/nic.hpp"
+
+namespace netweave {
+
+Nic::Nic(Wiring wiring, ConnectionTable& table, const SchedulingPolicy& scheduling,
+         ClassMask classes)
+    : Device(std::move(wiring)),
+      table_(table),
+      outlets_(ports_.size()),
+      scheduler_(scheduling, ports_.size(), classes) {}
+
+inline void Nic::place(Sender& sender, Time horizon) {
+  Sender::Scheduling& state = sender.scheduling;
+  if (state.is_listed || !sender.wants_to_send()) return;
+  if (sender.ready_at() > horizon) {
+    if (sender.ready_at() < state.pacing_timer) {
+      state.pacing_timer = sender.ready_at();
+      set_timer(state.pacing_timer, kPacing, sender.connection());
+    }
+    return;
+  }
+  Outlet& outlet = outlets_[state.port];
+  ReadyList& list = outlet.ready[sender.traffic_class()];
+  (list.head == nullptr ? list.head : list.tail->scheduling.next_ready) = &sender;
+  list.tail = &sender;
+  state.is_listed = true;
+  ++outlet.listed;
+  outlet.data_waiting |= class_bit(sender.traffic_class());
+  ports_[state.port].waiting |= outlet.data_waiting;
+}
+
+inline Sender& Nic::take_ready(PortId port, unsigned traffic_class) {
+  Outlet& outlet = outlets_[port];
+  ReadyList& list = outlet.ready[traffic_class];
+  Sender& sender = *list.head;
+  list.head = std::exchange(sender.scheduling.next_ready, nullptr);
+  sender.scheduling.is_listed = false;
+  --outlet.listed;
+  if (list.head == nullptr) outlet.data_waiting ^= class_bit(traffic_class);
+  ports_[port].waiting = outlet.data_waiting | outlet.control_waiting;
+  return sender;
+}
+
+// A pending timer is left alone: it finds out for itself that the deadline has moved on.
+inline void Nic::watch(Sender& sender, Time now) {
+  Sender::Scheduling& state = sender.scheduling;
+  if (state.alarm_timer > now + sender.profile().shortest_alarm()) {
+    if (const Time due = std::max(now, sender.alarm_at()); due < state.alarm_timer) {
+      state.alarm_timer = due;
+      set_timer(due, kAlarm, sender.connection());
+    }
+  }
+  if (now >= state.next_sample) [[unlikely]] {
+    samples_.push_back(sender.sample(now));
+    state.next_sample = now + table_.probe_interval;
+  }
+}
+
+void Nic::schedule(Sender& sender, Time now) {
+  watch(sender, now);
+  if (sender.scheduling.is_listed) return;
+  place(sender, now);
+  if (sender.scheduling.is_listed) kick(sender.scheduling.port, now);
+}
+
+void Nic::on_pacing(ConnectionId id, Time now) {
+  Sender* sender = table_.connections[id].sender.get();
+  if (sender == nullptr || sender->scheduling.is_closed || sender->scheduling.pacing_timer != now)
+    return;
+  sender->scheduling.pacing_timer = kForever;
+  schedule(*sender, now);
+}
+
+void Nic::on_port_free(PortId port, Time now) {
+  if (!take_port(port, now)) return;
+  serve(port, {now, kLongestLead});
+  wake_when_free(port);
+}
+
+void Nic::serve(PortId port, FineInstant start) {
+  Outlet& outlet = outlets_[port];
+  const auto open = static_cast<ClassMask>(~ports_[port].blocked);
+  if (const ClassMask control = outlet.control_waiting & open; control != 0) {
+    const auto traffic_class = static_cast<unsigned>(std::bit_width(control) - 1);
+    const Packet& packet = control_store_.pop_front(outlet.control[traffic_class]).packet;
+    if (outlet.control[traffic_class].empty()) outlet.control_waiting ^= class_bit(traffic_class);
+    ports_[port].waiting = outlet.data_waiting | outlet.control_waiting;
+    ++packets_sent_;
+    transmit(port, packet, start);
+    return;
+  }
+  while ((outlet.data_waiting & open) != 0) {
+    Sender& sender = take_ready(port, scheduler_.pick(port, outlet.data_waiting & open));
+    if (sender.scheduling.is_closed) [[unlikely]] {
+      close(table_.connections[sender.connection()]);
+    } else if (sender.ready_at() <= start.time && sender.wants_to_send()) {
+      send_data(sender, port, start);
+      return;
+    } else {
+      place(sender, start.time);
+    }
+  }
+}
+
+inline void Nic::send_data(Sender& sender, PortId port, FineInstant start) {
+  Packet packet = sender.next_packet(start.time, outlets_[port].listed + 1);
+  if (sender.profile().cc.needs_hop_records) packet.telemetry = locals_->hop_records.take();
+  scheduler_.charge(port, packet.traffic_class, packet.wire_bytes);
+  ++packets_sent_;
+  transmit(port, packet, start);
+  if (sender.profile().paths.probes) [[unlikely]] {
+    if (const auto probe = sender.path_probe(start.time)) queue_control(port, *probe);
+  }
+  watch(sender, start.time);
+  place(sender, ports_[port].free_at);
+}
+
+void Nic::queue_control(PortId port, const Packet& packet) {
+  Outlet& outlet = outlets_[port];
+  control_store_.push(outlet.control[packet.traffic_class], packet, port);
+  outlet.control_waiting |= class_bit(packet.traffic_class);
+  ports_[port].waiting |= outlet.control_waiting;
+}
+
+void Nic::send_control(PortId port, const Packet& packet, FineInstant now) {
+  const Port& out = ports_[port];
+  if (out.free_at <= now.time && (out.blocked & class_bit(packet.traffic_class)) == 0) {
+    ++packets_sent_;
+    transmit(port, packet, now);
+  } else {
+    queue_control(port, packet);
+    wake_when_free(port);
+  }
+}
+
+void Nic::close(Connection& connection) {
+  Sender& sender = *connection.sender;
+  sender.scheduling.is_closed = true;
+  if (sender.scheduling.is_listed) return;
+  connection.packets = sender.packets_sent();
+  connection.retransmitted = sender.retransmitted();
+  connection.timeouts = sender.timeouts();
+  connection.sender.reset();
+}
+
+}  // namespace netweave

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+
+#include "net/class_scheduler.hpp"
+#include "net/device.hpp"
+#include "net/packet_store.hpp"
+#include "transport/connection.hpp"
+
+namespace netweave {
+
+// The sending side of a host: replies and probes go first, then the connections that are ready
+// take turns, a packet each.
+class Nic : public Device {
+ public:
+  Nic(Wiring wiring, ConnectionTable& table, const SchedulingPolicy& scheduling, ClassMask classes);
+
+  [[nodiscard]] std::int64_t packets_held() const override { return 0; }
+  [[nodiscard]] std::int64_t packets_sent() const { return packets_sent_; }
+  // What has been sampled since the caller last emptied it.
+  std::vector<ProbeSample>& probe_samples() { return samples_; }
+
+ protected:
+  enum NicTimer : std::uint8_t { kPacing = kFirstOwnTimer, kAlarm, kFirstHostTimer };
+
+  // Call after anything that may have changed what `sender` wants.
+  void schedule(Sender& sender, Time now);
+  void send_control(PortId port, const Packet& packet, FineInstant now);
+  // Frees a connection's sender, now or when it has left its port's list.
+  void close(Connection& connection);
+  void on_port_free(PortId port, Time now);
+  void on_pacing(ConnectionId id, Time now);
+
+  ConnectionTable& table_;
+
+ private:
+  struct ReadyList {
+    Sender* head = nullptr;
+    Sender* tail = nullptr;
+  };
+  struct Outlet {
+    ClassMask control_waiting = 0;
+    ClassMask data_waiting = 0;
+    int listed = 0;
+    std::array<ReadyList, kTrafficClasses> ready;
+    std::array<PacketStore::Queue, kTrafficClasses> control;
+  };
+
+  void serve(PortId port, FineInstant start) final;
+  void send_data(Sender& sender, PortId port, FineInstant start);
+  void queue_control(PortId port, const Packet& packet);
+  // Lists it if it may send by `horizon`; otherwise waits for its pacing.
+  void place(Sender& sender, Time horizon);
+  Sender& take_ready(PortId port, unsigned traffic_class);
+  void watch(Sender& sender, Time now);
+
+  std::vector<Outlet> outlets_;
+  std::int64_t packets_sent_ = 0;
+  ClassScheduler scheduler_;
+  PacketStore control_store_;
+  std::vector<ProbeSample> samples_;
+};
+
+}  // namespace netweave

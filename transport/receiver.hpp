@@ -1,0 +1,66 @@
+#pragma once
+
+#include "net/packet.hpp"
+#include "transport/profile.hpp"
+#include "transport/reorder_map.hpp"
+
+namespace netweave {
+
+// The receiving half of a connection: what it accepts, and when and what it answers.
+class Receiver {
+ public:
+  struct Outcome {
+    Bytes payload = 0;  // newly accepted
+    int messages = 0;   // that have become whole
+    bool replies = false;
+    bool notifies = false;
+  };
+
+  explicit Receiver(const TransportProfile& profile) : profile_(profile) {}
+  // As it would be once a flow's only message had arrived.
+  void restore_finished(Bytes message);
+
+  [[nodiscard]] const TransportProfile& profile() const { return profile_; }
+  [[nodiscard]] Bytes payload_received() const { return payload_; }
+
+  // Where it replies, it turns `packet` into the reply, which the caller still has to address.
+  Outcome receive(Packet& packet, Time now);
+
+  // When an ACK that is being withheld is due; kForever when none is.
+  [[nodiscard]] Time ack_due_at() const {
+    return unacknowledged_ == 0 ? kForever : withheld_since_ + profile_.ack_delay;
+  }
+  // Turns `blank` into that ACK.
+  void withheld_ack(Packet& blank);
+
+  bool has_ack_timer = false;
+  // With receiver credit.
+  struct Account {
+    Bytes wanted = 0;
+    Bytes granted = 0;
+    bool is_active = false;
+    bool is_idle = false;
+  } account;
+
+ private:
+  Outcome accept(Packet& packet, std::int64_t sequence, Time now);
+  bool nack_gap(Packet& packet, std::int64_t sequence, Time now);
+  void reply(Packet& packet, PacketKind kind) const;
+  void report(Packet& packet, std::int64_t anchor);
+
+  const TransportProfile& profile_;
+  ReorderMap arrived_;
+  Bytes payload_ = 0;
+  Bytes wire_bytes_ = 0;
+  Bytes unacknowledged_ = 0;
+  std::int64_t lowest_unreported_ = kForever;
+  Time withheld_since_ = 0;
+  std::int64_t last_sequence_ = 0;
+  std::uint16_t last_entropy_ = 0;
+  bool owes_ack_at_no_gaps_ = false;
+  std::int64_t last_nacked_ = -1;
+  Time next_nack_at_ = 0;
+  Time next_notification_at_ = 0;
+};
+
+}  // namespace netweave

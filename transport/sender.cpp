@@ -1,0 +1,272 @@
+#include "transport/sender.hpp"
+
+#include <bit>
+
+namespace netweave {
+namespace {
+using Outcome = PathFeedback::Outcome;
+}
+
+Sender::Sender(const TransportProfile& profile, const Packet& blank, Rate line_rate, Random random,
+               Time now)
+    : control_(profile.cc.create({line_rate, profile.facts.mtu + profile.header, now})),
+      paths_(profile.paths.create(random)),
+      profile_(profile),
+      mtu_(profile.facts.mtu),
+      header_(profile.header),
+      line_rate_(static_cast<double>(line_rate)),
+      blank_(blank),
+      last_progress_(now) {}
+
+void Sender::add_message(Bytes bytes) {
+  messages_.push(bytes);
+  unsent_ += bytes + (std::max<Bytes>(1, divide_up(bytes, mtu_)) * header_);
+}
+
+Packet Sender::next_packet(Time now, int sharing) {
+  Packet packet = blank_;
+  packet.entropy = paths_->next(now);
+  std::int64_t sequence = board_.next_sequence();
+  if (board_.has_lost()) [[unlikely]] {
+    sequence = board_.next_lost();
+    board_.resend(sequence, now, packet.entropy);
+    packet.is_resent = true;
+    ++retransmitted_;
+  } else {
+    const Bytes payload = std::min(messages_.front(), mtu_);
+    const bool ends_message = (messages_.front() -= payload) == 0;
+    if (ends_message) messages_.pop();
+    unsent_ -= payload + header_;
+    board_.add({now, static_cast<std::uint32_t>(payload + header_), packet.entropy,
+                Scoreboard::State::in_flight, 0, ends_message});
+  }
+  const Scoreboard::Record& record = board_[sequence];
+  packet.sequence = static_cast<std::uint32_t>(sequence);
+  packet.wire_bytes = record.wire_bytes;
+  packet.ends_message = record.ends_message;
+
+  control_->on_send(now, record.wire_bytes);
+  last_sent_at_ = now;
+  last_sent_bytes_ = record.wire_bytes;
+  pace();
+  packet.asks_for_ack = packet.ends_message || packet.is_resent || control_->is_held ||
+                        static_cast<double>(in_flight() + record.wire_bytes) >= control_->window;
+  if (profile_.cc.credit) {
+    packet.byte_count =
+        static_cast<std::uint32_t>(control_->credit_wanted(unsent_ + board_.lost(), sharing));
+  }
+  return packet;
+}
+
+void Sender::pace() {
+  ready_at_ = last_sent_at_;
+  if (control_->rate >= line_rate_) return;
+  ready_at_ += static_cast<Time>(
+      time_for(static_cast<double>(last_sent_bytes_), std::max(control_->rate, 1e3)) + 0.5);
+}
+
+Packet Sender::probe(Entropy entropy, std::uint32_t number) const {
+  Packet packet = blank_;
+  packet.kind = PacketKind::probe;
+  packet.wire_bytes = static_cast<std::uint32_t>(profile_.ack);
+  packet.entropy = entropy;
+  packet.sequence = number;
+  packet.byte_count =
+      static_cast<std::uint32_t>(control_->credit_wanted(unsent_ + board_.lost(), 1));
+  return packet;
+}
+
+std::optional<Packet> Sender::path_probe(Time now) {
+  const std::optional<Entropy> entropy = paths_->path_to_probe(now);
+  return entropy ? std::optional(probe(*entropy, 0)) : std::nullopt;
+}
+
+Packet Sender::tail_probe(Time now) {
+  probed_at_ = now;
+  return probe(paths_->next(now), ++probe_number_);
+}
+
+int Sender::on_reply(const Packet& reply, std::span<const HopRecord> hops, Time now) {
+  int messages = 0;
+  if (reply.kind == PacketKind::ack) [[likely]] {
+    messages = on_ack(reply, hops, now);
+  } else if (reply.kind == PacketKind::notification) {
+    control_->on_notification(now);
+  } else if (reply.kind == PacketKind::grant) {
+    granted_ = std::max(granted_, widen(reply.byte_count, granted_));
+    control_->on_grant(granted_);
+    last_heard_ = now;
+  } else if (reply.kind == PacketKind::probe_reply) {
+    paths_->on_feedback({now, reply.entropy, Outcome::probe_answered});
+    if (reply.sequence != 0 && reply.sequence == probe_number_) {
+      latest_arrived_ = std::max(latest_arrived_, probed_at_);
+    }
+    messages = take_acknowledgement(reply, now);
+    if (board_.oldest_in_flight() == Scoreboard::kNone) timeouts_in_a_row_ = 0;
+    find_gaps(now);
+  } else if (profile_.recovery.is_selective) {
+    on_trim(reply, now);
+  } else if (widen(reply.expected, board_.first()) >= board_.first()) {
+    messages = take_acknowledgement(reply, now);
+    go_back(Loss::Cause::gap, now);
+  }
+  if (profile_.cc.repaces) pace();
+  return messages;
+}
+
+// Karn's rule, eased by the echo of whether the packet was a resend.
+Time Sender::rtt_of(const Packet& reply, std::int64_t sequence, Time now) const {
+  const Scoreboard::Record* record = board_.outstanding(sequence);
+  const bool is_known =
+      record != nullptr && !reply.was_withheld && record->resends == (reply.is_resent ? 1 : 0);
+  return is_known ? now - record->sent_at : kNever;
+}
+
+int Sender::take_acknowledgement(const Packet& reply, Time now) {
+  const Bytes received = board_.received();
+  const int messages = board_.receive_below(widen(reply.expected, board_.first()));
+  const std::int64_t base =
+      widen(reply.kind == PacketKind::ack ? reply.sequence : reply.expected, board_.first()) +
+      reply.sack_offset;
+  for (std::uint64_t bits = reply.sack; bits != 0; bits &= bits - 1) {
+    board_.receive(base + std::countr_zero(bits));
+  }
+  if (reply.kind == PacketKind::ack) board_.receive(widen(reply.sequence, board_.first()));
+  last_heard_ = now;
+  if (board_.received() != received || messages > 0) {
+    last_progress_ = now;
+    timeouts_in_a_row_ = probes_in_a_row_ = 0;
+  }
+  return messages;
+}
+
+int Sender::on_ack(const Packet& ack, std::span<const HopRecord> hops, Time now) {
+  const Time rtt = rtt_of(ack, widen(ack.sequence, board_.first()), now);
+  if (rtt != kNever) {
+    last_rtt_ = rtt;
+    latest_arrived_ = std::max(latest_arrived_, now - rtt);
+  }
+  const Bytes bytes = std::max<Bytes>(0, widen(ack.byte_count, reported_) - reported_);
+  reported_ += bytes;
+  const int messages = take_acknowledgement(ack, now);
+  paths_->on_feedback({now, ack.entropy, ack.is_marked ? Outcome::marked : Outcome::good, rtt});
+  control_->on_ack({.now = now,
+                    .bytes = bytes,
+                    .rtt = rtt,
+                    .is_marked = ack.is_marked,
+                    .in_flight = in_flight(),
+                    .acknowledged = board_.first(),
+                    .sent = board_.next_sequence(),
+                    .switches = ack.switches,
+                    .hops = hops});
+  find_gaps(now);
+  return messages;
+}
+
+void Sender::on_trim(const Packet& nack, Time now) {
+  const std::int64_t sequence = widen(nack.sequence, board_.first());
+  const Scoreboard::Record* record = board_.outstanding(sequence);
+  if (record == nullptr || record->state != Scoreboard::State::in_flight) return;
+  // The path works, however crowded it is.
+  last_heard_ = now;
+  timeouts_in_a_row_ = 0;
+  const bool at_last_hop = nack.was_trimmed_at_last_hop;
+  control_->on_loss({now, at_last_hop ? Loss::Cause::last_hop_trim : Loss::Cause::trim,
+                     record->wire_bytes, rtt_of(nack, sequence, now), in_flight()});
+  board_.lose(sequence);
+  // Every path shares the last hop, so a trim there says nothing of this one.
+  const Outcome so_far = nack.is_marked ? Outcome::marked : Outcome::good;
+  paths_->on_feedback({now, nack.entropy, at_last_hop ? so_far : Outcome::trimmed});
+}
+
+void Sender::find_gaps(Time now) {
+  if (profile_.recovery.reorder_window == kForever) return;
+  for (std::int64_t oldest = board_.oldest_in_flight();
+       oldest != Scoreboard::kNone &&
+       board_[oldest].sent_at + profile_.recovery.reorder_window < latest_arrived_;
+       oldest = board_.oldest_in_flight()) {
+    // While some arrivals are unnamed, only the packet that the receiver asks for is surely
+    // missing.
+    if (reported_ > board_.received() && oldest != board_.first()) return;
+    lose(oldest, Loss::Cause::gap, now);
+  }
+}
+
+void Sender::lose(std::int64_t sequence, Loss::Cause cause, Time now) {
+  const Scoreboard::Record& record = board_[sequence];
+  control_->on_loss({now, cause, record.wire_bytes, kNever, in_flight()});
+  paths_->on_feedback(
+      {now, record.entropy, cause == Loss::Cause::timeout ? Outcome::timed_out : Outcome::lost});
+  board_.lose(sequence);
+}
+
+// The control hears of one loss: the packets behind it did arrive.
+void Sender::go_back(Loss::Cause cause, Time now) {
+  std::int64_t sequence = board_.oldest_in_flight();
+  if (sequence != Scoreboard::kNone) lose(sequence, cause, now);
+  while ((sequence = board_.oldest_in_flight()) != Scoreboard::kNone) board_.lose(sequence);
+}
+
+Time Sender::timeout_at() {
+  const Time timeout = backed_off(profile_.timeout, timeouts_in_a_row_);
+  const std::int64_t oldest = board_.oldest_in_flight();
+  if (oldest == Scoreboard::kNone) {
+    const bool lacks_credit = control_->is_held && !is_idle();
+    return lacks_credit ? std::max({last_heard_, last_progress_, last_sent_at_}) + timeout
+                        : kForever;
+  }
+  // In order, any progress shows that the oldest packet is next. Out of order it does not.
+  const bool restarts = !profile_.recovery.is_selective || timeouts_in_a_row_ > 0;
+  return std::max({board_[oldest].sent_at, restarts ? last_progress_ : 0, paused_at_}) + timeout;
+}
+
+Time Sender::probe_at() const {
+  if (profile_.recovery.probe_timeout == kForever || board_.in_flight() == 0) return kForever;
+  return std::max({last_heard_, last_sent_at_, probed_at_}) +
+         backed_off(profile_.recovery.probe_timeout, probes_in_a_row_);
+}
+
+Time Sender::alarm_at() { return std::min(timeout_at(), probe_at()); }
+
+Sender::Alarm Sender::on_alarm(Time now, bool is_paused) {
+  if (is_paused) {
+    paused_at_ = last_heard_ = now;
+    return Alarm::nothing;
+  }
+  if (timeout_at() > now) {
+    if (probe_at() > now) return Alarm::nothing;
+    ++probes_in_a_row_;
+    return Alarm::probe;
+  }
+  const bool has_lost_packets = board_.oldest_in_flight() != Scoreboard::kNone;
+  timeouts_ += static_cast<int>(has_lost_packets);
+  // Asking for credit once is no retry: the receiver may only be busy.
+  if (timeouts_in_a_row_ >= profile_.retries + (has_lost_packets ? 0 : 1)) return Alarm::give_up;
+  if (profile_.recovery.is_selective) {
+    for (std::int64_t oldest = board_.oldest_in_flight();
+         oldest != Scoreboard::kNone && board_[oldest].sent_at + profile_.timeout <= now;
+         oldest = board_.oldest_in_flight()) {
+      lose(oldest, Loss::Cause::timeout, now);
+    }
+  } else {
+    go_back(Loss::Cause::timeout, now);
+  }
+  // A lone loss among packets that arrive is no reason to back off.
+  if (last_progress_ + profile_.timeout <= now || !has_lost_packets) {
+    ++timeouts_in_a_row_;
+    last_progress_ = now;
+  }
+  if (profile_.cc.repaces) pace();
+  return control_->is_held ? Alarm::probe : Alarm::nothing;
+}
+
+ProbeSample Sender::sample(Time now) const {
+  const auto if_limited = [](double value) {
+    return value == CongestionControl::kUnlimited ? std::numeric_limits<double>::quiet_NaN()
+                                                  : value;
+  };
+  return {now,       connection(),     if_limited(control_->rate), if_limited(control_->window),
+          last_rtt_, control_->alpha()};
+}
+
+}  // namespace netweave

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <memory>
+
+#include "net/packet.hpp"
+#include "transport/probe.hpp"
+#include "transport/profile.hpp"
+#include "transport/scoreboard.hpp"
+
+namespace netweave {
+
+// The sending half of a connection: packetising, pacing, the window and loss recovery. It knows
+// nothing of ports or timers; its host asks what it wants and when.
+class Sender {
+ public:
+  enum class Alarm : std::uint8_t { nothing, probe, give_up };
+
+  // `blank` has the fields that all its packets share.
+  Sender(const TransportProfile& profile, const Packet& blank, Rate line_rate, Random random,
+         Time now);
+
+  [[nodiscard]] const TransportProfile& profile() const { return profile_; }
+  [[nodiscard]] ConnectionId connection() const { return blank_.connection; }
+  [[nodiscard]] std::uint8_t traffic_class() const { return blank_.traffic_class; }
+
+  void add_message(Bytes bytes);
+  [[nodiscard]] bool is_idle() const { return messages_.empty() && board_.empty(); }
+
+  // Whether it has a packet that its window and credit allow. Pacing is apart, in ready_at().
+  bool wants_to_send() {
+    if (control_->is_held) return false;
+    Bytes next = 0;
+    if (board_.has_lost()) {
+      next = board_[board_.next_lost()].wire_bytes;
+    } else if (messages_.empty()) {
+      return false;
+    } else {
+      next = std::min(messages_.front(), mtu_) + header_;
+    }
+    return in_flight() == 0 || static_cast<double>(in_flight() + next) <= control_->window;
+  }
+  [[nodiscard]] Time ready_at() const { return ready_at_; }
+  // `sharing` counts the connections that wait at the NIC, this one included.
+  Packet next_packet(Time now, int sharing);
+  [[nodiscard]] std::optional<Packet> path_probe(Time now);
+
+  // Returns how many messages it acknowledges.
+  int on_reply(const Packet& reply, std::span<const HopRecord> hops, Time now);
+
+  // When on_alarm() next has something to do; kForever for never.
+  Time alarm_at();
+  // While its own port holds it back, silence is no sign of loss.
+  Alarm on_alarm(Time now, bool is_paused);
+  Packet tail_probe(Time now);
+
+  [[nodiscard]] ProbeSample sample(Time now) const;
+  [[nodiscard]] std::int64_t packets_sent() const { return board_.next_sequence(); }
+  [[nodiscard]] std::int64_t retransmitted() const { return retransmitted_; }
+  [[nodiscard]] std::int64_t timeouts() const { return timeouts_; }
+
+  // The host's book-keeping.
+  struct Scheduling {
+    Sender* next_ready = nullptr;
+    Time pacing_timer = kForever;  // the earliest that is pending, as is the next
+    Time alarm_timer = kForever;
+    Time next_sample = kForever;
+    PortId port = 0;
+    bool is_listed = false;
+    bool is_closed = false;
+  } scheduling;
+
+ private:
+  // The receiver's total may include packets that no bitmap has named yet.
+  [[nodiscard]] Bytes in_flight() const {
+    return std::max<Bytes>(0,
+                           board_.in_flight() - std::max<Bytes>(0, reported_ - board_.received()));
+  }
+  [[nodiscard]] Time rtt_of(const Packet& reply, std::int64_t sequence, Time now) const;
+  [[nodiscard]] Packet probe(Entropy entropy, std::uint32_t number) const;
+  [[nodiscard]] Time timeout_at();
+  [[nodiscard]] Time probe_at() const;
+  void pace();
+  int take_acknowledgement(const Packet& reply, Time now);
+  int on_ack(const Packet& ack, std::span<const HopRecord> hops, Time now);
+  void on_trim(const Packet& nack, Time now);
+  void find_gaps(Time now);
+  void lose(std::int64_t sequence, Loss::Cause cause, Time now);
+  void go_back(Loss::Cause cause, Time now);
+
+  std::unique_ptr<CongestionControl> control_;
+  std::unique_ptr<PathSelector> paths_;
+  const TransportProfile& profile_;
+  Bytes mtu_;
+  Bytes header_;
+  double line_rate_;
+  Time ready_at_ = 0;
+  Time last_sent_at_ = 0;
+  Bytes last_sent_bytes_ = 0;
+  Bytes unsent_ = 0;      // wire bytes
+  Bytes reported_ = 0;    // wire bytes that the receiver has
+  Ring<Bytes> messages_;  // the payload left of each
+  Packet blank_;
+  Scoreboard board_;
+  Time last_progress_ = 0;  // or the last timeout
+  Time last_heard_ = 0;
+  Time latest_arrived_ = kNever;  // the latest send time of a packet known to have arrived
+  Time last_rtt_ = kNever;
+  Time probed_at_ = 0;
+  Time paused_at_ = 0;
+  Bytes granted_ = 0;
+  std::uint32_t probe_number_ = 0;
+  int probes_in_a_row_ = 0;
+  int timeouts_in_a_row_ = 0;
+  std::int64_t retransmitted_ = 0;
+  std::int64_t timeouts_ = 0;
+};
+
+}  // namespace netweave
