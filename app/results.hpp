@@ -59,6 +59,7 @@ struct WorkloadRow {
 struct PacketTotals {
   std::int64_t sent = 0;
   std::int64_t received = 0;
+  std::int64_t dropped = 0;    // the links also count lost pause frames
   std::int64_t in_flight = 0;  // on links and in switch buffers when the run ended
   std::int64_t data_sent = 0;  // first transmissions
   std::int64_t data_hops = 0;

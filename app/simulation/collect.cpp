@@ -1,0 +1,140 @@
+#include "app/simulation/collect.hpp"
+
+#include <algorithm>
+
+#include "app/simulation/diagnosis.hpp"
+#include "core/format.hpp"
+#include "transport/ideal_time.hpp"
+
+namespace netweave {
+namespace {
+
+bool can_lose_packets(const Results& results) {
+  return std::ranges::any_of(results.links,
+                             [](const LinkRow& link) { return link.totals.drops > 0; });
+}
+
+FlowRow flow_row(std::span<const Connection> lanes, PacketTotals& packets) {
+  const Connection& first = lanes.front();
+  FlowRow row{.src = first.src,
+              .dst = first.dst,
+              .workload = first.workload,
+              .traffic_class = first.traffic_class,
+              .start = first.start};
+  bool is_delivered = first.messages_sent > 0;
+  bool is_acknowledged = is_delivered;
+  for (const Connection& lane : lanes) {
+    const Sender* sender = lane.sender.get();
+    packets.data_sent += sender != nullptr ? sender->packets_sent() : lane.packets;
+    row.retransmitted += sender != nullptr ? sender->retransmitted() : lane.retransmitted;
+    row.timeouts += sender != nullptr ? sender->timeouts() : lane.timeouts;
+    row.bytes += lane.bytes;
+    row.delivered_bytes += lane.receiver ? lane.receiver->payload_received() : lane.delivered_bytes;
+    row.delivered = std::max(row.delivered, lane.delivered);
+    row.finish = std::max(row.finish, lane.finish);
+    is_delivered &= lane.messages_delivered == lane.messages_sent;
+    is_acknowledged &= lane.messages_acknowledged == lane.messages_sent;
+    if (lane.has_failed) row.status = FlowStatus::failed;
+  }
+  packets.retransmitted += row.retransmitted;
+  if (first.is_flow()) row.bytes = first.flow_bytes;
+  if (!is_delivered) row.delivered = kNever;
+  if (!is_acknowledged) row.finish = kNever;
+  if (is_acknowledged) row.status = FlowStatus::finished;
+  return row;
+}
+
+// Every connection has a row, used or not, so that a row's number is known before the run.
+void collect_flows(const World& world, Results& results) {
+  const ConnectionTable& table = world.traffic.table();
+  const std::span<const Connection> all = table.connections;
+  const bool is_lossy = can_lose_packets(results);
+  const bool has_work_left = world.has_work_left();
+  for (std::size_t id = 0; id < all.size(); id += all[id].lanes) {
+    const Connection& first = all[id];
+    FlowRow& row =
+        results.flows.emplace_back(flow_row(all.subspan(id, first.lanes), results.packets));
+    if (first.is_flow()) {
+      row.ideal = ideal_time(row.bytes, world.plan.best_hops(row.src, row.dst),
+                             *table.profiles[row.workload], is_lossy);
+    } else if (first.messages_sent == 0 && !has_work_left) {
+      row.status = FlowStatus::finished;
+    }
+  }
+}
+
+void collect_fabric(const World& world, const Ending& ending, Results& results) {
+  const Topology& topology = world.plan.topology();
+  for (const NodeSpec& node : topology.nodes()) {
+    results.nodes.push_back({node.name, node.is_host ? "host" : "switch"});
+  }
+  const std::vector<LinkTotals> totals = world.fabric.totals(ending.time);
+  results.links.reserve(totals.size());
+  for (const Link& link : topology.links()) {
+    results.links.push_back({link.src, link.dst, link.src_port, link.spec.rate, link.spec.delay,
+                             totals[results.links.size()]});
+  }
+
+  PacketTotals& packets = results.packets;
+  packets.received = world.progress().packets_received;
+  packets.cnps = world.progress().notifications;
+  packets.in_flight = ending.packets_on_links;
+  for (const Host* host : world.hosts) packets.sent += host->packets_sent();
+  for (const auto& device : world.fabric.devices()) {
+    packets.in_flight += device->packets_held();
+    packets.dropped += device->packets_dropped();
+    packets.data_hops += device->data_hops();
+    for (const Port& port : device->ports()) results.buffered_bytes += port.queue_bytes;
+  }
+  if (packets.sent != packets.received + packets.dropped + packets.in_flight) {
+    throw std::logic_error(
+        fmt::format("{} packets were sent, but {} received, {} dropped and {} left", packets.sent,
+                    packets.received, packets.dropped, packets.in_flight));
+  }
+}
+
+std::string digest_of(const Results& results) {
+  std::uint64_t hash = 0;
+  const auto add = [&hash](auto... values) {
+    ((hash = combine(hash, static_cast<std::uint64_t>(values))), ...);
+  };
+  for (const FlowRow& flow : results.flows) {
+    add(flow.src, flow.dst, flow.workload, flow.bytes, flow.start, flow.delivered, flow.finish,
+        flow.status);
+  }
+  for (const LinkRow& link : results.links) {
+    const LinkTotals& totals = link.totals;
+    add(totals.tx_bytes, totals.drops, totals.trims, totals.ecn_marks, totals.pauses, totals.paused,
+        totals.max_queue_bytes);
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+Status status_of(const World& world, const Ending& ending, const Results& results) {
+  if (ending.cause == Ending::Cause::interrupted) return Status::interrupted;
+  if (!world.has_work_left()) return Status::complete;
+  if (!ending.deadlock.empty()) return Status::deadlock;
+  if (std::ranges::count(results.flows, FlowStatus::failed, &FlowRow::status) > 0)
+    return Status::failed;
+  return ending.cause == Ending::Cause::time_limit ? Status::time_limit : Status::stalled;
+}
+
+}  // namespace
+
+Results collect_results(const World& world, const Ending& ending) {
+  Results results;
+  results.sim_time = ending.time;
+  collect_fabric(world, ending, results);
+  collect_flows(world, results);
+  for (const WorkloadSet::Job& job : world.traffic.jobs()) {
+    results.workloads.push_back(
+        {job.name, job.settings.kind(), job.workload->collectives(), job.workload->steps()});
+  }
+  results.digest = digest_of(results);
+  results.status = status_of(world, ending, results);
+  results.diagnosis = diagnose_ending(world, ending, results);
+  results.warnings = run_warnings(results);
+  return results;
+}
+
+}  // namespace netweave

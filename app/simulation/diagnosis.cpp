@@ -1,0 +1,102 @@
+#include "app/simulation/diagnosis.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+
+namespace netweave {
+namespace {
+
+// The first few lines of a kind, and a count of the rest.
+class Shortlist {
+ public:
+  explicit Shortlist(std::vector<std::string>& lines) : lines_(lines) {}
+
+  template <class Describe>
+  void add(Describe describe) {
+    if (++count_ <= kMost) lines_.push_back(describe());
+  }
+  void close(std::string_view what) {
+    if (count_ > kMost) lines_.push_back(fmt::format("and {} more {}", count_ - kMost, what));
+    count_ = 0;
+  }
+
+ private:
+  static constexpr int kMost = 8;
+  std::vector<std::string>& lines_;
+  int count_ = 0;
+};
+
+std::string describe_flow(const Results& results, std::size_t row, std::string_view what) {
+  const FlowRow& flow = results.flows[row];
+  return fmt::format("flow {} of {}, {} to {}, {} with {} of {} bytes delivered", row,
+                     results.workloads[flow.workload].name, results.nodes[flow.src].name,
+                     results.nodes[flow.dst].name, what, flow.delivered_bytes, flow.bytes);
+}
+
+}  // namespace
+
+std::vector<std::string> diagnose_ending(const World& world, const Ending& ending,
+                                         const Results& results) {
+  if (results.status != Status::stalled && results.status != Status::deadlock &&
+      results.status != Status::failed) {
+    return {};
+  }
+  std::vector<std::string> lines = ending.deadlock;
+  Shortlist list(lines);
+  for (std::size_t row = 0; row < results.flows.size(); ++row) {
+    if (results.flows[row].status != FlowStatus::failed) continue;
+    list.add([&] { return describe_flow(results, row, "reached its retry limit"); });
+  }
+  list.close("failed flows");
+
+  const Topology& topology = world.plan.topology();
+  for (const Link& link : topology.links()) {
+    const Port& port = world.fabric.devices()[link.src]->ports()[link.src_port];
+    if ((port.waiting & port.blocked) == 0) continue;
+    list.add([&] {
+      return fmt::format("{} is held back by the flow control of {}", topology.name(link.src),
+                         topology.name(link.dst));
+    });
+  }
+  list.close("ports that are held back");
+
+  for (std::size_t row = 0; row < results.flows.size(); ++row) {
+    const FlowRow& flow = results.flows[row];
+    if (flow.status != FlowStatus::unfinished || flow.start == kNever) continue;
+    list.add([&] { return describe_flow(results, row, "is stuck"); });
+  }
+  list.close("stuck flows");
+
+  for (const Host* host : world.hosts) {
+    for (std::uint32_t workload = 0; workload < results.workloads.size(); ++workload) {
+      const Agent* agent = host->agent(workload);
+      if (agent == nullptr || agent->finished()) continue;
+      list.add([&] {
+        return fmt::format("{} of {} waits: {}", topology.name(host->id()),
+                           results.workloads[workload].name, agent->waiting_for());
+      });
+    }
+  }
+  list.close("hosts that wait");
+  return lines;
+}
+
+std::vector<std::string> run_warnings(const Results& results) {
+  std::vector<std::string> warnings;
+  if (results.status == Status::complete && results.packets.data_hops == 0) {
+    warnings.emplace_back("the fabric carried nothing, so its settings had no effect");
+  }
+  std::int64_t headroom_drops = 0;
+  for (const LinkRow& link : results.links) {
+    headroom_drops += link.totals.drops_by_cause[static_cast<std::size_t>(DropCause::headroom)];
+  }
+  if (headroom_drops > 0) {
+    warnings.push_back(
+        fmt::format("{} packets of lossless classes were dropped because a port's headroom ran out",
+                    headroom_drops));
+  }
+  return warnings;
+}
+
+}  // namespace netweave

@@ -1,0 +1,44 @@
+#include "app/simulation/stall_watch.hpp"
+
+#include <algorithm>
+
+#include "net/deadlock.hpp"
+
+namespace netweave {
+namespace {
+
+// A deadlock needs less patience than a stall, unless a watchdog may yet break it.
+Time deadlock_horizon(const World& world) {
+  if (world.plan.watchdog_period() > 0) return world.stall_horizon;
+  return std::min(world.stall_horizon,
+                  std::max(kMillisecond, 100 * world.traffic.facts().round_trip));
+}
+
+}  // namespace
+
+StallWatch::StallWatch(const World& world)
+    : world_(world), deadlock_horizon_(deadlock_horizon(world)), next_check_(deadlock_horizon_) {
+  const auto await = [this](const Period& period) {
+    if (period.until != kForever) last_repair_ = std::max(last_repair_, period.until);
+  };
+  for (const LinkFault& fault : world.faults.links) await(fault.period);
+  for (const ReceiverFault& fault : world.faults.receivers) await(fault.period);
+}
+
+bool StallWatch::check() {
+  const Time now = next_check_;
+  const Time horizon = world_.stall_horizon;
+  const Host::Progress progress = world_.progress();
+  const Time quiet = now - std::max(progress.last_progress, last_repair_);
+  if (quiet >= deadlock_horizon_ && progress.pending_wakes == 0) {
+    deadlock_ = find_deadlock(world_.fabric, now - (deadlock_horizon_ / 2));
+    if (!deadlock_.empty() || quiet >= horizon) return true;
+  }
+  // The checks thin out as the silence grows, so that a long wait costs few.
+  const Time wait = quiet < deadlock_horizon_ ? deadlock_horizon_ - quiet : quiet;
+  next_check_ =
+      std::min(kForever, now + (quiet < horizon ? std::min(wait, horizon - quiet) : wait));
+  return false;
+}
+
+}  // namespace netweave

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "app/results.hpp"
+#include "net/fabric.hpp"
+
+namespace netweave {
+
+// Cuts the links' counters into rows at exact interval ends. A span in which no link does anything
+// becomes one row, and an automatic interval doubles as rows pile up, so a file stays small.
+class TelemetrySampler {
+ public:
+  TelemetrySampler(const Settings& scenario, Fabric& fabric, RunObserver& observer);
+
+  // kForever when telemetry is off.
+  [[nodiscard]] Time next_cut() const { return next_cut_; }
+  // At next_cut(). Nothing will happen before `next_event`.
+  void cut(Time next_event);
+  void finish(Time end);
+
+ private:
+  // Returns whether anything happened.
+  bool take_sample(Time end);
+  void emit_held(Time end);
+  void emit_idle(Time end);
+
+  Fabric& fabric_;
+  RunObserver& observer_;
+  Time interval_ = 0;
+  std::int64_t rows_per_doubling_ = 0;  // 0 for a fixed interval
+  std::int64_t rows_ = 0;
+  Time start_ = 0;  // of the interval being counted
+  Time next_cut_ = kForever;
+  Time emitted_until_ = 0;
+  std::vector<LinkSample> sample_;
+  // The last busy row is held back, because the run may turn out to have ended inside it.
+  std::vector<LinkSample> held_;
+  Time held_end_ = kNever;
+};
+
+}  // namespace netweave

@@ -1,0 +1,132 @@
+#include "app/simulation/workload_set.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+
+namespace netweave {
+
+class WorkloadSet::Registrar final : public Network {
+ public:
+  Registrar(WorkloadSet& traffic, const Settings& settings, std::uint64_t seed)
+      : traffic_(traffic),
+        topology_(traffic.fabric_.topology()),
+        settings_(settings),
+        workload_(static_cast<std::uint32_t>(traffic.jobs_.size())),
+        traffic_class_(static_cast<int>(settings.integer("class"))),
+        seed_(seed) {}
+
+  [[nodiscard]] std::span<const HostId> hosts() const override { return topology_.hosts(); }
+  [[nodiscard]] Rate host_rate(HostId host) const override {
+    if (topology_.links_from(host).empty())
+      settings_.fail("", topology_.name(host) + " has no link");
+    return topology_.links_from(host).front().spec.rate;
+  }
+  [[nodiscard]] std::uint64_t seed() const override { return seed_; }
+
+  ConnectionId connect(const ConnectionRequest& request) override {
+    if (request.src != request.dst && !topology_.connects(request.src, request.dst)) {
+      settings_.fail("", fmt::format("{} cannot reach {}: no cable or run of switches joins them",
+                                     topology_.name(request.src), topology_.name(request.dst)));
+    }
+    std::vector<Connection>& connections = traffic_.table_.connections;
+    const TransportProfile& profile = *traffic_.table_.profiles[workload_];
+    const auto lanes = static_cast<std::uint8_t>(profile.paths.queue_pairs);
+    if (std::ssize(connections) + lanes > kMostConnections) {
+      settings_.fail("", fmt::format("the scenario needs more than the limit of {} connections",
+                                     kMostConnections));
+    }
+    const auto traffic_class =
+        static_cast<std::uint8_t>(request.traffic_class.value_or(traffic_class_));
+    traffic_.facts_.classes |= class_bit(traffic_class);
+    traffic_.facts_.classes |= class_bit(profile.reply_class(traffic_class));
+    for (std::uint8_t lane = 0; lane < lanes; ++lane) {
+      connections.push_back({.src = request.src,
+                             .dst = request.dst,
+                             .tag = request.tag,
+                             .workload = workload_,
+                             .serial = traffic_.connections_from_[request.src]++,
+                             .traffic_class = traffic_class,
+                             .lane = lane,
+                             .lanes = lanes,
+                             .flow_bytes = request.flow_bytes.value_or(kNever)});
+    }
+    return static_cast<ConnectionId>(connections.size() - lanes);
+  }
+
+  void attach(HostId host, std::unique_ptr<Agent> agent) override {
+    traffic_.placements_.push_back({host, workload_, std::move(agent)});
+  }
+  void enable_signals() override { traffic_.uses_signals_ = true; }
+
+ private:
+  WorkloadSet& traffic_;
+  const Topology& topology_;
+  const Settings& settings_;
+  std::uint32_t workload_;
+  int traffic_class_;
+  std::uint64_t seed_;
+};
+
+WorkloadSet::WorkloadSet(const Settings& scenario, const FabricPlan& fabric)
+    : fabric_(fabric), connections_from_(fabric.topology().nodes().size()) {
+  table_.seed = scenario.integer("seed");
+  table_.signal_delay = scenario.time("signal_delay");
+  const std::vector<Settings> workloads = scenario.sections("workloads");
+  if (workloads.empty()) scenario.fail("workloads", "is empty; there is nothing to simulate");
+  for (const Settings& settings : workloads) {
+    std::string name = settings.has("name") ? settings.text("name")
+                                            : fmt::format("{}{}", settings.kind(), jobs_.size());
+    if (std::ranges::find(jobs_, name, &Job::name) != jobs_.end()) {
+      settings.fail("name", fmt::format("two workloads are named '{}'", name));
+    }
+    table_.profiles.push_back(
+        &profile_for((settings.has("transport") ? settings : scenario).section("transport")));
+    // By name, so that a named workload keeps its traffic when others are added before it.
+    Registrar network(*this, settings, combine(mix(table_.seed), name));
+    std::unique_ptr<Workload> workload =
+        settings.make<WorkloadMaker>(static_cast<Network&>(network));
+    jobs_.push_back({std::move(name), settings, std::move(workload)});
+  }
+  gather_facts();
+}
+
+const TransportProfile& WorkloadSet::profile_for(const Settings& transport) {
+  for (const auto& profile : profiles_) {
+    if (profile->settings.path() == transport.path()) return *profile;
+  }
+  return *profiles_.emplace_back(std::make_unique<TransportProfile>(transport, fabric_));
+}
+
+void WorkloadSet::gather_facts() {
+  facts_.smallest_packet = kLinkFrameBytes;
+  for (const auto& profile : profiles_) {
+    facts_.round_trip = std::max(facts_.round_trip, profile->facts.round_trip);
+    facts_.largest_packet =
+        std::max({facts_.largest_packet, profile->facts.mtu + profile->header, profile->ack});
+    facts_.smallest_packet = std::min({facts_.smallest_packet, profile->header, profile->ack});
+  }
+  for (const SwitchModel* model : fabric_.switch_models()) {
+    if (model->trim_size == 0) continue;
+    facts_.classes |= class_bit(kControlClass);
+    facts_.smallest_packet = std::min(facts_.smallest_packet, model->trim_size);
+  }
+  facts_.host_rate = kFastestRate;
+  for (const HostId host : fabric_.topology().hosts()) {
+    for (const Link& link : fabric_.topology().links_from(host)) {
+      facts_.host_rate = std::min(facts_.host_rate, link.spec.rate);
+    }
+  }
+}
+
+void WorkloadSet::set_timeouts(Time longest_wait) {
+  for (const auto& profile : profiles_) profile->set_timeout(longest_wait);
+}
+
+Time WorkloadSet::patience() const {
+  Time longest = 0;
+  for (const auto& profile : profiles_) longest = std::max(longest, profile->patience());
+  return longest;
+}
+
+}  // namespace netweave

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "transport/connection.hpp"
+#include "workloads/workload.hpp"
+
+namespace netweave {
+
+// A scenario's workloads with their transports, connections and agents.
+class WorkloadSet {
+ public:
+  struct Job {
+    std::string name;
+    Settings settings;
+    std::unique_ptr<Workload> workload;
+  };
+  struct Placement {
+    HostId host;
+    std::uint32_t workload;
+    std::unique_ptr<Agent> agent;
+  };
+
+  // `fabric` must outlive it.
+  WorkloadSet(const Settings& scenario, const FabricPlan& fabric);
+
+  [[nodiscard]] std::span<const Job> jobs() const { return jobs_; }
+  [[nodiscard]] const ConnectionTable& table() const { return table_; }
+  ConnectionTable& table() { return table_; }
+  [[nodiscard]] const TrafficFacts& facts() const { return facts_; }
+  [[nodiscard]] bool uses_signals() const { return uses_signals_; }
+  std::vector<Placement> take_agents() { return std::move(placements_); }
+
+  void set_timeouts(Time longest_wait);
+  // The longest that any sender goes on trying without an answer.
+  [[nodiscard]] Time patience() const;
+
+ private:
+  class Registrar;
+
+  const TransportProfile& profile_for(const Settings& transport);
+  void gather_facts();
+
+  const FabricPlan& fabric_;
+  std::vector<std::unique_ptr<TransportProfile>> profiles_;
+  ConnectionTable table_;
+  std::vector<Job> jobs_;
+  std::vector<Placement> placements_;
+  std::vector<std::uint32_t> connections_from_;  // by node
+  TrafficFacts facts_;
+  bool uses_signals_ = false;
+};
+
+}  // namespace netweave

@@ -1,0 +1,66 @@
+#include "app/simulation/world.hpp"
+
+#include <algorithm>
+
+namespace netweave {
+namespace {
+
+FaultPlan plan_faults(const Settings& scenario, const Topology& topology) {
+  FaultPlan plan;
+  for (const Settings& fault : scenario.sections("faults")) fault.make<FaultMaker>(topology, plan);
+  return plan;
+}
+
+}  // namespace
+
+World::World(const Settings& settings)
+    : scenario(settings),
+      plan(settings.section("topology"), settings.section("switch")),
+      traffic(settings, plan),
+      faults(plan_faults(settings, plan.topology())),
+      fabric(plan, traffic.facts(), faults, traffic.table().seed, [this](Wiring wiring) {
+        auto host = std::make_unique<Host>(std::move(wiring), traffic.table(), plan,
+                                           traffic.facts().classes);
+        hosts.push_back(host.get());
+        return host;
+      }) {
+  const auto host_at = [this](HostId id) -> Host& {
+    return dynamic_cast<Host&>(*fabric.devices()[id]);
+  };
+  for (auto& [host, workload, agent] : traffic.take_agents())
+    host_at(host).attach(workload, std::move(agent));
+  for (const ReceiverFault& fault : faults.receivers) host_at(fault.host).add_fault(fault);
+  traffic.table().process_of = fabric.partition().process_of;
+  traffic.set_timeouts(fabric.longest_wait());
+  stall_horizon = scenario.section("stop").time_or(
+      "stall",
+      (2 * (traffic.patience() + plan.watchdog_period())) + (100 * traffic.facts().round_trip));
+}
+
+Host::Progress World::progress() const {
+  Host::Progress all;
+  for (const Host* host : hosts) {
+    const Host::Progress& own = host->progress();
+    all = {all.delivered_bytes + own.delivered_bytes,
+           std::max(all.last_progress, own.last_progress), all.pending_wakes + own.pending_wakes,
+           all.packets_received + own.packets_received, all.notifications + own.notifications};
+  }
+  return all;
+}
+
+bool World::has_work_left() const {
+  const auto is_open = [](const Connection& connection) {
+    return connection.messages_acknowledged != connection.messages_sent;
+  };
+  return progress().pending_wakes != 0 ||
+         std::ranges::any_of(traffic.table().connections, is_open) ||
+         !std::ranges::all_of(hosts, &Host::are_agents_finished);
+}
+
+Time World::last_activity(const Kernel& kernel) const {
+  Time last = std::max(kernel.last_arrival(), progress().last_progress);
+  for (const auto& device : fabric.devices()) last = std::max(last, device->last_activity());
+  return last;
+}
+
+}  // namespace netweave

@@ -1,0 +1,13 @@
+# 100 Gb/s RoCE with PFC, ECN and DCQCN, with the packet sizes of the HPCC paper.
+topology:
+  link: {rate: 100Gbps, delay: 1us}
+switch:
+  flow_control: pfc
+  overflow: drop
+  threshold: dynamic
+  ecn: {kmin: 32us, kmax: 128us, pmax: 0.2}  # 400 KB and 1600 KB at this rate
+transport:
+  kind: roce
+  mtu: 1000B
+  header: 48B
+  ack: 60B

@@ -1,0 +1,11 @@
+# 400 Gb/s Ultra Ethernet with trimming, NSCC and oblivious spraying, as uet-htsim sets it up.
+topology:
+  link: {rate: 400Gbps, delay: 1us}
+switch:
+  flow_control: none
+  overflow: trim
+  threshold: {kind: static, limit: 1bdp}
+  ecn: {kmin: 0.2bdp, kmax: 0.8bdp, pmax: 1}
+transport:
+  kind: uec
+  mtu: 4096B

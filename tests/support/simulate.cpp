@@ -1,0 +1,117 @@
+#include "tests/support/simulate.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "app/scenario.hpp"
+#include "app/simulation.hpp"
+#include "core/text.hpp"
+#include "tests/support/catch.hpp"
+
+namespace netweave::test {
+namespace {
+
+class Recorder final : public RunObserver {
+ public:
+  explicit Recorder(Outcome& outcome) : outcome_(outcome) {}
+
+  void on_telemetry(const TelemetryRow& row) override {
+    outcome_.telemetry.push_back({row.start, row.end, {row.links.begin(), row.links.end()}});
+  }
+  void on_events(std::span<const LinkEvent> events) override {
+    outcome_.events.insert(outcome_.events.end(), events.begin(), events.end());
+  }
+  void on_probes(std::span<const ProbeSample> samples) override {
+    outcome_.probes.insert(outcome_.probes.end(), samples.begin(), samples.end());
+  }
+
+ private:
+  Outcome& outcome_;
+};
+
+struct ScratchFolder {
+  ScratchFolder() { std::filesystem::create_directories(path); }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+
+  std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("netweave-scratch-" + std::to_string(getpid()));
+  int files = 0;
+};
+
+}  // namespace
+
+Outcome simulate(const std::string& yaml, const Overrides& overrides, int threads) {
+  const Settings scenario = parse_scenario(yaml, overrides);
+  Outcome outcome;
+  Recorder recorder(outcome);
+  static_cast<Results&>(outcome) = Simulation(scenario).run(threads, recorder);
+  outcome.findings = scenario.findings();
+  return outcome;
+}
+
+std::size_t Outcome::link_index(const std::string& from, const std::string& to) const {
+  const auto found = std::ranges::find_if(links, [&](const LinkRow& row) {
+    return nodes[row.src].name == from && nodes[row.dst].name == to;
+  });
+  REQUIRE(found != links.end());
+  return found - links.begin();
+}
+
+std::int64_t Outcome::total(std::int64_t LinkTotals::* counter) const {
+  std::int64_t sum = 0;
+  for (const LinkRow& row : links) sum += row.totals.*counter;
+  return sum;
+}
+
+std::int64_t Outcome::drops(DropCause cause) const {
+  std::int64_t sum = 0;
+  for (const LinkRow& row : links)
+    sum += row.totals.drops_by_cause[static_cast<std::size_t>(cause)];
+  return sum;
+}
+
+Time Outcome::last_finish() const { return std::ranges::max(flows, {}, &FlowRow::finish).finish; }
+
+Time Outcome::last_delivery() const {
+  return std::ranges::max(flows, {}, &FlowRow::delivered).delivered;
+}
+
+std::string Outcome::all_warnings() const {
+  return join(findings.warnings, "\n") + join(warnings, "\n");
+}
+
+void Outcome::require_sound() const {
+  INFO(join(diagnosis, "\n"));
+  REQUIRE(status == Status::complete);
+  for (const FlowRow& flow : flows) {
+    REQUIRE(flow.status == FlowStatus::finished);
+    REQUIRE(flow.delivered_bytes == flow.bytes);
+    REQUIRE(flow.finish - flow.start >= flow.ideal);
+  }
+}
+
+std::string incast(int senders, const std::string& size) {
+  return "workloads=[{kind: incast, dst: 0, senders: " + std::to_string(senders) +
+         ", size: " + size + "}]";
+}
+
+std::string scratch_file(const std::string& text) {
+  static ScratchFolder folder;
+  const std::filesystem::path path = folder.path / (std::to_string(folder.files++) + ".txt");
+  std::ofstream(path, std::ios::binary) << text;
+  return path.string();
+}
+
+std::string topology_file(const std::string& text) {
+  return "topology={kind: file, path: '" + scratch_file(text) + "'}";
+}
+
+}  // namespace netweave::test
