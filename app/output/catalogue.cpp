@@ -50,7 +50,7 @@ std::string value_of(const Parameter& parameter) {
   } else if (parameter.type == Type::choice) {
     const auto words = split_words(parameter.detail);
     value = join({words.begin(), words.end()}, ", ");
-  } else if (!parameter.detail.empty()) {
+  } else if (parameter.type != Type::any && !parameter.detail.empty()) {
     value += fmt::format(" {}", parameter.detail);
   }
   return parameter.is_list ? "list of " + value : value;

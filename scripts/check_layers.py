@@ -1,0 +1,43 @@
+#!/usr/bin/env python3
+"""Check that each folder includes only the layers below it, and no header a heavy library."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+MAY_INCLUDE = {
+    "core": set(),
+    "net": {"core"},
+    "transport": {"core", "net"},
+    "collectives": {"core"},
+    "workloads": {"core", "collectives"},
+    "app": {"core", "net", "transport", "collectives", "workloads"},
+}
+# Every file that included such a header would take seconds longer to compile and to lint.
+HEAVY = ("boost/", "hdf5", "nlohmann/", "openssl/", "yaml-cpp/")
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
+
+
+def faults(root: Path) -> Iterator[str]:
+    for layer, below in MAY_INCLUDE.items():
+        forbidden = {*MAY_INCLUDE, "tests", ".."} - below - {layer}
+        for path in sorted((root / layer).rglob("*.[ch]pp")):
+            for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+                if not (match := INCLUDE.match(line)):
+                    continue
+                place, included = f"{path.relative_to(root)}:{number}", match[1]
+                if included.split("/")[0] in forbidden:
+                    yield f"{place}: {layer}/ may not include {included}"
+                elif path.suffix == ".hpp" and included.startswith(HEAVY):
+                    yield f"{place}: include {included} from a .cpp file only"
+
+
+def main() -> None:
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent
+    if found := list(faults(root)):
+        sys.exit("\n".join(found))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import pytest
+
+CONFIGS = Path(__file__).resolve().parent.parent / "configs"
+PRESETS = sorted(CONFIGS.glob("presets/*.yaml"))
+SCENARIOS = sorted(set(CONFIGS.rglob("*.yaml")) - set(PRESETS))
+
+
+@pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
+def test_scenario_completes_without_a_warning(netweave, path):
+    summary = netweave.run(path, "-o", "a.h5")
+    assert (summary["status"], summary["warnings"]) == ("complete", [])
+    assert summary["flows"]["delivered_bytes"] == summary["flows"]["bytes"] > 0
+
+
+@pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.stem)
+def test_preset_is_built_in_as_its_file_says(netweave, incast, path):
+    by_name, by_path = (netweave.run(incast | {"extends": each}) for each in (path.stem, str(path)))
+    assert by_name["status"] == "complete"
+    assert by_name["digest"] == by_path["digest"]

@@ -1,0 +1,17 @@
+"""Against results that other simulators gave."""
+
+import pytest
+
+
+def test_sprayed_permutation_matches_htsim(netweave, shared):
+    matrix = shared / "reference/htsim/inputs/perm_1024_2MB.cm"
+    summary = netweave.run(
+        {
+            "extends": "uec-400g",
+            "topology": {"kind": "fat_tree", "k": 16},
+            "workloads": [{"kind": "flows", "format": "htsim", "path": str(matrix)}],
+        }
+    )
+    assert summary["flows"]["finished"] == 1024
+    assert summary["fct_ps"]["mean"] == pytest.approx(58.2e6, rel=0.05)
+    assert summary["fct_ps"]["max"] == pytest.approx(61.9e6, rel=0.10)
