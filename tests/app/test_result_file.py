@@ -54,11 +54,12 @@ def test_every_dataset_describes_itself_and_agrees_with_the_summary(netweave, bu
 
     with h5py.File(netweave.folder / "a.h5") as file:
         file.visititems(check)
-        assert [file.attrs[key] for key in ("format_version", "status", "seed", "digest")] == [
-            *(1, "complete", 7, summary["digest"])
-        ]
+        root = {"format_version": 1, "status": "complete", "seed": 7, "digest": summary["digest"]}
+        assert {key: file.attrs[key] for key in root} == root
         assert json.loads(file["summary"][()])["fct_ps"] == summary["fct_ps"]
-        assert file["links/drops"][:].sum() == summary["drops"]["loss"] > 0
+        assert file["links/drops"][:].sum() == sum(summary["drops"].values()) > 0
+        for cause, count in summary["drops"].items():
+            assert file[f"links/drops_{cause}"][:].sum() == count
         kind = file["events/kind"]
         pause = kind.attrs["flag_values"][kind.attrs["flag_meanings"].split().index("pause")]
         assert (kind[:] == pause).sum() == summary["pfc"]["pauses"] > 0
