@@ -19,6 +19,7 @@ FabricPlan::FabricPlan(const Settings& topology, const Settings& switches) {
   try {
     Blueprint blueprint = topology.make<TopologyMaker>();
     topology_ = std::make_unique<Topology>(std::move(blueprint.nodes), blueprint.cables);
+    bisection_half_ = std::move(blueprint.bisection_half);
     routes_ = blueprint.routes(*topology_);
   } catch (const ValueError& error) {
     topology.fail("", error.what());
@@ -35,7 +36,8 @@ FabricPlan::FabricPlan(const Settings& topology, const Settings& switches) {
   topology.note("diameter", std::to_string(routes_->most_hops()));
 
   for (const NodeSpec& node : topology_->nodes()) {
-    if (!models_.contains(node.tier)) models_.emplace(node.tier, SwitchModel(switches, *topology_));
+    if (!models_.contains(node.tier))
+      models_.emplace(node.tier, SwitchModel(switches, *topology_, *routes_));
   }
 }
 

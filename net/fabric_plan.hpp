@@ -25,6 +25,11 @@ class FabricPlan {
   FabricPlan(const Settings& topology, const Settings& switches);
 
   [[nodiscard]] const Topology& topology() const { return *topology_; }
+  // The same without the servers' scale-up fabrics, whose nodes and ports are numbered last.
+  [[nodiscard]] const Topology& network() const { return *topology_; }
+  // Between the hosts of network(), before any failure.
+  [[nodiscard]] const Routes& network_routes() const { return *routes_; }
+  [[nodiscard]] const std::vector<HostId>& bisection_half() const { return bisection_half_; }
   [[nodiscard]] const Routes& routes() const { return *routes_; }
   // The section "switch" itself, from which hosts take their side of the link.
   [[nodiscard]] const SwitchModel& host_model() const { return models_.at(""); }
@@ -49,6 +54,7 @@ class FabricPlan {
 
   std::unique_ptr<Topology> topology_;
   std::unique_ptr<Routes> routes_;
+  std::vector<HostId> bisection_half_;
   std::map<std::string, SwitchModel> models_;  // by tier; the hosts' is ""
 };
 

@@ -9,11 +9,12 @@
 
 namespace netweave {
 
-enum class DropCause : std::uint8_t { overflow, headroom, loss, link_down, watchdog };
-inline constexpr auto kDropCauseNames =
-    std::to_array<std::string_view>({"overflow", "headroom", "loss", "link_down", "watchdog"});
+enum class DropCause : std::uint8_t { overflow, headroom, loss, link_down, watchdog, no_route };
+inline constexpr auto kDropCauseNames = std::to_array<std::string_view>(
+    {"overflow", "headroom", "loss", "link_down", "watchdog", "no_route"});
 
-// Of one direction of a link. A drop or trim counts on the link that the packet was to take.
+// Of one direction of a link. A drop or trim counts on the link that the packet was to take or,
+// where it had none, on the way back over the link that it came by.
 struct LinkTotals {
   Bytes tx_bytes = 0;
   Bytes max_queue_bytes = 0;

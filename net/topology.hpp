@@ -15,13 +15,16 @@ namespace netweave {
 struct NodeSpec {
   std::string name;
   bool is_host = false;
-  std::string tier;  // of a switch: "leaf", "spine", "core" or "switch"
+  std::string tier;              // of a switch: "leaf", "spine", "core" or "switch"
+  std::uint32_t server = kNoId;  // of a host, NIC or scale-up switch that is in one
 };
 
 struct LinkSpec {
   Rate rate = 0;
   Time delay = 0;
-  double loss = 0;  // per packet
+  double loss = 0;            // per packet
+  double bit_error_rate = 0;  // after any forward error correction
+  Bytes frame_overhead = 0;   // added to every packet on this link, as by encryption
 };
 
 // A full-duplex cable. A node's ports are numbered in the order of its cables.

@@ -14,7 +14,8 @@ struct TransportFacts {
   int most_switches = 0;  // on a route
   bool switches_trim = false;
   bool switches_mark = false;
-  bool switches_reorder = false;
+  bool switches_reorder = false;  // ever
+  bool switches_spray = false;    // packet by packet
 };
 
 // What differs between the connections of one transport.

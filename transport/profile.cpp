@@ -67,7 +67,8 @@ TransportFacts facts_of(const Settings& settings, const FabricPlan& fabric) {
   for (const SwitchModel* model : fabric.switch_models()) {
     facts.switches_trim |= model->trim_size != 0 && model->flow_control.lossless != 0xff;
     facts.switches_mark |= model->settings.has("ecn");
-    facts.switches_reorder |= model->routing.reorders && facts.most_switches > 1;
+    facts.switches_reorder |= model->routing.reordering != Reordering::never;
+    facts.switches_spray |= model->routing.reordering == Reordering::per_packet;
   }
   return facts;
 }
@@ -85,9 +86,9 @@ TransportProfile::TransportProfile(const Settings& section, const FabricPlan& fa
       ack_delay(section.time_or("ack_delay", divide_up(facts.round_trip, 2))),
       retries(0) {
   const bool has_choice = facts.most_switches > 1;
-  const bool is_spread = has_choice && (paths.sprays || facts.switches_reorder);
+  const bool is_spread = has_choice && (paths.sprays || facts.switches_spray);
   recovery = section.section("recovery")
-                 .make<RecoveryMaker>(facts, is_spread || (has_choice && paths.moves));
+                 .make<RecoveryMaker>(facts, has_choice && (paths.moves || facts.switches_reorder));
   if (section.text("ack_class") != "data") {
     ack_class = static_cast<std::uint8_t>(section.integer("ack_class"));
   }

@@ -78,6 +78,14 @@ void add_to_links(const Settings& settings, const Topology& topology, LinkFault 
   }
 }
 
+HostId find_host(const Settings& settings, const Topology& topology) {
+  const std::string& text = settings.text("host");
+  const bool is_number = text.find_first_not_of("0123456789") == std::string::npos;
+  const NodeId node = find_node(settings, "host", topology, is_number ? "host" + text : text);
+  if (!topology.is_host(node)) settings.fail("host", fmt::format("{} is not a host", text));
+  return node;
+}
+
 NodeId find_node(const Settings& settings, std::string_view key, const Topology& topology,
                  const std::string& name) {
   if (const auto node = topology.find(lower_case(name))) return *node;

@@ -31,6 +31,8 @@ std::vector<Parameter> with_link_keys(std::vector<Parameter> own);
 void add_to_links(const Settings& settings, const Topology& topology, LinkFault fault,
                   FaultPlan& plan);
 
+inline constexpr Parameter kHostKey{"host", Type::text, "", "A host's name or number"};
+HostId find_host(const Settings& settings, const Topology& topology);
 // The node of that name; a fault in `key` otherwise.
 NodeId find_node(const Settings& settings, std::string_view key, const Topology& topology,
                  const std::string& name);

@@ -15,7 +15,8 @@ class Ecmp final : public RoutingPolicy {
   FlowHash hash_;
 };
 
-RoutingScheme make(const Settings& settings, const Topology& /*topology*/) {
+RoutingScheme make(const Settings& settings, const Topology& /*topology*/,
+                   const Routes& /*routes*/) {
   return {.create = [hash = FlowHash(settings.section("hash"))](const SwitchView& view) {
     return std::make_unique<Ecmp>(hash.at(view));
   }};

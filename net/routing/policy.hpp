@@ -6,7 +6,7 @@
 
 #include "core/settings.hpp"
 #include "net/port.hpp"
-#include "net/topology.hpp"
+#include "net/routing/routes.hpp"
 
 namespace netweave {
 
@@ -23,15 +23,18 @@ struct SwitchView {
   std::uint64_t seed;           // the scenario's
   std::span<const Port> ports;  // live for as long as the policy
   Bytes largest_packet;
+  const Routes& routes;  // as they stand, which after a failure is not as they were built
 };
 
+// How often packets with the same header fields take different paths.
+enum class Reordering : std::uint8_t { never, now_and_then, per_packet };
+
 struct RoutingScheme {
-  // Whether packets with the same header fields may overtake each other.
-  bool reorders = false;
+  Reordering reordering = Reordering::never;
   std::function<std::unique_ptr<RoutingPolicy>(const SwitchView&)> create;
 };
 
-// The topology outlives the scheme.
-using RoutingMaker = RoutingScheme (*)(const Settings&, const Topology&);
+// The topology and its routes outlive the scheme.
+using RoutingMaker = RoutingScheme (*)(const Settings&, const Topology&, const Routes&);
 
 }  // namespace netweave

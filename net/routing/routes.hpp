@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -29,6 +30,6 @@ std::unique_ptr<Routes> up_down_routes(const Topology& topology);
 // For any graph: all paths of fewest hops. Hosts on the same switches share their table entries.
 std::unique_ptr<Routes> shortest_path_routes(const Topology& topology);
 
-using RoutesMaker = std::unique_ptr<Routes> (*)(const Topology&);
+using RoutesMaker = std::function<std::unique_ptr<Routes>(const Topology&)>;
 
 }  // namespace netweave

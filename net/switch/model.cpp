@@ -30,6 +30,19 @@ const SectionRegistration switch_section{{
              "routing"},
             {"link_retry", Type::integer, "0",
              "How often a link replays a corrupt frame before it gives the frame up", "0..1000"},
+            {"tiers", Type::section, "unset", "Changes to these keys for one tier", "tiers"},
+        },
+}};
+
+const SectionRegistration tiers_section{{
+    .name = "tiers",
+    .help = "For each tier, what differs from the section `switch`. In a topology file, leaves are "
+            "the switches with hosts, spines their neighbours, and cores the rest.",
+    .parameters =
+        {
+            {"leaf", Type::section, "unset", "The switches that hosts are on", "switch"},
+            {"spine", Type::section, "unset", "The tier above", "switch"},
+            {"core", Type::section, "unset", "The tiers above that", "switch"},
         },
 }};
 
@@ -89,7 +102,7 @@ constexpr Bytes kCutThroughBytes = 64;
 
 }  // namespace
 
-SwitchModel::SwitchModel(const Settings& section, const Topology& topology)
+SwitchModel::SwitchModel(const Settings& section, const Topology& topology, const Routes& routes)
     : settings(section),
       latency(section.time("latency")),
       cut_through(section.text("forwarding") == "cut_through" ? kCutThroughBytes : 0),
@@ -99,6 +112,6 @@ SwitchModel::SwitchModel(const Settings& section, const Topology& topology)
       flow_control(section.section("flow_control").make<FlowControlMaker>()),
       threshold(section.section("threshold").make<ThresholdMaker>()),
       scheduling(read_scheduling(section.section("scheduler"))),
-      routing(section.section("routing").make<RoutingMaker>(topology)) {}
+      routing(section.section("routing").make<RoutingMaker>(topology, routes)) {}
 
 }  // namespace netweave

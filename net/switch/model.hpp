@@ -18,7 +18,7 @@ using ThresholdMaker = Threshold (*)(const Settings&);
 
 // The settings of one tier's switches, before ports and traffic give them their sizes.
 struct SwitchModel {
-  SwitchModel(const Settings& section, const Topology& topology);
+  SwitchModel(const Settings& section, const Topology& topology, const Routes& routes);
 
   Settings settings;
   Time latency;

@@ -6,7 +6,7 @@ Switch::Switch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan,
                const Routes& routes, const TrafficFacts& traffic, std::uint64_t seed)
     : Device(std::move(wiring)),
       routes_(routes),
-      policy_(model.routing.create({id(), seed, ports_, traffic.largest_packet})),
+      policy_(model.routing.create({id(), seed, ports_, traffic.largest_packet, routes})),
       queues_(ports_.size() * kTrafficClasses),
       port_count_(ports_.size()),
       cell_(model.cell),
@@ -52,6 +52,11 @@ void Switch::on_arrival(Arrival& arrival) {
   }
   auto& packet = arrival.as<Packet>();
   const std::span<const PortId> candidates = routes_.next_hops(id(), packet.dst);
+  if (candidates.empty()) [[unlikely]] {
+    if (gives_credit_) return_credit(arrival.port, packet, arrival.time);
+    drop(arrival.port, packet, DropCause::no_route);
+    return;
+  }
   const PortId to =
       candidates.size() == 1 ? candidates[0] : policy_->choose(packet, candidates, arrival.time);
   if (packet.is_partly_here) [[unlikely]] {

@@ -14,6 +14,8 @@ struct Blueprint {
   std::vector<NodeSpec> nodes;
   std::vector<Cable> cables;
   RoutesMaker routes = shortest_path_routes;
+  // One side of the narrowest cut that halves the hosts; empty means the lower-numbered half.
+  std::vector<HostId> bisection_half;
 
   // Each returns the id of the first node that it adds. Names count from 0: host0, leaf0.
   NodeId add_hosts(std::int64_t count);
