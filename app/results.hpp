@@ -46,6 +46,7 @@ struct FlowRow {
   Time ideal = kNever;
   std::int64_t retransmitted = 0;
   std::int64_t timeouts = 0;
+  std::int64_t label = -1;
 };
 
 struct WorkloadRow {

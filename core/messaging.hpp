@@ -55,6 +55,8 @@ struct ConnectionRequest {
   std::optional<Bytes> flow_bytes = {};
   // In place of the workload's class.
   std::optional<int> traffic_class = {};
+  // What the input file calls it, for the result; -1 for nothing.
+  std::int64_t label = -1;
 };
 
 // One workload's view of the network at set-up, when all its connections are declared. A

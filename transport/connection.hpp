@@ -24,6 +24,7 @@ struct Connection {
   std::uint8_t lanes = 1;
   bool is_probed = false;
   Bytes flow_bytes = kNever;  // of all its lanes; kNever unless it is a flow
+  std::int64_t label = -1;
 
   // The sender's. Counters that a Sender keeps are added when it is freed.
   Bytes bytes = 0;

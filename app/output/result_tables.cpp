@@ -70,6 +70,8 @@ void write_flows(Table table, std::span<const FlowRow> rows) {
   table.add_column({"retransmitted", "1", "packets sent again"}, rows, &FlowRow::retransmitted);
   table.add_column({"timeouts", "1", "retransmission timeouts"}, rows, &FlowRow::timeouts);
   table.add_column({"status", "1", "how the flow ended", kFlowStatusNames}, rows, &FlowRow::status);
+  table.add_column({"label", "1", "dport of an HPCC flow or id of an htsim flow; -1 for none"},
+                   rows, &FlowRow::label);
 }
 
 // Starts a table of the records that all workloads hold in `member`, and returns them.

@@ -20,7 +20,8 @@ FlowRow flow_row(std::span<const Connection> lanes, PacketTotals& packets) {
               .dst = first.dst,
               .workload = first.workload,
               .traffic_class = first.traffic_class,
-              .start = first.start};
+              .start = first.start,
+              .label = first.label};
   bool is_delivered = first.messages_sent > 0;
   bool is_acknowledged = is_delivered;
   for (const Connection& lane : lanes) {

@@ -49,7 +49,8 @@ class WorkloadSet::Registrar final : public Network {
                              .traffic_class = traffic_class,
                              .lane = lane,
                              .lanes = lanes,
-                             .flow_bytes = request.flow_bytes.value_or(kNever)});
+                             .flow_bytes = request.flow_bytes.value_or(kNever),
+                             .label = request.label});
     }
     return static_cast<ConnectionId>(connections.size() - lanes);
   }

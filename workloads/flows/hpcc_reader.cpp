@@ -53,7 +53,7 @@ Flow read_flow(Words& words, const Network& network) {
   flow.src = parse_host(next(), network);
   flow.dst = parse_host(next(), network);
   flow.traffic_class = parse_traffic_class(next());
-  parse_integer(next());  // the destination port, which is only a label
+  flow.label = parse_integer(next());  // the destination port
   flow.size = parse_size(next());
   flow.start = parse_time_in(next(), "s");
   return flow;

@@ -125,8 +125,10 @@ class MatrixReader {
     if (attributes.has("prio") && !std::exchange(has_priorities_, true)) {
       settings_->warn(file_->at(line_), "'prio' is ignored throughout, as htsim's UEC ignores it");
     }
-    if (attributes.has("id"))
-      join_connection(flow, attributes.integer("id"), attributes.has("msg"));
+    if (attributes.has("id")) {
+      flow.label = attributes.integer("id");
+      join_connection(flow, flow.label, attributes.has("msg"));
+    }
     traffic_.flows.push_back(flow);
   }
 

@@ -176,7 +176,7 @@ class TrafficWorkload final : public Workload {
     plan_.connections.reserve(flows.size());
     for (std::uint32_t index = 0; index < flows.size(); ++index) {
       const Flow& flow = flows[index];
-      ConnectionRequest request{flow.src, flow.dst, index, {}, flow.traffic_class};
+      ConnectionRequest request{flow.src, flow.dst, index, {}, flow.traffic_class, flow.label};
       if (flow.next == kNoId) {
         request.flow_bytes = flow.size;
       } else {

@@ -21,6 +21,7 @@ struct Flow {
   std::uint32_t waits_for = kNoId;
   std::uint32_t on_acknowledged = kNoId;
   std::uint32_t on_delivered = kNoId;
+  std::int64_t label = -1;  // see ConnectionRequest
 };
 
 struct Trigger {
