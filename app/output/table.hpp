@@ -32,7 +32,8 @@ class Table {
 
   void add_rows(std::size_t count);
 
-  // Stores `get` of each row: integers as int64, enumerations as int8 codes.
+  // Stores `get` of each row: integers as int64, enumerations as int8 codes. Text is not
+  // copied, so `get` must return it by reference.
   template <class Rows, class Get>
   void add_column(const Label& label, const Rows& rows, Get get) {
     using Value = decltype(stored(std::invoke(get, *rows.begin())));
@@ -44,7 +45,6 @@ class Table {
 
  private:
   static const char* stored(const std::string& text) { return text.c_str(); }
-  static const char* stored(std::string&&) = delete;
   static double stored(double value) { return value; }
   static std::int64_t stored(std::integral auto value) { return value; }
   template <class Code>

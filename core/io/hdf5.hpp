@@ -76,7 +76,8 @@ class Dataset : public Object {
   template <class T>
   void append(std::span<const T> values) {
     if (element_of<T>() != element_) throw std::logic_error("a dataset got another type");
-    write_rows(values.data(), columns_ == 0 ? values.size() : values.size() / columns_);
+    write_rows(static_cast<const void*>(values.data()),
+               columns_ == 0 ? values.size() : values.size() / columns_);
   }
   // Rows that read as zero and take neither time nor space.
   void append_zeros(std::size_t rows);
