@@ -58,6 +58,14 @@ void change_kind(Config& base, const Config& kind, const Parameter& place) {
   for (const Parameter& own : before->parameters) base.erase(own.name);
 }
 
+void displace(Config& base, std::string_view key, const Config& value, const Parameter& place) {
+  const Section* section = section_of(place);
+  if (section == nullptr || value.is_null() || is_placeholder(value.text)) return;
+  for (const auto& [given, inherited] : section->displaces) {
+    if (given == key) base.erase(inherited);
+  }
+}
+
 void merge_value(Config& base, const Config& over, const Parameter& place);
 
 void merge_key(Config& map, std::string_view key, const Config& over, const Parameter& place) {
@@ -89,6 +97,7 @@ void merge_value(Config& base, const Config& over, const Parameter& place) {
       change_kind(base, *kind, place);
       base.where = over.where;
     }
+    for (const Config& child : over.children) displace(base, child.key, child, place);
     for (const Config& child : over.children) merge_key(base, child.key, child, place);
   } else {
     std::string key = std::move(base.key);
@@ -125,6 +134,7 @@ void descend(Config& base, std::string_view path, const Config& value, Parameter
   if (!base.is_list() && !place.is_list) {
     make_map(base, place, value.where);
     if (is_last) {
+      displace(base, key, value, place);
       merge_key(base, key, value, place);
     } else {
       Config* child = base.find(key);

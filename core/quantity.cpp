@@ -162,6 +162,13 @@ Rate parse_rate(std::string_view text) {
   throw ValueError(fmt::format("'{}' needs a unit of rate, such as Gbps, Gb/s or GB/s", text));
 }
 
+std::int64_t parse_length(std::string_view text) {
+  const auto [amount, unit] = split(text, "a length; write it as 50cm, 30m or 2km");
+  constexpr auto kUnits = std::to_array<Unit>({{"km", kMega}, {"m", kKilo}, {"cm", 10}, {"mm", 1}});
+  if (const auto scale = scale_of(kUnits, unit)) return scaled(text, amount, *scale);
+  throw ValueError(fmt::format("'{}' needs a unit of length: cm, m or km", text));
+}
+
 Depth parse_depth(std::string_view text) {
   const auto [amount, unit] = split(text, "an amount of buffer; write it as 400KB, 32us or 0.2bdp");
   if (lower_case(unit) == "bdp") {
@@ -188,6 +195,11 @@ std::string format_size(Bytes size) {
 }
 
 std::string format_time(Time time) { return time == 0 ? "0ns" : format_decimal(time, kTimeUnits); }
+
+std::string format_length(std::int64_t millimetres) {
+  constexpr auto kUnits = std::to_array<Unit>({{"km", kMega}, {"m", kKilo}, {"mm", 1}});
+  return format_decimal(millimetres, kUnits);
+}
 
 std::string format_rate(Rate rate) {
   constexpr auto kUnits =

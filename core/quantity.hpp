@@ -16,6 +16,8 @@ bool parse_flag(std::string_view text);
 Bytes parse_size(std::string_view text);
 Time parse_time(std::string_view text);
 Rate parse_rate(std::string_view text);
+// In millimetres.
+std::int64_t parse_length(std::string_view text);
 // A size, a time at the port's rate, or a multiple of "bdp".
 Depth parse_depth(std::string_view text);
 
@@ -23,5 +25,6 @@ Depth parse_depth(std::string_view text);
 std::string format_size(Bytes size);
 std::string format_time(Time time);
 std::string format_rate(Rate rate);
+std::string format_length(std::int64_t millimetres);
 
 }  // namespace netweave

@@ -15,6 +15,7 @@ enum class Type : std::uint8_t {
   size,
   time,
   rate,
+  length,
   depth,  // see Depth
   number,
   integer,
@@ -46,6 +47,8 @@ struct Section {
   std::vector<Parameter> parameters = {};
   std::string_view default_kind = {};
   bool can_be_off = false;
+  // A layer that gives the first key of a pair drops the second, where that is only inherited.
+  std::vector<std::pair<std::string_view, std::string_view>> displaces = {};
 };
 
 struct Model {

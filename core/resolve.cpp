@@ -29,6 +29,8 @@ double magnitude(Type type, std::string_view text) {
       return static_cast<double>(parse_time(text));
     case Type::rate:
       return static_cast<double>(parse_rate(text));
+    case Type::length:
+      return static_cast<double>(parse_length(text));
     case Type::depth:
       return parse_depth(text).amount;
     case Type::integer:

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/format.hpp"
+#include "core/text.hpp"
 
 namespace netweave {
 
@@ -81,7 +82,11 @@ Topology& Topology::operator=(Topology&&) noexcept = default;
 Topology::~Topology() = default;
 
 std::optional<NodeId> Topology::find(std::string_view name) const {
-  const auto found = std::ranges::find(nodes_, name, &NodeSpec::name);
+  auto found = std::ranges::find(nodes_, name, &NodeSpec::name);
+  if (found == nodes_.end()) {
+    found = std::ranges::find(nodes_, lower_case(name),
+                              [](const NodeSpec& node) { return lower_case(node.name); });
+  }
   if (found == nodes_.end()) return std::nullopt;
   return static_cast<NodeId>(found - nodes_.begin());
 }

@@ -19,12 +19,29 @@ struct NodeSpec {
   std::uint32_t server = kNoId;  // of a host, NIC or scale-up switch that is in one
 };
 
+enum class Medium : std::uint8_t { automatic, copper, dsp, lpo, cpo };
+
+// What a link is made of, as far as its description says. See net/physical_layer.hpp.
+struct LinkMakeup {
+  static constexpr std::int32_t kAuto = -1;
+
+  std::uint32_t millimetres = 0;  // 0 when not known
+  std::int32_t serdes = kAuto;    // this and the next three are picoseconds
+  std::int32_t optics = kAuto;
+  std::int32_t fec = kAuto;
+  std::int32_t encryption = 0;
+  Medium medium = Medium::automatic;
+  bool delay_follows_length = false;
+  bool is_described = false;  // by a section, where a file may give only a rate and a delay
+};
+
 struct LinkSpec {
   Rate rate = 0;
-  Time delay = 0;
+  Time delay = 0;             // the whole of it, one way
   double loss = 0;            // per packet
   double bit_error_rate = 0;  // after any forward error correction
   Bytes frame_overhead = 0;   // added to every packet on this link, as by encryption
+  LinkMakeup makeup = {};
 };
 
 // A full-duplex cable. A node's ports are numbered in the order of its cables.
@@ -63,6 +80,7 @@ class Topology {
   [[nodiscard]] const std::string& name(NodeId node) const { return nodes_[node].name; }
   [[nodiscard]] bool is_host(NodeId node) const { return nodes_[node].is_host; }
   [[nodiscard]] std::span<const HostId> hosts() const { return hosts_; }
+  // A name that matches exactly wins over one that differs in case.
   [[nodiscard]] std::optional<NodeId> find(std::string_view name) const;
 
   [[nodiscard]] std::span<const Link> links() const { return links_; }

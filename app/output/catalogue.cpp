@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kPresets = "presets";
 constexpr std::string_view kUnits =
     "A size is in B, KB, MB, GB, KiB, MiB or GiB; a time in ps, ns, us, ms or s; a rate in Mbps, "
-    "Gbps or GB/s. A range A..B includes both ends.";
+    "Gbps or GB/s; a length in cm, m or km. A range A..B includes both ends.";
 constexpr std::string_view kRoot = "scenario";
 
 std::string_view type_name(Type type) {
@@ -26,6 +26,8 @@ std::string_view type_name(Type type) {
       return "time";
     case Type::rate:
       return "rate";
+    case Type::length:
+      return "length";
     case Type::depth:
       return "size, time or bdp";
     case Type::number:

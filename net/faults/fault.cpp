@@ -88,7 +88,7 @@ HostId find_host(const Settings& settings, const Topology& topology) {
 
 NodeId find_node(const Settings& settings, std::string_view key, const Topology& topology,
                  const std::string& name) {
-  if (const auto node = topology.find(lower_case(name))) return *node;
+  if (const auto node = topology.find(name)) return *node;
   std::vector<std::string> ranges;
   const auto nodes = topology.nodes();
   constexpr std::size_t kMostRanges = 6;

@@ -2,6 +2,7 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "net/physical_layer.hpp"
 
 namespace netweave {
 namespace {
@@ -11,26 +12,6 @@ const SectionRegistration topology_section{{
     .help = "The nodes and links.",
     .parameters = {{"link", Type::section, "{}", "The hosts' links, and by default all others",
                     "link"}},
-}};
-
-const SectionRegistration link_section{{
-    .name = "link",
-    .help = "A full-duplex link.",
-    .parameters =
-        {
-            {"rate", Type::rate, "100Gbps", "In each direction", "1Mbps..100Tbps"},
-            {"delay", Type::time, "1us", "One way", "0..10s"},
-        },
-}};
-
-const SectionRegistration uplink_section{{
-    .name = "uplink",
-    .help = "A link between switches.",
-    .parameters =
-        {
-            {"rate", Type::rate, "auto", "By default that of topology.link", "1Mbps..100Tbps"},
-            {"delay", Type::time, "auto", "By default that of topology.link", "0..10s"},
-        },
 }};
 
 }  // namespace
@@ -48,13 +29,20 @@ NodeId Blueprint::add_switches(const std::string& tier, std::int64_t count) {
 }
 
 LinkSpec read_link(const Settings& topology, std::string_view key) {
-  const Settings link = topology.section(key);
-  return {link.rate("rate"), link.time("delay")};
+  return read_uplink(topology, key, {.delay = kMicrosecond});
 }
 
 LinkSpec read_uplink(const Settings& topology, std::string_view key, const LinkSpec& base) {
   const Settings link = topology.section(key);
-  return {link.rate_or("rate", base.rate), link.time_or("delay", base.delay)};
+  const LinkSpec spec = describe_link(link, base);
+  if (!link.has("rate")) link.note("rate", format_rate(spec.rate));
+  if (!link.has("delay") || link.time("delay") != spec.delay) {
+    link.note("delay", format_time(spec.delay));
+  }
+  if (!link.has("medium") && spec.makeup.millimetres != 0) {
+    link.note("medium", std::string(name_of(medium_of(spec))));
+  }
+  return spec;
 }
 
 void check_fabric_size(const Settings& topology, double nodes, double cables) {
