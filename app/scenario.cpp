@@ -115,6 +115,22 @@ void inherit_transports(Config& scenario) {
   }
 }
 
+// Likewise each of `switch.tiers`.
+void inherit_tiers(Config& scenario) {
+  Config* switches = scenario.find("switch");
+  Config* tiers = switches == nullptr ? nullptr : switches->find("tiers");
+  if (tiers == nullptr) return;
+  Config shared = *switches;
+  shared.erase("tiers");
+  for (Config& tier : tiers->children) {
+    if (!tier.is_map()) continue;
+    Config merged = shared;
+    merge(merged, tier, "switch");
+    merged.where = tier.where;
+    tiers->set(std::string(tier.key), std::move(merged));
+  }
+}
+
 Settings build(Config top, const std::string& identity, const std::vector<std::string>& texts) {
   std::vector<Override> overrides;
   for (const std::string& text : texts) {
@@ -130,6 +146,7 @@ Settings build(Config top, const std::string& identity, const std::vector<std::s
   Config scenario = layers.take();
   for (const Override& change : overrides) merge_at(scenario, change.path, change.value, kSection);
   inherit_transports(scenario);
+  inherit_tiers(scenario);
   return {scenario, kSection};
 }
 

@@ -19,6 +19,8 @@ const SectionRegistration scenario{{
              "1ns..1s"},
             {"telemetry", Type::section, "{}", "Per-link series; off keeps totals only",
              "telemetry"},
+            {"probes", Type::section, "off",
+             "Rate, window, RTT and alpha of chosen flows over time", "probes"},
             {"stop", Type::section, "{}", "When to end a run that has work left", "stop"},
             {"expect", Type::any, "{}",
              "Bounds on summary values, as packets.dropped: {max: 0}; a miss gives exit code 4"},
@@ -31,6 +33,19 @@ const SectionRegistration telemetry{{
     .parameters = {{"interval", Type::time, "auto",
                     "Length of a row; auto starts at 10us and doubles as the rows pile up",
                     "1ns..1000s"}},
+    .can_be_off = true,
+}};
+
+const SectionRegistration probes{{
+    .name = "probes",
+    .help = "Samples of the senders' state. Of several queue pairs, the first is sampled.",
+    .parameters =
+        {
+            {"flows", Type::integer, "unset", "Rows of the flow table; by default all", "0..",
+             true},
+            {"interval", Type::time, "10us",
+             "The least time between a flow's samples, which are taken as it sends or is answered"},
+        },
     .can_be_off = true,
 }};
 

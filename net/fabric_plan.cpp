@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "core/ring.hpp"
 #include "net/topologies/blueprint.hpp"
 
 namespace netweave {
@@ -35,22 +36,69 @@ FabricPlan::FabricPlan(const Settings& topology, const Settings& switches) {
   topology.note("cables", std::to_string(topology_->links().size() / 2));
   topology.note("diameter", std::to_string(routes_->most_hops()));
 
-  for (const NodeSpec& node : topology_->nodes()) {
-    if (!models_.contains(node.tier))
-      models_.emplace(node.tier, SwitchModel(switches, *topology_, *routes_));
+  find_levels();
+  assign_models(switches);
+}
+
+void FabricPlan::find_levels() {
+  constexpr std::uint8_t kUnseen = 0xff;
+  level_.assign(topology_->nodes().size(), kUnseen);
+  Ring<NodeId> queue;
+  for (NodeId node = 0; node < level_.size(); ++node) {
+    // A server's own switches are not a tier.
+    if (!topology_->is_host(node) && topology_->nodes()[node].server == kNoId) continue;
+    level_[node] = 0;
+    queue.push(node);
+  }
+  for (; !queue.empty(); queue.pop()) {
+    for (const Link& link : topology_->links_from(queue.front())) {
+      if (level_[link.dst] != kUnseen) continue;
+      level_[link.dst] = static_cast<std::uint8_t>(std::min(level_[link.src] + 1, kUnseen - 1));
+      queue.push(link.dst);
+    }
   }
 }
 
-const SwitchModel& FabricPlan::model_of(NodeId node) const {
-  return models_.at(topology_->nodes()[node].tier);
+void FabricPlan::assign_models(const Settings& switches) {
+  models_.emplace_back(switches, network(), network_routes());
+  model_index_.resize(level_.size());
+  if (!switches.has("tiers")) return;
+  const Settings tiers = switches.section("tiers");
+  int level = 0;
+  for (const std::string_view tier : {"leaf", "spine", "core"}) {
+    ++level;
+    if (!tiers.has(tier)) continue;
+    if (tiers.section(tier).has("tiers")) tiers.fail(tier, "cannot have tiers of its own");
+    bool is_used = false;
+    for (NodeId node = 0; node < level_.size(); ++node) {
+      if (std::min<int>(level_[node], 3) != level) continue;
+      model_index_[node] = static_cast<std::uint8_t>(models_.size());
+      is_used = true;
+    }
+    if (!is_used) tiers.fail(tier, "this topology has no such tier");
+    models_.emplace_back(tiers.section(tier), network(), network_routes());
+  }
 }
 
 std::vector<const SwitchModel*> FabricPlan::switch_models() const {
   std::vector<const SwitchModel*> all;
-  for (const auto& [tier, model] : models_) {
-    if (!tier.empty()) all.push_back(&model);
+  for (NodeId node = 0; node < network().nodes().size(); ++node) {
+    if (!network().is_host(node) && std::ranges::count(all, &model_of(node)) == 0)
+      all.push_back(&model_of(node));
   }
   return all;
+}
+
+bool FabricPlan::is_oversubscribed() const {
+  for (NodeId node = 0; node < network().nodes().size(); ++node) {
+    double down = 0;
+    double up = 0;
+    for (const Link& link : network().links_from(node)) {
+      (level_[link.dst] < level_[node] ? down : up) += static_cast<double>(link.spec.rate);
+    }
+    if (up > 0 && down > up) return true;
+  }
+  return false;
 }
 
 Time FabricPlan::watchdog_period() const {

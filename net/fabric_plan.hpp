@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <deque>
 #include <memory>
 #include <vector>
 
@@ -32,14 +32,18 @@ class FabricPlan {
   [[nodiscard]] const std::vector<HostId>& bisection_half() const { return bisection_half_; }
   [[nodiscard]] const Routes& routes() const { return *routes_; }
   // The section "switch" itself, from which hosts take their side of the link.
-  [[nodiscard]] const SwitchModel& host_model() const { return models_.at(""); }
-  [[nodiscard]] const SwitchModel& model_of(NodeId node) const;
+  [[nodiscard]] const SwitchModel& host_model() const { return models_.front(); }
+  [[nodiscard]] const SwitchModel& model_of(NodeId node) const {
+    return models_[model_index_[node]];
+  }
   // Those of the tiers that exist.
   [[nodiscard]] std::vector<const SwitchModel*> switch_models() const;
   [[nodiscard]] Time latency_of(NodeId node) const {
     return topology_->is_host(node) ? 0 : model_of(node).latency;
   }
 
+  // Whether some switch can take in more from below than it can pass upwards.
+  [[nodiscard]] bool is_oversubscribed() const;
   // The longest that a watchdog takes to trip and restore; 0 without one.
   [[nodiscard]] Time watchdog_period() const;
   // Of a packet and its reply over the longest route, stored and forwarded.
@@ -48,6 +52,8 @@ class FabricPlan {
   [[nodiscard]] std::vector<Hop> best_hops(HostId src, HostId dst) const;
 
  private:
+  void find_levels();
+  void assign_models(const Settings& switches);
   [[nodiscard]] Bytes cut_through_of(NodeId node) const {
     return topology_->is_host(node) ? 0 : model_of(node).cut_through;
   }
@@ -55,7 +61,9 @@ class FabricPlan {
   std::unique_ptr<Topology> topology_;
   std::unique_ptr<Routes> routes_;
   std::vector<HostId> bisection_half_;
-  std::map<std::string, SwitchModel> models_;  // by tier; the hosts' is ""
+  std::vector<std::uint8_t> level_;  // by node: hops from the nearest host
+  std::deque<SwitchModel> models_;
+  std::vector<std::uint8_t> model_index_;  // by node
 };
 
 }  // namespace netweave

@@ -14,6 +14,7 @@ struct TrafficFacts {
   Bytes smallest_packet = 0;
   Rate host_rate = 0;  // the slowest
   ClassMask classes = 0;
+  bool receivers_grant_credit = false;  // in every transport
 
   [[nodiscard]] Bytes depth(const Depth& depth, Rate rate) const {
     return depth.at(rate, round_trip, largest_packet);

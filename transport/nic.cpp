@@ -57,6 +57,9 @@ inline void Nic::watch(Sender& sender, Time now) {
 }
 
 void Nic::schedule(Sender& sender, Time now) {
+  if (sender.needs_to_ask()) [[unlikely]] {
+    send_control(sender.scheduling.port, sender.tail_probe(now), {now, 0});
+  }
   watch(sender, now);
   if (sender.scheduling.is_listed) return;
   place(sender, now);

@@ -51,11 +51,13 @@ Packet Sender::next_packet(Time now, int sharing) {
   pace();
   packet.asks_for_ack = packet.ends_message || packet.is_resent || control_->is_held ||
                         static_cast<double>(in_flight() + record.wire_bytes) >= control_->window;
-  if (profile_.cc.credit) {
-    packet.byte_count =
-        static_cast<std::uint32_t>(control_->credit_wanted(unsent_ + board_.lost(), sharing));
-  }
+  if (profile_.cc.credit) ask_for_credit(packet, sharing);
   return packet;
+}
+
+void Sender::ask_for_credit(Packet& packet, int sharing) {
+  asked_ = std::max(asked_, control_->credit_wanted(unsent_ + board_.lost(), sharing));
+  packet.byte_count = static_cast<std::uint32_t>(asked_);
 }
 
 void Sender::pace() {
@@ -65,14 +67,13 @@ void Sender::pace() {
       time_for(static_cast<double>(last_sent_bytes_), std::max(control_->rate, 1e3)) + 0.5);
 }
 
-Packet Sender::probe(Entropy entropy, std::uint32_t number) const {
+Packet Sender::probe(Entropy entropy, std::uint32_t number) {
   Packet packet = blank_;
   packet.kind = PacketKind::probe;
   packet.wire_bytes = static_cast<std::uint32_t>(profile_.ack);
   packet.entropy = entropy;
   packet.sequence = number;
-  packet.byte_count =
-      static_cast<std::uint32_t>(control_->credit_wanted(unsent_ + board_.lost(), 1));
+  ask_for_credit(packet, 1);
   return packet;
 }
 
@@ -265,8 +266,8 @@ ProbeSample Sender::sample(Time now) const {
     return value == CongestionControl::kUnlimited ? std::numeric_limits<double>::quiet_NaN()
                                                   : value;
   };
-  return {now,       connection(),     if_limited(control_->rate), if_limited(control_->window),
-          last_rtt_, control_->alpha()};
+  return {now,       connection(),        if_limited(control_->rate), if_limited(control_->window),
+          last_rtt_, control_->alpha(now)};
 }
 
 }  // namespace netweave

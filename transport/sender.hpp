@@ -52,6 +52,11 @@ class Sender {
   // While its own port holds it back, silence is no sign of loss.
   Alarm on_alarm(Time now, bool is_paused);
   Packet tail_probe(Time now);
+  // Whether it lacks credit, and no packet under way has asked for any.
+  [[nodiscard]] bool needs_to_ask() const {
+    return control_->is_held && asked_ <= granted_ && in_flight() == 0 &&
+           (unsent_ + board_.lost()) > 0;
+  }
 
   [[nodiscard]] ProbeSample sample(Time now) const;
   [[nodiscard]] std::int64_t packets_sent() const { return board_.next_sequence(); }
@@ -76,7 +81,8 @@ class Sender {
                            board_.in_flight() - std::max<Bytes>(0, reported_ - board_.received()));
   }
   [[nodiscard]] Time rtt_of(const Packet& reply, std::int64_t sequence, Time now) const;
-  [[nodiscard]] Packet probe(Entropy entropy, std::uint32_t number) const;
+  Packet probe(Entropy entropy, std::uint32_t number);
+  void ask_for_credit(Packet& packet, int sharing);
   [[nodiscard]] Time timeout_at();
   [[nodiscard]] Time probe_at() const;
   void pace();
@@ -108,6 +114,7 @@ class Sender {
   Time probed_at_ = 0;
   Time paused_at_ = 0;
   Bytes granted_ = 0;
+  Bytes asked_ = 0;
   std::uint32_t probe_number_ = 0;
   int probes_in_a_row_ = 0;
   int timeouts_in_a_row_ = 0;

@@ -33,7 +33,8 @@ class Run {
         observer_(observer),
         kernel_(world.fabric.nodes(), partition_of(world), threads),
         sampler_(world.scenario, world.fabric, observer),
-        watch_(world) {
+        watch_(world),
+        probes_(world.probes) {
     world.fabric.connect_threads(threads);
     const Settings stop = world.scenario.section("stop");
     if (stop.has("time")) stop_time_ = stop.time("time");
@@ -84,6 +85,7 @@ class Run {
   void stream(Time until) {
     world_.fabric.take_events(until, events_);
     if (!events_.empty()) observer_.on_events(events_);
+    probes_.stream(observer_);
   }
 
   World& world_;
@@ -91,6 +93,7 @@ class Run {
   Kernel kernel_;
   TelemetrySampler sampler_;
   StallWatch watch_;
+  Probes& probes_;
   Time stop_time_ = kForever;
   double total_bytes_ = 0;
   std::vector<LinkEvent> events_;

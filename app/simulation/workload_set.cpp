@@ -112,6 +112,8 @@ void WorkloadSet::gather_facts() {
     facts_.classes |= class_bit(kControlClass);
     facts_.smallest_packet = std::min(facts_.smallest_packet, model->trim_size);
   }
+  facts_.receivers_grant_credit = std::ranges::all_of(
+      profiles_, [](const auto& profile) { return profile->cc.credit.has_value(); });
   facts_.host_rate = kFastestRate;
   for (const HostId host : fabric_.topology().hosts()) {
     for (const Link& link : fabric_.topology().links_from(host)) {

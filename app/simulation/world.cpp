@@ -18,12 +18,14 @@ World::World(const Settings& settings)
       plan(settings.section("topology"), settings.section("switch")),
       traffic(settings, plan),
       faults(plan_faults(settings, plan.topology())),
-      fabric(plan, traffic.facts(), faults, traffic.table().seed, [this](Wiring wiring) {
-        auto host = std::make_unique<Host>(std::move(wiring), traffic.table(), plan,
-                                           traffic.facts().classes);
-        hosts.push_back(host.get());
-        return host;
-      }) {
+      fabric(plan, traffic.facts(), faults, traffic.table().seed,
+             [this](Wiring wiring) {
+               auto host = std::make_unique<Host>(std::move(wiring), traffic.table(), plan,
+                                                  traffic.facts().classes);
+               hosts.push_back(host.get());
+               return host;
+             }),
+      probes(settings, traffic.table(), fabric) {
   const auto host_at = [this](HostId id) -> Host& {
     return dynamic_cast<Host&>(*fabric.devices()[id]);
   };

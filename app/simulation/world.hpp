@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "app/simulation/probes.hpp"
 #include "app/simulation/workload_set.hpp"
 #include "net/fabric.hpp"
 #include "transport/host.hpp"
@@ -24,6 +25,7 @@ struct World {
   FaultPlan faults;
   std::vector<Host*> hosts;
   Fabric fabric;
+  Probes probes;
   Time stall_horizon = 0;
 };
 

@@ -15,7 +15,8 @@ const SectionRegistration section{{
             {"kmax", Type::depth, "128us", "Every packet is marked above this"},
             {"pmax", Type::number, "0.2", "The probability just below kmax", "0..1"},
             {"at", Type::choice, "dequeue", "When the queue is looked at", "enqueue dequeue"},
-            {"last_hop", Type::flag, "true", "Whether ports that lead to hosts mark"},
+            {"last_hop", Type::flag, "auto",
+             "Whether ports that lead to hosts mark; auto is unless all receivers grant credit"},
             {"by_rate", Type::section, "[]", "Other values for ports of certain rates",
              "ecn_by_rate", true},
         },
@@ -37,7 +38,9 @@ const SectionRegistration by_rate_section{{
 }  // namespace
 
 EcnCurve read_ecn(const Settings& ecn, Rate rate, bool leads_to_host, const TrafficFacts& traffic) {
-  if (leads_to_host && !ecn.flag("last_hop")) return {};
+  const bool marks_last_hop =
+      ecn.has("last_hop") ? ecn.flag("last_hop") : !traffic.receivers_grant_credit;
+  if (leads_to_host && !marks_last_hop) return {};
   Settings source = ecn;
   for (const Settings& entry : ecn.sections("by_rate")) {
     if (entry.rate("rate") == rate) source = entry;

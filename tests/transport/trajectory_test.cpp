@@ -104,4 +104,116 @@ TEST_CASE("NSCC drops to what arrived after a trim, then ignores what was in fli
   CHECK(trim(37) == 4000);
 }
 
+TEST_CASE("the paper's DCQCN cuts at once, and recovers by timer and by bytes") {
+  const ScriptedControl cc(
+      "{kind: dcqcn_paper, g: 0.5, fast_recovery_steps: 1, increase_bytes: 1MB, additive_increase: "
+      "2Gbps, hyper_increase: 8Gbps}");
+  cc->on_notification(0);
+  CHECK(cc.gbps_at(0) == 50);
+  CHECK(cc.gbps_at(us(55)) == 75);
+  // One quiet interval has halved alpha. The cut uses that, and only then raises it.
+  cc->on_notification(us(60));
+  CHECK(cc.gbps_at(us(60)) == 56.25);
+  CHECK(cc->alpha(us(60)) == 0.75);
+  CHECK(cc.gbps_at(us(115)) == 65.625);
+  // The timer has passed fast recovery, so the target rises to 77; then both have, and it goes
+  // to 85.
+  cc->on_send(us(116), 1'000'000);
+  CHECK(cc.gbps_at(us(116)) == 71.3125);
+  CHECK(cc.gbps_at(us(170)) == 78.15625);
+  CHECK(cc.scheme.notifications.value_or(CongestionScheme::Notifications{}).interval == us(50));
+}
+
+TEST_CASE("TIMELY follows the gradient between its two thresholds") {
+  const ScriptedControl cc(
+      "{kind: timely, weight: 0.5, additive_increase: 1Gbps, hyper_increase: 3Gbps}");
+  std::int64_t sent = 0;
+  const auto round = [&](double rtt) {
+    cc->on_ack({.rtt = us(rtt), .acknowledged = sent + 1, .sent = sent + 10});
+    sent += 10;
+    return cc->rate / 1e9;
+  };
+  CHECK(round(60) == 100);
+  CHECK(round(70) == Approx(80));  // a trend of 5 us in 20, times 0.8
+  cc->on_ack({.rtt = us(400), .acknowledged = sent, .sent = sent});
+  CHECK(round(60) == Approx(81));
+  CHECK(round(1000) == Approx(81 * 0.6));
+  for (int step = 1; step <= 5; ++step) CHECK(round(40) == Approx(48.6 + step));
+  CHECK(round(45) == Approx(56.6));
+}
+
+TEST_CASE("DCTCP cuts once a window, by half of alpha") {
+  const ScriptedControl cc("{kind: dctcp, g: 0.5, additive_increase: 1Gbps}");
+  const auto feed = [&](std::int64_t acknowledged, bool is_marked) {
+    cc->on_ack({.is_marked = is_marked, .acknowledged = acknowledged, .sent = acknowledged + 2});
+    return cc->rate / 1e9;
+  };
+  CHECK(feed(1, false) == 100);
+  CHECK(feed(2, true) == 50);
+  CHECK(cc->window == 75'000);
+  CHECK(feed(3, true) == 50);
+  // Two of the round's four packets were marked.
+  CHECK(feed(4, false) == 50);
+  CHECK(cc->alpha(0) == 0.75);
+  CHECK(feed(5, true) == 31.25);
+  // One of three; the cut is still in force, so there is no increase yet.
+  CHECK(feed(7, false) == 31.25);
+  CHECK(cc->alpha(0) == Approx((0.75 + (1.0 / 3)) / 2));
+  CHECK(feed(10, false) == 32.25);
+  cc->on_loss({});
+  CHECK(cc->rate == 16.125e9);
+}
+
+TEST_CASE("Swift adds below its target and cuts in proportion above it") {
+  const ScriptedControl cc("{kind: swift, initial_window: 10, scaling_range: 0}");
+  const auto feed = [&](double time, double rtt, Bytes bytes) {
+    cc->on_ack({.now = us(time), .bytes = bytes, .rtt = us(rtt), .switches = 5});
+    return cc->window;
+  };
+  CHECK(feed(1, 30, 10'000) == 11'000);
+  CHECK(feed(2, 40, 1000) == 8000);  // 11 x (1 - 0.8 x 10/40) is 8.8
+  CHECK(feed(3, 40, 1000) == 8000);
+  CHECK(feed(200, 400, 1000) == 4000);  // by half at most
+  for (const double time : {1000, 2000, 3000})
+    cc->on_loss({.now = us(time), .cause = Loss::Cause::timeout});
+  // The smoothed round trip went 12, 16.5, 22.375, 26.78 and 120.09 us; a packet goes every 100.
+  CHECK(cc->window == 1000);
+  CHECK(cc->rate == Approx(8000 / (100 * 120.0859e-6)));
+}
+
+TEST_CASE("Swift's target at a window of one packet is 30.2 us higher") {
+  const auto grows_at = [](double rtt) {
+    const ScriptedControl cc("{kind: swift, initial_window: 1}");
+    cc->on_ack({.bytes = 1000, .rtt = us(rtt)});
+    return cc->window == 2000;
+  };
+  CHECK(grows_at(25 + 30.15));
+  CHECK_FALSE(grows_at(25 + 30.35));
+}
+
+TEST_CASE("RCCC spends its first credit, then only what it is granted") {
+  const ScriptedControl cc("rccc");
+  cc->on_send(0, 1000);
+  CHECK(cc->credit_wanted(50'000, 1) == 1000);
+  CHECK_FALSE(cc->is_held);
+  cc->on_ack({});
+  CHECK(cc->is_held);
+  CHECK(cc->credit_wanted(1'000'000, 1) == 225'000);
+  cc->on_grant(1500);
+  CHECK(cc->credit_wanted(9500, 2) == 1500 + 4000);
+  cc->on_send(0, 1000);
+  CHECK_FALSE(cc->is_held);
+  cc->on_send(0, 1000);
+  CHECK(cc->is_held);
+}
+
+TEST_CASE("with both UEC controls the window caps the demand and ignores last-hop trims") {
+  const ScriptedControl cc("{kind: nscc_rccc, initial_window: 20KB}");
+  cc->on_loss({.now = 1, .cause = Loss::Cause::last_hop_trim, .bytes = 1000});
+  CHECK(cc->window == 20'000);
+  cc->on_loss({.now = 2, .cause = Loss::Cause::trim, .bytes = 1000});
+  CHECK(cc->window == 19'000);
+  CHECK(cc->credit_wanted(1'000'000, 1) == 20'000);
+}
+
 }  // namespace netweave::test

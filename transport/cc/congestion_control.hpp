@@ -56,7 +56,9 @@ class CongestionControl {
   [[nodiscard]] virtual Bytes credit_wanted(Bytes /*backlog*/, int /*sharing*/) const { return 0; }
 
   // Its estimate of congestion, for probes.
-  [[nodiscard]] virtual double alpha() const { return std::numeric_limits<double>::quiet_NaN(); }
+  [[nodiscard]] virtual double alpha(Time /*now*/) const {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
 
   double rate = kUnlimited;    // bits per second
   double window = kUnlimited;  // one packet may always be in flight

@@ -20,15 +20,6 @@ struct Parameters {
   NotificationSources sources;
 };
 
-// By squaring, because std::pow differs between C libraries.
-double power(double base, std::int64_t exponent) {
-  double result = 1;
-  for (; exponent > 0; exponent /= 2, base *= base) {
-    if (exponent % 2 == 1) result *= base;
-  }
-  return result;
-}
-
 class Dcqcn final : public CongestionControl {
  public:
   Dcqcn(const Parameters& parameters, const ConnectionFacts& connection)
@@ -59,7 +50,12 @@ class Dcqcn final : public CongestionControl {
     next_decrease_ = now - ((now - first_notified_) % interval) + interval;
   }
 
-  [[nodiscard]] double alpha() const override { return alpha_; }
+  [[nodiscard]] double alpha(Time now) const override {
+    if (next_alpha_ > now) return alpha_;
+    const double first =
+        ((1 - parameters_.gain) * alpha_) + (alpha_is_notified_ ? parameters_.gain : 0);
+    return first * power(1 - parameters_.gain, (now - next_alpha_) / parameters_.alpha_interval);
+  }
 
  private:
   [[nodiscard]] double line_rate() const { return static_cast<double>(connection_.line_rate); }
@@ -78,8 +74,7 @@ class Dcqcn final : public CongestionControl {
   void tick_alpha(Time now) {
     if (next_alpha_ > now) return;
     const std::int64_t ticks = ((now - next_alpha_) / parameters_.alpha_interval) + 1;
-    alpha_ = ((1 - parameters_.gain) * alpha_) + (alpha_is_notified_ ? parameters_.gain : 0);
-    alpha_ *= power(1 - parameters_.gain, ticks - 1);
+    alpha_ = alpha(now);
     alpha_is_notified_ = false;
     next_alpha_ += ticks * parameters_.alpha_interval;
   }
@@ -130,7 +125,7 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
       .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
       .clamps_target = settings.flag("clamp_target"),
       .window = RateWindow(settings, facts),
-      .sources = NotificationSources::read(settings, scheme)});
+      .sources = NotificationSources::read(settings, 0, facts, scheme)});
   return scheme;
 }
 
@@ -138,29 +133,23 @@ const Registration<CongestionMaker> registration{
     {.category = "cc",
      .kind = "dcqcn",
      .help = "DCQCN as NICs run it, and as HPCC's ns-3 models it.",
-     .parameters = NotificationSources::with_keys(
-         "0us",
-         RateWindow::with_keys(
-             "none",
-             {
-                 {"g", Type::number, "0.00390625", "Weight of the latest interval in alpha",
-                  "0..1"},
-                 {"alpha_interval", Type::time, "auto", "Between updates of alpha; auto is 1us",
-                  "1ns.."},
-                 {"decrease_interval", Type::time, "auto", "Between rate cuts; auto is 4us",
-                  "1ns.."},
-                 {"increase_interval", Type::time, "auto", "Between increases; auto is 300us",
-                  "1ns.."},
-                 {"fast_recovery_steps", Type::integer, "1",
-                  "Increases that only close in on the target rate", "0..1000"},
-                 {"additive_increase", Type::rate, "auto",
-                  "The target's first step; auto is 20Mbps per 100Gbps"},
-                 {"hyper_increase", Type::rate, "auto",
-                  "Its later steps; auto is 200Mbps per 100Gbps"},
-                 {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
-                 {"clamp_target", Type::flag, "false",
-                  "Whether every cut lowers the target, not only the first after an increase"},
-             }))},
+     .parameters = NotificationSources::with_keys(RateWindow::with_keys(
+         "none",
+         {
+             {"g", Type::number, "0.00390625", "Weight of the latest interval in alpha", "0..1"},
+             {"alpha_interval", Type::time, "auto", "Between updates of alpha; auto is 1us",
+              "1ns.."},
+             {"decrease_interval", Type::time, "auto", "Between rate cuts; auto is 4us", "1ns.."},
+             {"increase_interval", Type::time, "auto", "Between increases; auto is 300us", "1ns.."},
+             {"fast_recovery_steps", Type::integer, "1",
+              "Increases that only close in on the target rate", "0..1000"},
+             {"additive_increase", Type::rate, "auto",
+              "The target's first step; auto is 20Mbps per 100Gbps"},
+             {"hyper_increase", Type::rate, "auto", "Its later steps; auto is 200Mbps per 100Gbps"},
+             {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
+             {"clamp_target", Type::flag, "false",
+              "Whether every cut lowers the target, not only the first after an increase"},
+         }))},
     make};
 
 }  // namespace

@@ -46,7 +46,7 @@ class Hpcc final : public CongestionControl {
     }
   }
 
-  [[nodiscard]] double alpha() const override { return utilisation_; }
+  [[nodiscard]] double alpha(Time /*now*/) const override { return utilisation_; }
 
  private:
   void set_rate(double value) {

@@ -1,9 +1,9 @@
 // The Ultra Ethernet Consortium's network-signal congestion control, with the behaviour and
 // constants of its reference simulator, uet-htsim. The gains are those of a 100 Gb/s network with
 // a 12 us round trip, scaled to this one.
-#include <algorithm>
+#include "transport/cc/nscc.hpp"
 
-#include "transport/cc/congestion_control.hpp"
+#include <algorithm>
 
 namespace netweave {
 namespace {
@@ -167,6 +167,20 @@ class Nscc final : public CongestionControl {
 };
 
 CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
+  return nscc_scheme(settings, facts, false);
+}
+
+const Registration<CongestionMaker> registration{
+    {.category = "cc",
+     .kind = "nscc",
+     .help = "UEC's sender control: a window steered by delay, marks and trims.",
+     .parameters = nscc_keys()},
+    make};
+
+}  // namespace
+
+CongestionScheme nscc_scheme(const Settings& settings, const TransportFacts& facts,
+                             bool has_receiver_credit) {
   const Time base_rtt = settings.time_or("base_rtt", facts.round_trip);
   const auto target = static_cast<double>(settings.time_or(
       "target_delay", facts.switches_trim ? divide_up(base_rtt * 3, 4) : base_rtt));
@@ -189,42 +203,31 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
                                 ? static_cast<double>(settings.size("initial_window"))
                                 : CongestionControl::kUnlimited,
           .adapts_quickly = settings.flag("quick_adapt"),
-          .reacts_to_last_hop = settings.flag("last_hop_trims")}),
+          .reacts_to_last_hop = !has_receiver_credit}),
       .needs_marks = true};
 }
 
-const Registration<CongestionMaker> registration{
-    {.category = "cc",
-     .kind = "nscc",
-     .help = "UEC's sender control: a window steered by delay, marks and trims.",
-     .parameters =
-         {
-             {"base_rtt", Type::time, "auto",
-              "Auto is that of the longest route; each connection lowers it to its own",
-              "1ns..100s"},
-             {"target_delay", Type::time, "auto", "Auto is base_rtt, or 3/4 of it with trimming",
-              "1ns..100s"},
-             {"max_window", Type::number, "1.5", "In bandwidth-delay products", "0.001..1000"},
-             {"initial_window", Type::size, "auto", "Auto is the largest window", "1B.."},
-             {"proportional_increase", Type::number, "4",
-              "Gain below the target delay, in packets a round trip for each 12us below",
-              "0..1000"},
-             {"fair_increase", Type::number, "5",
-              "Packets a round trip, above the target delay but unmarked", "0..1000"},
-             {"fast_increase", Type::number, "0.25",
-              "Bytes per byte acknowledged, after a window without delay", "0..1000"},
-             {"eta", Type::number, "0.15", "Packets added each round trip in any case", "0..1000"},
-             {"gamma", Type::number, "0.8", "Gain of the decrease", "0..1000"},
-             {"max_decrease", Type::number, "0.5", "The largest share lost in one decrease",
-              "0..1"},
-             {"delay_weight", Type::number, "0.0125", "Of a new sample in the average delay",
-              "0..1"},
-             {"quick_adapt", Type::flag, "true",
-              "Whether heavy congestion drops the window to what arrives"},
-             {"last_hop_trims", Type::flag, "true",
-              "Whether a trim at the receiver's own link shrinks the window"},
-         }},
-    make};
+std::vector<Parameter> nscc_keys() {
+  return {
+      {"base_rtt", Type::time, "auto",
+       "Auto is that of the longest route; each connection lowers it to its own", "1ns..100s"},
+      {"target_delay", Type::time, "auto", "Auto is base_rtt, or 3/4 of it with trimming",
+       "1ns..100s"},
+      {"max_window", Type::number, "1.5", "In bandwidth-delay products", "0.001..1000"},
+      {"initial_window", Type::size, "auto", "Auto is the largest window", "1B.."},
+      {"proportional_increase", Type::number, "4",
+       "Gain below the target delay, in packets a round trip for each 12us below", "0..1000"},
+      {"fair_increase", Type::number, "5",
+       "Packets a round trip, above the target delay but unmarked", "0..1000"},
+      {"fast_increase", Type::number, "0.25",
+       "Bytes per byte acknowledged, after a window without delay", "0..1000"},
+      {"eta", Type::number, "0.15", "Packets added each round trip in any case", "0..1000"},
+      {"gamma", Type::number, "0.8", "Gain of the decrease", "0..1000"},
+      {"max_decrease", Type::number, "0.5", "The largest share lost in one decrease", "0..1"},
+      {"delay_weight", Type::number, "0.0125", "Of a new sample in the average delay", "0..1"},
+      {"quick_adapt", Type::flag, "true",
+       "Whether heavy congestion drops the window to what arrives"},
+  };
+}
 
-}  // namespace
 }  // namespace netweave

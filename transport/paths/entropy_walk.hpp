@@ -15,6 +15,10 @@ inline std::uint32_t read_entropies(const Settings& settings) {
   return count;
 }
 
+inline PathScheme spraying(decltype(PathScheme::create) create, std::uint32_t entropies) {
+  return {.create = std::move(create), .sprays = entropies > 1, .moves = entropies > 1};
+}
+
 // Visits each of a connection's entropy values once a round, in a new order every round. The
 // values share their upper bits, which are the connection's own.
 class EntropyWalk {

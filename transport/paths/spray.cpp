@@ -14,9 +14,7 @@ class Spray final : public PathSelector {
 
 PathScheme make(const Settings& settings, const TransportFacts& /*facts*/) {
   const std::uint32_t entropies = read_entropies(settings);
-  return {.create = selector_factory<Spray>(entropies),
-          .sprays = entropies > 1,
-          .moves = entropies > 1};
+  return spraying(selector_factory<Spray>(entropies), entropies);
 }
 
 const Registration<PathMaker> registration{

@@ -1,0 +1,16 @@
+# 400 Gb/s in the manner of InfiniBand: credits, cut-through, adaptive routing, no congestion control.
+topology:
+  link: {rate: 400Gbps, delay: 1us}
+switch:
+  flow_control: credit
+  forwarding: cut_through
+  ecn: off
+  routing: adaptive
+transport:
+  kind: roce
+  mtu: 4096B
+  header: 26B  # local route and base transport headers, and two CRCs
+  ack: 30B
+  cc: none
+  # Nothing is lost, so gaps are only reordering.
+  recovery: {kind: selective, loss_detection: timer}

@@ -1,0 +1,106 @@
+// Mittal et al., "TIMELY: RTT-based Congestion Control for the Datacenter", SIGCOMM 2015, with one
+// update a round trip and pacing by packet, as in HPCC's ns-3.
+#include "transport/cc/rate_window.hpp"
+
+namespace netweave {
+namespace {
+
+struct Parameters {
+  double weight;
+  double beta;
+  double low;
+  double high;
+  double min_rtt;
+  double additive_increase;
+  double hyper_increase;
+  double min_rate;
+  RateWindow window;
+};
+
+class Timely final : public CongestionControl {
+ public:
+  Timely(const Parameters& parameters, const ConnectionFacts& connection)
+      : parameters_(parameters), connection_(connection) {
+    set_rate(kUnlimited);
+  }
+
+  void on_ack(const Ack& ack) override {
+    if (ack.rtt == kNever || ack.acknowledged <= round_end_) return;
+    const auto rtt = static_cast<double>(ack.rtt);
+    if (round_end_ >= 0) update(rtt);
+    previous_rtt_ = rtt;
+    round_end_ = ack.sent;
+  }
+
+ private:
+  void set_rate(double value) {
+    rate =
+        std::min(std::max(value, parameters_.min_rate), static_cast<double>(connection_.line_rate));
+    window = parameters_.window.at(rate, connection_);
+  }
+
+  void update(double rtt) {
+    constexpr int kStepsBeforeHyper = 5;
+    trend_ += parameters_.weight * (rtt - previous_rtt_ - trend_);
+    const double gradient = trend_ / parameters_.min_rtt;
+    if (rtt < parameters_.low || (rtt <= parameters_.high && gradient <= 0)) {
+      const bool is_hyper = increases_ == kStepsBeforeHyper;
+      set_rate(rate + (is_hyper ? parameters_.hyper_increase : parameters_.additive_increase));
+      if (!is_hyper) ++increases_;
+      return;
+    }
+    const double pressure = rtt > parameters_.high ? 1 - (parameters_.high / rtt) : gradient;
+    set_rate(rate * (1 - (parameters_.beta * pressure)));
+    increases_ = 0;
+  }
+
+  const Parameters& parameters_;
+  ConnectionFacts connection_;
+  double previous_rtt_ = 0;
+  double trend_ = 0;
+  std::int64_t round_end_ = -1;
+  int increases_ = 0;
+};
+
+CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
+  const auto time = [&](std::string_view key, Time microseconds) {
+    return static_cast<double>(scaled_time(settings, key, microseconds * kMicrosecond, facts));
+  };
+  const Parameters parameters{
+      .weight = settings.number("weight"),
+      .beta = settings.number("beta"),
+      .low = time("t_low", 50),
+      .high = time("t_high", 500),
+      .min_rtt = time("min_rtt", 20),
+      .additive_increase = scaled_rate(settings, "additive_increase", 100 * kMbps, facts),
+      .hyper_increase = scaled_rate(settings, "hyper_increase", 500 * kMbps, facts),
+      .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
+      .window = RateWindow(settings, facts)};
+  if (parameters.high < parameters.low) settings.fail("t_high", "is below t_low");
+  return {.create = control_factory<Timely>(parameters),
+          .data_overhead = settings.size("timestamp")};
+}
+
+const Registration<CongestionMaker> registration{
+    {.category = "cc",
+     .kind = "timely",
+     .help = "TIMELY: a rate steered by the gradient of the round-trip time.",
+     .parameters = RateWindow::with_keys(
+         "none",
+         {
+             {"weight", Type::number, "0.875", "Of the newest difference in the gradient", "0..1"},
+             {"beta", Type::number, "0.8", "Gain of the decrease", "0..1"},
+             {"t_low", Type::time, "auto",
+              "Below this round trip it always increases; auto is 50us"},
+             {"t_high", Type::time, "auto", "Above this it always decreases; auto is 500us"},
+             {"min_rtt", Type::time, "auto", "The gradient's unit; auto is 20us", "1ns.."},
+             {"additive_increase", Type::rate, "auto", "Auto is 100Mbps per 100Gbps"},
+             {"hyper_increase", Type::rate, "auto",
+              "After five increases in a row; auto is 500Mbps per 100Gbps"},
+             {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
+             {"timestamp", Type::size, "8B", "Added to each data packet", "0..4KiB"},
+         })},
+    make};
+
+}  // namespace
+}  // namespace netweave
