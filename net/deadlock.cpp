@@ -9,43 +9,53 @@
 namespace netweave {
 namespace {
 
-// For each link, the stuck links whose queues hold packets that came over it.
-using Waits = std::map<LinkId, std::vector<LinkId>>;
+struct LinkLane {
+  unsigned lane;
+  LinkId link;
 
-Waits stuck_queues(const Fabric& fabric, unsigned traffic_class, Time since) {
+  auto operator<=>(const LinkLane&) const = default;
+};
+
+// For each lane of a link, the stuck queues that hold packets which came over it.
+using Waits = std::map<LinkLane, std::vector<LinkLane>>;
+
+Waits stuck_queues(const Fabric& fabric, Time since) {
   const Topology& topology = fabric.topology();
   Waits waits;
   for (const Link& link : topology.links()) {
-    if (topology.is_host(link.src)) continue;
-    const auto& device = dynamic_cast<const Switch&>(*fabric.devices()[link.src]);
-    const Port& port = device.ports()[link.src_port];
-    if ((port.waiting & port.blocked & class_bit(traffic_class)) == 0 ||
-        (*device.detail(link.src_port).lanes)[traffic_class].blocked_since > since) {
-      continue;
-    }
-    for (const PortId source : device.sources(link.src_port, traffic_class)) {
-      const Link& back = topology.links_from(link.src)[source];
-      waits[topology.link_id(back.dst, back.dst_port)].push_back(
-          topology.link_id(link.src, link.src_port));
+    const auto* device = dynamic_cast<const Switch*>(fabric.devices()[link.src].get());
+    if (device == nullptr) continue;
+    const Port& port = device->ports()[link.src_port];
+    for (unsigned lane = 0; lane < kTrafficClasses; ++lane) {
+      if ((port.waiting & port.blocked & class_bit(lane)) == 0 ||
+          (*device->detail(link.src_port).lanes)[lane].blocked_since > since) {
+        continue;
+      }
+      for (const Switch::Source source : device->sources(link.src_port, lane)) {
+        const Link& back = topology.links_from(link.src)[source.port];
+        waits[{source.lane, topology.link_id(back.dst, back.dst_port)}].push_back(
+            {lane, topology.link_id(link.src, link.src_port)});
+      }
     }
   }
   return waits;
 }
 
-// Links that wait for nothing are peeled off; from any that remains, the waits lead into a cycle.
-std::vector<LinkId> find_cycle(Waits waits) {
+// Queues that wait for nothing are peeled off; from any that remains, the waits lead into a cycle.
+std::vector<LinkLane> find_cycle(Waits& waits) {
   for (std::size_t peeled = 1; peeled > 0;) {
-    for (auto& [link, others] : waits) {
-      std::erase_if(others, [&](LinkId other) { return !waits.contains(other); });
+    for (auto& [queue, others] : waits) {
+      std::erase_if(others, [&](LinkLane other) { return !waits.contains(other); });
     }
     peeled = std::erase_if(waits, [](const auto& entry) { return entry.second.empty(); });
   }
   if (waits.empty()) return {};
-  std::vector<LinkId> walk;
-  LinkId link = waits.begin()->first;
-  for (; std::ranges::find(walk, link) == walk.end(); link = waits[link].front())
-    walk.push_back(link);
-  return {std::ranges::find(walk, link), walk.end()};
+  std::vector<LinkLane> walk;
+  LinkLane queue = waits.begin()->first;
+  for (; std::ranges::find(walk, queue) == walk.end(); queue = waits[queue].front()) {
+    walk.push_back(queue);
+  }
+  return {std::ranges::find(walk, queue), walk.end()};
 }
 
 }  // namespace
@@ -53,13 +63,17 @@ std::vector<LinkId> find_cycle(Waits waits) {
 std::vector<std::string> find_deadlock(const Fabric& fabric, Time since) {
   const Topology& topology = fabric.topology();
   std::vector<std::string> lines;
-  for (unsigned traffic_class = 0; traffic_class < kTrafficClasses; ++traffic_class) {
-    const std::vector<LinkId> cycle = find_cycle(stuck_queues(fabric, traffic_class, since));
-    if (cycle.empty()) continue;
-    std::string names = topology.name(topology.links()[cycle.front()].src);
-    for (const LinkId link : cycle) names += " -> " + topology.name(topology.links()[link].dst);
+  Waits waits = stuck_queues(fabric, since);
+  for (auto cycle = find_cycle(waits); !cycle.empty(); cycle = find_cycle(waits)) {
+    std::string names = topology.name(topology.links()[cycle.front().link].src);
+    for (const LinkLane queue : cycle) {
+      names += " -> " + topology.name(topology.links()[queue.link].dst);
+    }
+    const unsigned lane = cycle.front().lane;
     lines.push_back(fmt::format("class {} is held in a cycle, each switch waiting for the next: {}",
-                                traffic_class, names));
+                                lane, names));
+    // One cycle for each lane says enough.
+    std::erase_if(waits, [lane](const auto& entry) { return entry.first.lane == lane; });
   }
   return lines;
 }

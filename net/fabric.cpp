@@ -35,7 +35,7 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
                std::uint64_t seed, const HostFactory& make_host)
     : plan_(plan),
       partition_(netweave::partition(plan)),
-      most_switches_(std::max(0, plan.routes().most_hops() - 1)),
+      most_switches_(std::max(0, plan.most_hops() - 1)),
       hop_record_pool_(HopRecords::block_bytes(most_switches_)) {
   std::vector<Wiring> wirings;
   wirings.reserve(topology().nodes().size());

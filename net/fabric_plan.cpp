@@ -77,6 +77,11 @@ void FabricPlan::assign_models(const Settings& switches) {
     }
     if (!is_used) tiers.fail(tier, "this topology has no such tier");
     models_.emplace_back(tiers.section(tier), network(), network_routes());
+    if (!models_.back().can_share_lanes_with(models_.front())) {
+      tiers.fail(tier,
+                 "the tiers of a direct network must agree on the routing and the lossless "
+                 "classes, which decide its virtual channels");
+    }
   }
 }
 
@@ -99,6 +104,12 @@ bool FabricPlan::is_oversubscribed() const {
     if (up > 0 && down > up) return true;
   }
   return false;
+}
+
+int FabricPlan::most_hops() const {
+  int most = routes().most_hops();
+  for (const SwitchModel& model : models_) most = std::max(most, model.routing.most_hops);
+  return most;
 }
 
 Time FabricPlan::watchdog_period() const {
@@ -154,11 +165,29 @@ std::vector<Hop> FabricPlan::best_hops(HostId src, HostId dst) const {
         !has_forked || (next.front() == dst && topology_->links_from(dst).size() == 1);
     hops.push_back(best);
   }
+  if (allow_for_detours(src, dst, hops)) return hops;
   for (std::size_t hop = 1; hop < hops.size(); ++hop) {
     if (slowest[hop] > hops[hop - 1].rate) hops[hop - 1].cut_through = 0;
     if (slowest[hop - 1] > hops[hop].rate) hops[hop].cut_through_back = 0;
   }
   return hops;
+}
+
+bool FabricPlan::allow_for_detours(HostId src, HostId dst, std::vector<Hop>& hops) const {
+  bool can_detour = false;
+  const std::size_t minimal = hops.size();
+  for (const SwitchModel& model : models_) {
+    const auto leeway = model.routing.leeway ? model.routing.leeway(src, dst) : std::nullopt;
+    if (!leeway || minimal < 3) continue;
+    can_detour = true;
+    while (hops.size() + leeway->hops_saved > minimal) hops.erase(hops.begin() + 1);
+    for (Hop& hop : std::span(hops).subspan(1, hops.size() - 2)) {
+      hop.rate = std::max(hop.rate, leeway->rate);
+      if (leeway->delay < hop.transit - model.latency) hop.transit = leeway->delay + model.latency;
+      hop.is_single_link = false;
+    }
+  }
+  return can_detour;
 }
 
 }  // namespace netweave

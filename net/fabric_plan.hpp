@@ -44,6 +44,8 @@ class FabricPlan {
 
   // Whether some switch can take in more from below than it can pass upwards.
   [[nodiscard]] bool is_oversubscribed() const;
+  // Of the longest route that a packet can take before any failure, detours included.
+  [[nodiscard]] int most_hops() const;
   // The longest that a watchdog takes to trip and restore; 0 without one.
   [[nodiscard]] Time watchdog_period() const;
   // Of a packet and its reply over the longest route, stored and forwarded.
@@ -57,6 +59,9 @@ class FabricPlan {
   [[nodiscard]] Bytes cut_through_of(NodeId node) const {
     return topology_->is_host(node) ? 0 : model_of(node).cut_through;
   }
+
+  // Returns whether the routing can leave the minimal routes, having made `hops` allow for that.
+  bool allow_for_detours(HostId src, HostId dst, std::vector<Hop>& hops) const;
 
   std::unique_ptr<Topology> topology_;
   std::unique_ptr<Routes> routes_;

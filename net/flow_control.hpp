@@ -15,6 +15,7 @@ struct TrafficFacts {
   Rate host_rate = 0;  // the slowest
   ClassMask classes = 0;
   bool receivers_grant_credit = false;  // in every transport
+  ClassMask data_classes = 0;           // those that carry more than replies and trimmed headers
 
   [[nodiscard]] Bytes depth(const Depth& depth, Rate rate) const {
     return depth.at(rate, round_trip, largest_packet);

@@ -35,14 +35,15 @@ struct Packet {
   std::uint32_t wire_bytes;
   std::uint16_t entropy;  // the UDP source port
   PacketKind kind;
-  std::uint8_t traffic_class;
-  bool is_marked : 1;  // ECN, or its echo
+  std::uint8_t traffic_class;  // between two switches, its lane; see Lanes
+  bool is_marked : 1;          // ECN, or its echo
   bool was_trimmed_at_last_hop : 1;
   bool ends_message : 1;
   bool asks_for_ack : 1;
   bool is_resent : 1;
   bool was_withheld : 1;     // an ACK that waited, and so measures no round trip
   bool is_partly_here : 1;   // at a cut-through switch, whose arrival is that of the head
+  bool seeks_detour : 1;     // has left its minimal route, but not yet its first group
   std::uint8_t switches;     // passed so far; echoed by an ACK
   std::int16_t sack_offset;  // of the first bit of `sack`, from `sequence`
   std::uint32_t telemetry;   // its hop records, or kNoId

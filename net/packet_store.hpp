@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <vector>
 
 #include "core/fine_time.hpp"
@@ -10,10 +11,17 @@ namespace netweave {
 // The packets that wait in one node, in queues threaded through a pool of slots.
 class PacketStore {
  public:
+  // Where a packet came in, which is what flow control charges for it.
+  struct Source {
+    PortId port = 0;
+    std::uint8_t lane = 0;
+
+    auto operator<=>(const Source&) const = default;
+  };
   struct alignas(64) Slot {
     Packet packet;
     std::uint32_t next;
-    PortId from_port;
+    Source from;
     // Of a packet that waits for its tail.
     PortId to_port;
     Lead lead;
@@ -29,7 +37,7 @@ class PacketStore {
   [[nodiscard]] std::int64_t size() const { return used_; }
 
   // May move the other slots, so `packet` must not be in one.
-  std::uint32_t add(const Packet& packet, PortId from_port) {
+  std::uint32_t add(const Packet& packet, Source from) {
     std::uint32_t index = free_;
     if (index == kNoId) [[unlikely]] {
       index = static_cast<std::uint32_t>(slots_.size());
@@ -39,7 +47,7 @@ class PacketStore {
     }
     ++used_;
     slots_[index].packet = packet;
-    slots_[index].from_port = from_port;
+    slots_[index].from = from;
     return index;
   }
   // The slot's packet stays readable until the next add().
@@ -50,8 +58,8 @@ class PacketStore {
     return slots_[index];
   }
 
-  void push(Queue& queue, const Packet& packet, PortId from_port) {
-    const std::uint32_t index = add(packet, from_port);
+  void push(Queue& queue, const Packet& packet, Source from) {
+    const std::uint32_t index = add(packet, from);
     (queue.empty() ? queue.head : slots_[queue.tail].next) = index;
     queue.tail = index;
   }

@@ -120,7 +120,7 @@ inline void Nic::send_data(Sender& sender, PortId port, FineInstant start) {
 
 void Nic::queue_control(PortId port, const Packet& packet) {
   Outlet& outlet = outlets_[port];
-  control_store_.push(outlet.control[packet.traffic_class], packet, port);
+  control_store_.push(outlet.control[packet.traffic_class], packet, {});
   outlet.control_waiting |= class_bit(packet.traffic_class);
   ports_[port].waiting |= outlet.control_waiting;
 }

@@ -55,7 +55,7 @@ TransportFacts facts_of(const Settings& settings, const FabricPlan& fabric) {
   TransportFacts facts{.mtu = settings.size("mtu"),
                        .packet = settings.size("mtu") + settings.size("header"),
                        .slowest_link = kFastestRate,
-                       .most_switches = std::max(0, fabric.routes().most_hops() - 1)};
+                       .most_switches = std::max(0, fabric.most_hops() - 1)};
   facts.round_trip = fabric.round_trip(facts.packet, settings.size("ack"));
   facts.is_oversubscribed = fabric.is_oversubscribed();
   settings.note("round_trip", format_time(facts.round_trip));

@@ -39,6 +39,7 @@ class WorkloadSet::Registrar final : public Network {
     const auto traffic_class =
         static_cast<std::uint8_t>(request.traffic_class.value_or(traffic_class_));
     traffic_.facts_.classes |= class_bit(traffic_class);
+    traffic_.facts_.data_classes |= class_bit(traffic_class);
     traffic_.facts_.classes |= class_bit(profile.reply_class(traffic_class));
     for (std::uint8_t lane = 0; lane < lanes; ++lane) {
       connections.push_back({.src = request.src,

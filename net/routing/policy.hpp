@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "core/settings.hpp"
@@ -16,6 +17,11 @@ class RoutingPolicy {
   virtual ~RoutingPolicy() = default;
   // There are at least two candidates.
   virtual PortId choose(const Packet& packet, std::span<const PortId> candidates, Time now) = 0;
+  // Called instead, for every packet and with at least one candidate, where the scheme `steers`.
+  // It may leave the candidates, but only a bounded number of times for one packet.
+  virtual PortId steer(Packet& packet, std::span<const PortId> candidates, Time now) {
+    return candidates.size() == 1 ? candidates[0] : choose(packet, candidates, now);
+  }
 };
 
 struct SwitchView {
@@ -29,9 +35,34 @@ struct SwitchView {
 // How often packets with the same header fields take different paths.
 enum class Reordering : std::uint8_t { never, now_and_then, per_packet };
 
+// The virtual channels that keep a lossless class free of deadlock.
+struct Channels {
+  int data = 1;
+  int replies = 1;
+  bool restart_in_each_dimension = false;
+
+  bool operator==(const Channels&) const = default;
+};
+
+// How much better than the minimal routes between two hosts a scheme's other routes can be.
+struct Leeway {
+  // Of a link that may stand in for any link between two switches.
+  Rate rate = 0;
+  Time delay = kForever;
+  int hops_saved = 0;
+};
+
 struct RoutingScheme {
   Reordering reordering = Reordering::never;
   std::function<std::unique_ptr<RoutingPolicy>(const SwitchView&)> create;
+  // Unset on a direct network means those that any choice among the minimal routes needs.
+  std::optional<Channels> channels = {};
+
+  // For a scheme that leaves the minimal routes.
+  bool steers = false;
+  int most_hops = 0;
+  // Gives nothing for two hosts whose packets keep to them.
+  std::function<std::optional<Leeway>(HostId src, HostId dst)> leeway = {};
 };
 
 // The topology and its routes outlive the scheme.

@@ -24,7 +24,10 @@ class QueueGrades {
   // One of the candidates with the best grade, at random.
   PortId best(std::span<const PortId> candidates, Time now);
   // As of the last refresh: the highest threshold that the queue had reached, in bytes.
-  [[nodiscard]] Bytes level(PortId port) const { return levels_[port]; }
+  Bytes level(PortId port, Time now) {
+    if (now >= next_refresh_) refresh(now);
+    return levels_[port];
+  }
 
  private:
   void refresh(Time now);

@@ -112,6 +112,14 @@ SwitchModel::SwitchModel(const Settings& section, const Topology& topology, cons
       flow_control(section.section("flow_control").make<FlowControlMaker>()),
       threshold(section.section("threshold").make<ThresholdMaker>()),
       scheduling(read_scheduling(section.section("scheduler"))),
-      routing(section.section("routing").make<RoutingMaker>(topology, routes)) {}
+      routing(section.section("routing").make<RoutingMaker>(topology, routes)),
+      direct_routes(dynamic_cast<const DirectRoutes*>(&routes)) {}
+
+bool SwitchModel::can_share_lanes_with(const SwitchModel& other) const {
+  return direct_routes == nullptr ||
+         (settings.section("routing").kind() == other.settings.section("routing").kind() &&
+          routing.channels == other.routing.channels &&
+          flow_control.lossless == other.flow_control.lossless);
+}
 
 }  // namespace netweave

@@ -4,7 +4,7 @@
 
 #include "net/class_scheduler.hpp"
 #include "net/flow_control.hpp"
-#include "net/routing/policy.hpp"
+#include "net/routing/direct_routes.hpp"
 
 namespace netweave {
 
@@ -20,6 +20,9 @@ using ThresholdMaker = Threshold (*)(const Settings&);
 struct SwitchModel {
   SwitchModel(const Settings& section, const Topology& topology, const Routes& routes);
 
+  // Whether both mean the same virtual channel by each lane.
+  [[nodiscard]] bool can_share_lanes_with(const SwitchModel& other) const;
+
   Settings settings;
   Time latency;
   Bytes cut_through;  // 0 for store and forward
@@ -30,6 +33,7 @@ struct SwitchModel {
   Threshold threshold;
   SchedulingPolicy scheduling;
   RoutingScheme routing;
+  const DirectRoutes* direct_routes;  // null on a Clos or a graph from a file
 };
 
 }  // namespace netweave

@@ -73,7 +73,7 @@ PortBudget budget_for(const SwitchModel& model, const PortShape& shape,
 }
 
 Bytes default_buffer(const std::vector<PortShape>& shapes, const std::vector<PortBudget>& budgets,
-                     const TrafficFacts& traffic, Bytes set_aside) {
+                     const TrafficFacts& traffic, ClassMask lanes, Bytes set_aside) {
   // Unused ports of a real switch still bring their share of the memory.
   constexpr double kFewestPorts = 32;
   double usual = 0;
@@ -83,7 +83,7 @@ Bytes default_buffer(const std::vector<PortShape>& shapes, const std::vector<Por
     usual += std::max({static_cast<double>(rate) / (100 * kGbps) * kMiB,
                        static_cast<double>(bytes_in(traffic.round_trip, rate)),
                        static_cast<double>(8 * traffic.largest_packet)});
-    needed += budgets[port].limit * (std::popcount(traffic.classes) + 1);
+    needed += budgets[port].limit * (std::popcount(lanes) + 1);
   }
   usual *=
       std::max(1.0, kFewestPorts / static_cast<double>(std::max<std::size_t>(1, shapes.size())));
@@ -99,7 +99,8 @@ Bytes steady_share(const PortBudget& budget, double alpha, Bytes shared, double 
 }  // namespace
 
 SwitchPlan::SwitchPlan(const SwitchModel& model, const std::vector<PortShape>& shapes,
-                       const TrafficFacts& traffic) {
+                       const TrafficFacts& traffic)
+    : lanes(model, traffic) {
   const Settings& settings = model.settings;
   marks_at_enqueue = settings.has("ecn") && settings.section("ecn").text("at") == "enqueue";
   const int lossless = std::popcount<ClassMask>(traffic.classes & model.flow_control.lossless);
@@ -110,16 +111,20 @@ SwitchPlan::SwitchPlan(const SwitchModel& model, const std::vector<PortShape>& s
   for (const PortShape& shape : shapes) {
     if (!known.contains(shape)) known[shape] = budget_for(model, shape, traffic);
     ports.push_back(known[shape]);
-    set_aside += lossless * (ports.back().reserve + ports.back().headroom);
+    set_aside += (lossless + (shape.leads_to_host ? 0 : std::popcount(lanes.borrowed()))) *
+                 (ports.back().reserve + ports.back().headroom);
   }
   const Bytes buffer = settings.size_or(
-      "buffer", uses_credit ? set_aside : default_buffer(shapes, ports, traffic, set_aside));
+      "buffer", uses_credit ? set_aside
+                            : default_buffer(shapes, ports, traffic,
+                                             traffic.classes | lanes.borrowed(), set_aside));
   shared = std::max<Bytes>(0, buffer - set_aside);
 
   if (buffer < set_aside) {
     const std::string shortfall =
-        fmt::format("{} is below the {} that {} ports set aside for {} lossless classes",
-                    format_size(buffer), format_size(set_aside), shapes.size(), lossless);
+        fmt::format("{} is below the {} that {} ports set aside for {} lossless classes{}",
+                    format_size(buffer), format_size(set_aside), shapes.size(), lossless,
+                    lanes.borrowed() != 0 ? " and their virtual channels" : "");
     if (uses_credit) settings.fail("buffer", shortfall + "; raise it or lower the credits");
     settings.warn("buffer",
                   shortfall + "; reserves and headroom shrink to fit, so packets may be lost");

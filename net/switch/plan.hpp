@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "net/switch/ecn.hpp"
+#include "net/switch/lanes.hpp"
 #include "net/switch/model.hpp"
 
 namespace netweave {
@@ -38,6 +39,7 @@ struct SwitchPlan {
   SwitchPlan(const SwitchModel& model, const std::vector<PortShape>& shapes,
              const TrafficFacts& traffic);
 
+  Lanes lanes;
   std::vector<PortBudget> ports;
   Bytes shared = 0;  // what reserves and headroom leave
   bool marks_at_enqueue = false;

@@ -1,5 +1,7 @@
 #include "net/switch/switch.hpp"
 
+#include <limits>
+
 namespace netweave {
 
 Switch::Switch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan,
@@ -10,35 +12,71 @@ Switch::Switch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan,
       queues_(ports_.size() * kTrafficClasses),
       port_count_(ports_.size()),
       cell_(model.cell),
-      paused_classes_(
-          model.flow_control.kind == FlowControl::Kind::pfc ? model.flow_control.lossless : 0),
+      paused_classes_(model.flow_control.kind == FlowControl::Kind::pfc
+                          ? model.flow_control.lossless | plan.lanes.borrowed()
+                          : 0),
       gives_credit_(model.flow_control.kind == FlowControl::Kind::credit),
       marks_at_enqueue_(plan.marks_at_enqueue),
+      changes_lanes_(plan.lanes.borrowed() != 0 && model.direct_routes->is_router(id())),
+      steers_(changes_lanes_ || model.routing.steers),
       buffer_(plan),
       random_(seed, id(), "switch"),
       scheduler_(model.scheduling, ports_.size(), traffic.classes),
-      model_(model) {}
+      model_(model),
+      lanes_(plan.lanes),
+      last_lane_(changes_lanes_ ? queues_.size() : 0) {}
+
+PortId Switch::steer(Packet& packet, PortId from, std::span<const PortId> candidates, Time now) {
+  const PortId to = policy_->steer(packet, candidates, now);
+  change_lane(packet, from, to);
+  return to;
+}
+
+void Switch::change_lane(Packet& packet, PortId from, PortId to) const {
+  if (!changes_lanes_) return;
+  packet.traffic_class =
+      lanes_.after(packet.traffic_class, model_.direct_routes->turn(id(), from, to));
+}
+
+// The scheduler sees classes, whose lanes then take turns.
+std::uint8_t Switch::pick_lane(PortId port) {
+  const ClassMask eligible = ports_[port].eligible();
+  const std::uint8_t traffic_class = scheduler_.pick(port, lanes_.classes_of(eligible));
+  const ClassMask own = eligible & lanes_.of_class(traffic_class);
+  std::uint8_t& lane = last_lane_[lane_index(port, traffic_class)];
+  const auto later = static_cast<ClassMask>(own & (0xfeU << lane));
+  lane = static_cast<std::uint8_t>(std::countr_zero(later != 0 ? later : own));
+  return lane;
+}
+
+void Switch::give_credit(Source from, Packet packet, Time now) {
+  packet.traffic_class = from.lane;
+  return_credit(from.port, packet, now);
+}
 
 inline void Switch::send(Packet& packet, PortId to, FineInstant start) {
   if (packet.kind == PacketKind::data) {
-    if (packet.telemetry != kNoId) {
+    // After a failure a route can be longer than any that the records were sized for.
+    if (packet.telemetry == kNoId) {
+      if (packet.switches < std::numeric_limits<std::uint8_t>::max()) ++packet.switches;
+    } else if (const auto records = locals_->hop_records.at(packet.telemetry);
+               packet.switches < records.size()) {
       const Port& port = ports_[to];
       const PortDetail& detail = details_[to];
       const Rate rate = detail.impairment ? detail.impairment->rate_at(start.time, detail.spec.rate)
                                           : detail.spec.rate;
-      locals_->hop_records.at(packet.telemetry)[packet.switches] = {
-          start.time, port.tx_bytes, port.queue_bytes, rate, detail.spec.link};
+      records[packet.switches++] = {start.time, port.tx_bytes, port.queue_bytes, rate,
+                                    detail.spec.link};
     }
-    ++packet.switches;
   }
   transmit(to, packet, start);
 }
 
-inline void Switch::forward(Packet& packet, PortId from, PortId to, FineInstant now) {
+inline void Switch::forward(Packet& packet, Source from, PortId to, FineInstant now) {
   const Port& port = ports_[to];
   // Timers run before arrivals, so a port that is free has nothing waiting that it could send.
   if (port.free_at <= now.time && (port.blocked & class_bit(packet.traffic_class)) == 0) {
-    if (gives_credit_) return_credit(from, packet, now.time);
+    if (gives_credit_) give_credit(from, packet, now.time);
     send(packet, to, now);
   } else {
     enqueue(packet, from, to, now.time);
@@ -57,25 +95,30 @@ void Switch::on_arrival(Arrival& arrival) {
     drop(arrival.port, packet, DropCause::no_route);
     return;
   }
-  const PortId to =
-      candidates.size() == 1 ? candidates[0] : policy_->choose(packet, candidates, arrival.time);
+  const Source from{arrival.port, packet.traffic_class};
+  PortId to = candidates[0];
+  if (steers_) [[unlikely]] {
+    to = steer(packet, from.port, candidates, arrival.time);
+  } else if (candidates.size() > 1) {
+    to = policy_->choose(packet, candidates, arrival.time);
+  }
   if (packet.is_partly_here) [[unlikely]] {
     packet.is_partly_here = false;
     if (ports_[to].clock.is_faster_than(ports_[arrival.port].clock)) {
-      await_tail(arrival, to);
+      await_tail(arrival, from, to);
       return;
     }
   }
-  forward(packet, arrival.port, to, {arrival.time, arrival.lead});
+  forward(packet, from, to, {arrival.time, arrival.lead});
 }
 
 // A faster link would run out of bits, so the packet is stored after all.
-void Switch::await_tail(const Arrival& arrival, PortId to) {
+void Switch::await_tail(const Arrival& arrival, Source from, PortId to) {
   const auto& packet = arrival.as<Packet>();
   const ByteClock clock = ports_[arrival.port].clock;
   const FineInstant tail = FineInstant{arrival.time, arrival.lead}.after(
       clock.fine_duration(packet.wire_bytes) - clock.fine_duration(model_.cut_through));
-  const std::uint32_t index = store_.add(packet, arrival.port);
+  const std::uint32_t index = store_.add(packet, from);
   store_[index].to_port = to;
   store_[index].lead = tail.lead;
   set_timer(tail.time, kTailArrived, index);
@@ -94,7 +137,7 @@ void Switch::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
   const unsigned traffic_class = index % kTrafficClasses;
   if (kind == kTailArrived) {
     PacketStore::Slot slot = store_.remove(index);
-    forward(slot.packet, slot.from_port, slot.to_port, {now, slot.lead});
+    forward(slot.packet, slot.from, slot.to_port, {now, slot.lead});
   } else if (kind == kWatchdog) {
     check_watchdog(port, traffic_class, now);
   } else if (kind == kWatchdogRestore) {
@@ -108,7 +151,7 @@ void Switch::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
   }
 }
 
-inline bool Switch::admit(const Packet& packet, PortId from, PortId to, Time now) {
+inline bool Switch::admit(const Packet& packet, Source from, PortId to, Time now) {
   const unsigned traffic_class = packet.traffic_class;
   const ClassMask bit = class_bit(traffic_class);
   if ((paused_classes_ & bit) == 0) {
@@ -117,11 +160,12 @@ inline bool Switch::admit(const Packet& packet, PortId from, PortId to, Time now
                                in_cells(packet));
   }
   const SharedBuffer::Verdict verdict =
-      buffer_.admit_lossless(from, traffic_class, in_cells(packet));
+      buffer_.admit_lossless(from.port, from.lane, in_cells(packet));
   // Only a departure resumes, so a port that holds nothing must not be paused.
-  if (verdict != SharedBuffer::Verdict::admit && (details_[from].pausing_peer & bit) == 0 &&
-      buffer_.holds_any(from, traffic_class)) {
-    set_peer_paused(from, traffic_class, true, now);
+  if (verdict != SharedBuffer::Verdict::admit &&
+      (details_[from.port].pausing_peer & class_bit(from.lane)) == 0 &&
+      buffer_.holds_any(from.port, from.lane)) {
+    set_peer_paused(from.port, from.lane, true, now);
   }
   return verdict != SharedBuffer::Verdict::overflow;
 }
@@ -133,7 +177,7 @@ inline void Switch::mark(Packet& packet, PortId to, Bytes queued) {
   }
 }
 
-void Switch::enqueue(Packet& packet, PortId from, PortId to, Time now) {
+void Switch::enqueue(Packet& packet, Source from, PortId to, Time now) {
   Port& port = ports_[to];
   PortDetail& detail = details_[to];
   const ClassMask bit = class_bit(packet.traffic_class);
@@ -157,7 +201,7 @@ void Switch::enqueue(Packet& packet, PortId from, PortId to, Time now) {
 
 // As in NDP (Handley et al., 2017), a coin picks between the arrival and the packet at the tail:
 // always trimming the arrival would let one sender's phase lock the others out.
-void Switch::overflow(Packet& packet, PortId from, PortId to, Time now) {
+void Switch::overflow(Packet& packet, Source from, PortId to, Time now) {
   Queue& queue = queue_at(to, packet.traffic_class);
   const auto can_give_way = [&](const Packet& last) {
     return last.kind == PacketKind::data && last.wire_bytes >= packet.wire_bytes;
@@ -172,12 +216,12 @@ void Switch::overflow(Packet& packet, PortId from, PortId to, Time now) {
     ports_[to].queue_bytes -= last.packet.wire_bytes - packet.wire_bytes;
     if (marks_at_enqueue_) mark(packet, to, queue.bytes);
     std::swap(last.packet, packet);
-    std::swap(last.from_port, from);
+    std::swap(last.from, from);
   }
   shed(packet, from, to, now);
 }
 
-void Switch::shed(Packet& packet, PortId from, PortId to, Time now) {
+void Switch::shed(Packet& packet, Source from, PortId to, Time now) {
   if (model_.trim_size == 0 || packet.kind != PacketKind::data) {
     const bool is_lossless = (paused_classes_ & class_bit(packet.traffic_class)) != 0;
     drop(to, packet, is_lossless ? DropCause::headroom : DropCause::overflow);
@@ -185,7 +229,8 @@ void Switch::shed(Packet& packet, PortId from, PortId to, Time now) {
   }
   ++details_[to].totals.trims;
   packet.kind = PacketKind::trimmed;
-  packet.traffic_class = kControlClass;
+  packet.traffic_class = from.lane = kControlClass;
+  change_lane(packet, from.port, to);
   packet.wire_bytes = std::min(packet.wire_bytes, static_cast<std::uint32_t>(model_.trim_size));
   packet.was_trimmed_at_last_hop = ports_[to].leads_to_host;
   forward(packet, from, to, {now, 0});
@@ -201,23 +246,24 @@ inline void Switch::dequeued(const PacketStore::Slot& slot, PortId to, Time now)
   ports_[to].queue_bytes -= packet.wire_bytes;
   if (queue.packets.empty()) ports_[to].waiting ^= bit;
   if ((paused_classes_ & bit) != 0) {
-    buffer_.release_lossless(slot.from_port, traffic_class, size);
-    if ((details_[slot.from_port].pausing_peer & bit) != 0 &&
-        buffer_.may_resume(slot.from_port, traffic_class)) {
-      set_peer_paused(slot.from_port, traffic_class, false, now);
+    buffer_.release_lossless(slot.from.port, slot.from.lane, size);
+    if ((details_[slot.from.port].pausing_peer & class_bit(slot.from.lane)) != 0 &&
+        buffer_.may_resume(slot.from.port, slot.from.lane)) {
+      set_peer_paused(slot.from.port, slot.from.lane, false, now);
     }
   } else if (gives_credit_) {
-    return_credit(slot.from_port, packet, now);
+    give_credit(slot.from, packet, now);
   } else {
     buffer_.release_lossy(size);
   }
 }
 
 void Switch::serve(PortId port, FineInstant start) {
-  const std::uint8_t traffic_class = scheduler_.pick(port, ports_[port].eligible());
-  Queue& queue = queue_at(port, traffic_class);
+  const std::uint8_t lane =
+      changes_lanes_ ? pick_lane(port) : scheduler_.pick(port, ports_[port].eligible());
+  Queue& queue = queue_at(port, lane);
   PacketStore::Slot& slot = store_.pop_front(queue.packets);
-  scheduler_.charge(port, traffic_class, slot.packet.wire_bytes);
+  scheduler_.charge(port, changes_lanes_ ? lanes_.class_of(lane) : lane, slot.packet.wire_bytes);
   dequeued(slot, port, start.time);
   if (!marks_at_enqueue_) mark(slot.packet, port, queue.bytes);
   send(slot.packet, port, start);
@@ -256,13 +302,13 @@ void Switch::check_watchdog(PortId port, unsigned traffic_class, Time now) {
   set_timer(now + restore, kWatchdogRestore, index);
 }
 
-std::vector<PortId> Switch::sources(PortId port, unsigned traffic_class) const {
-  std::vector<PortId> ports;
+std::vector<Switch::Source> Switch::sources(PortId port, unsigned traffic_class) const {
+  std::vector<Source> all;
   store_.for_each(queues_[(traffic_class * port_count_) + port].packets,
-                  [&](const PacketStore::Slot& slot) { ports.push_back(slot.from_port); });
-  std::ranges::sort(ports);
-  ports.erase(std::ranges::unique(ports).begin(), ports.end());
-  return ports;
+                  [&](const PacketStore::Slot& slot) { all.push_back(slot.from); });
+  std::ranges::sort(all);
+  all.erase(std::ranges::unique(all).begin(), all.end());
+  return all;
 }
 
 }  // namespace netweave

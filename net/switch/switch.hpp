@@ -11,6 +11,8 @@ namespace netweave {
 // sent, so one that finds its port idle never enters it.
 class Switch final : public Device {
  public:
+  using Source = PacketStore::Source;
+
   // The model, plan and routes must outlive it.
   Switch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan, const Routes& routes,
          const TrafficFacts& traffic, std::uint64_t seed);
@@ -22,8 +24,8 @@ class Switch final : public Device {
     return buffer_.peak_xoff_use(from);
   }
   [[nodiscard]] std::int64_t packets_held() const override { return store_.size(); }
-  // The ports at which the packets in one queue came in.
-  [[nodiscard]] std::vector<PortId> sources(PortId port, unsigned traffic_class) const;
+  // Where the packets in one queue came in.
+  [[nodiscard]] std::vector<Source> sources(PortId port, unsigned traffic_class) const;
 
  private:
   enum OwnTimer : std::uint8_t { kTailArrived = kFirstOwnTimer, kWatchdog, kWatchdogRestore };
@@ -40,16 +42,20 @@ class Switch final : public Device {
     return cell_ == 1 ? packet.wire_bytes : divide_up(packet.wire_bytes, cell_) * cell_;
   }
 
-  void forward(Packet& packet, PortId from, PortId to, FineInstant now);
+  PortId steer(Packet& packet, PortId from, std::span<const PortId> candidates, Time now);
+  void change_lane(Packet& packet, PortId from, PortId to) const;
+  std::uint8_t pick_lane(PortId port);
+  void give_credit(Source from, Packet packet, Time now);
+  void forward(Packet& packet, Source from, PortId to, FineInstant now);
   void send(Packet& packet, PortId to, FineInstant start);
-  void enqueue(Packet& packet, PortId from, PortId to, Time now);
-  bool admit(const Packet& packet, PortId from, PortId to, Time now);
-  void overflow(Packet& packet, PortId from, PortId to, Time now);
-  void shed(Packet& packet, PortId from, PortId to, Time now);
+  void enqueue(Packet& packet, Source from, PortId to, Time now);
+  bool admit(const Packet& packet, Source from, PortId to, Time now);
+  void overflow(Packet& packet, Source from, PortId to, Time now);
+  void shed(Packet& packet, Source from, PortId to, Time now);
   void mark(Packet& packet, PortId to, Bytes queued);
   void dequeued(const PacketStore::Slot& slot, PortId to, Time now);
   void serve(PortId port, FineInstant start) override;
-  void await_tail(const Arrival& arrival, PortId to);
+  void await_tail(const Arrival& arrival, Source from, PortId to);
 
   void on_paused(PortId port, unsigned traffic_class, Time now) override;
   void check_watchdog(PortId port, unsigned traffic_class, Time now);
@@ -63,10 +69,14 @@ class Switch final : public Device {
   ClassMask paused_classes_;  // those that PFC protects
   bool gives_credit_;
   bool marks_at_enqueue_;
+  bool changes_lanes_;
+  bool steers_;  // or changes lanes
   SharedBuffer buffer_;
   Random random_;
   ClassScheduler scheduler_;
   const SwitchModel& model_;
+  const Lanes& lanes_;
+  std::vector<std::uint8_t> last_lane_;  // served, by port and class
 };
 
 }  // namespace netweave
