@@ -32,7 +32,7 @@ target_compile_options(netweave_objects PUBLIC -ffp-contract=off
 target_link_libraries(netweave_objects
   PUBLIC Threads::Threads spdlog::spdlog
   PRIVATE Boost::program_options hdf5::hdf5_hl hdf5::hdf5 OpenSSL::Crypto yaml-cpp::yaml-cpp
-          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+          pugixml::pugixml $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 set_source_files_properties(app/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS NETWEAVE_VERSION="${PROJECT_VERSION}")
 include(cmake/EmbedPresets.cmake)

@@ -8,6 +8,7 @@
 
 #include "core/ids.hpp"
 #include "core/units.hpp"
+#include "net/analysis/fabric_facts.hpp"
 #include "net/link_counters.hpp"
 #include "transport/probe.hpp"
 #include "workloads/workload.hpp"
@@ -77,6 +78,7 @@ struct Results {
   std::vector<std::string> warnings;
   Time sim_time = 0;
   std::string digest;
+  FabricFacts fabric;
   PacketTotals packets;
   Bytes buffered_bytes = 0;  // left in switches
   std::vector<NodeRow> nodes;

@@ -22,6 +22,7 @@ const SectionRegistration scenario{{
             {"probes", Type::section, "off",
              "Rate, window, RTT and alpha of chosen flows over time", "probes"},
             {"stop", Type::section, "{}", "When to end a run that has work left", "stop"},
+            {"cost", Type::section, "{}", "Prices and watts, for the summary's cost", "cost"},
             {"expect", Type::any, "{}",
              "Bounds on summary values, as packets.dropped: {max: 0}; a miss gives exit code 4"},
         },

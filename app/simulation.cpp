@@ -5,8 +5,17 @@
 namespace netweave {
 
 struct Simulation::Parts {
-  explicit Parts(const Settings& scenario) : world(scenario) {}
+  explicit Parts(const Settings& scenario) : prices(scenario.section("cost")), world(scenario) {
+    const Topology& network = world.plan.network();
+    facts.inventory = take_inventory(network);
+    facts.distances = measure_distances(network);
+    facts.bisection = measure_bisection(network, world.plan.bisection_half());
+    facts.cost = prices.cost_of(facts.inventory);
+  }
+
+  PriceList prices;  // first, so that a fault in it does not wait for a large fabric
   World world;
+  FabricFacts facts;
 };
 
 Simulation::Simulation(const Settings& scenario) : parts_(std::make_unique<Parts>(scenario)) {}
@@ -15,8 +24,18 @@ Simulation::~Simulation() = default;
 
 std::size_t Simulation::link_count() const { return parts_->world.plan.topology().links().size(); }
 
+const Topology& Simulation::topology() const { return parts_->world.plan.topology(); }
+
+const FabricFacts& Simulation::fabric_facts() const { return parts_->facts; }
+
+LatencyBudget Simulation::latency_budget() const {
+  return netweave::latency_budget(parts_->world.plan, parts_->world.traffic.facts().largest_packet);
+}
+
 Results Simulation::run(int threads, RunObserver& observer) {
-  return collect_results(parts_->world, run_world(parts_->world, threads, observer));
+  Results results = collect_results(parts_->world, run_world(parts_->world, threads, observer));
+  results.fabric = parts_->facts;
+  return results;
 }
 
 }  // namespace netweave

@@ -4,6 +4,7 @@
 
 #include "app/results.hpp"
 #include "core/settings.hpp"
+#include "net/analysis/latency_budget.hpp"
 
 namespace netweave {
 
@@ -18,6 +19,10 @@ class Simulation {
   ~Simulation();
 
   [[nodiscard]] std::size_t link_count() const;
+  [[nodiscard]] const Topology& topology() const;
+  [[nodiscard]] const FabricFacts& fabric_facts() const;
+  // Of the largest packet that the workloads send.
+  [[nodiscard]] LatencyBudget latency_budget() const;
   // Once. Zero threads means as many as help.
   Results run(int threads, RunObserver& observer);
 

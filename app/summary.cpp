@@ -4,6 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "app/fabric_summary.hpp"
 #include "core/format.hpp"
 
 namespace netweave {
@@ -181,7 +182,9 @@ Summary summarize(const Results& results, const RunCost& cost) {
     builder.add("kind", workload.kind);
     builder.add_work(std::move(each[index]));
   }
-  return builder.take();
+  Summary summary = builder.take();
+  add_fabric_facts(results.fabric, summary);
+  return summary;
 }
 
 std::string_view name_of(Status status) {

@@ -2,6 +2,7 @@
 """Time netweave beside uet-htsim on a sprayed permutation over a 1,024-host 400G fat-tree.
 
 Whole processes are timed, in turns, and netweave writes its result file with default telemetry.
+With --check, time `netweave check` on fabrics of 131,072 hosts instead.
 """
 
 import argparse
@@ -22,6 +23,10 @@ HTSIM_OPTIONS = (
     "-sender_cc_algo nscc -strat ecmp_host -load_balancing_algo oblivious -paths 256 "
     "-sack_threshold 16384 -end 100000 -seed 1"
 )
+# Each has 131,072 hosts, and `check` should take under 10 s and 2 GiB on it.
+LARGE_FABRICS = {
+    "leaf_spine": ["topology={kind: leaf_spine, leaves: 512, hosts_per_leaf: 256, spines: 256}"],
+}
 
 
 @dataclass
@@ -61,12 +66,17 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--htsim", type=existing_file, help="htsim_uec; without it netweave is timed alone")
     add("--netweave", type=existing_file, default=str(ROOT / "build/netweave"))
-    add("--matrix", type=existing_file, default=str(MATRIX), help="an htsim connection matrix")
+    add("--matrix", type=existing_file, help="an htsim connection matrix")
+    add("--check", action="store_true", help="time `check` on large fabrics instead")
     add("--k", type=int, default=16, help="the fat-tree's k, for a matrix of k^3/4 hosts")
     add("--repeats", type=int, default=3, help="runs of htsim; netweave gets three times as many")
     arguments = parser.parse_args()
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if not arguments.check and not arguments.matrix:
+        if not MATRIX.is_file():
+            parser.error(f"there is no file {MATRIX}; give --matrix")
+        arguments.matrix = MATRIX.resolve()
     return arguments
 
 
@@ -79,8 +89,23 @@ def netweave_on(threads: int, arguments: argparse.Namespace) -> Contender:
     return Contender(f"netweave --threads {threads}", command)
 
 
+def time_checks(arguments: argparse.Namespace) -> None:
+    print(f"{'check':22}{'hosts':>9}{'median s':>10}{'peak MiB':>10}")
+    for name, changes in LARGE_FABRICS.items():
+        command = [str(arguments.netweave), "check", "--json"]
+        command += [str(ROOT / "configs/examples/permutation.yaml")]
+        command += [word for change in changes for word in ("--set", change)]
+        check = Contender(name, command)
+        outputs = [check.run() for _ in range(arguments.repeats)]
+        hosts = json.loads(outputs[0])["fabric"]["hosts"]
+        print(f"{name:22}{hosts:9,}{check.median:10.2f}{check.peak_mib:10.0f}")
+
+
 def main() -> None:
     arguments = parse_arguments()
+    if arguments.check:
+        time_checks(arguments)
+        return
     ours = [netweave_on(threads, arguments) for threads in (1, 2)]
     peer = None
     if arguments.htsim:

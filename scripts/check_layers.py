@@ -15,7 +15,7 @@ MAY_INCLUDE = {
     "app": {"core", "net", "transport", "collectives", "workloads"},
 }
 # Every file that included such a header would take seconds longer to compile and to lint.
-HEAVY = ("boost/", "hdf5", "nlohmann/", "openssl/", "yaml-cpp/")
+HEAVY = ("boost/", "hdf5", "nlohmann/", "openssl/", "pugixml", "yaml-cpp/")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 
 

@@ -1,22 +1,68 @@
 #include <algorithm>
+#include <array>
 #include <iostream>
 
+#include "app/commands/output.hpp"
 #include "app/commands/scenario_options.hpp"
 #include "app/expectations.hpp"
+#include "app/fabric_summary.hpp"
+#include "app/output/fabric_table.hpp"
+#include "app/output/graph_files.hpp"
 #include "app/output/json.hpp"
 #include "app/output/readable.hpp"
 #include "app/simulation.hpp"
+#include "core/io/staged_file.hpp"
 #include "core/io/yaml.hpp"
 
 namespace netweave {
 namespace {
 
+struct GraphFormat {
+  const char* option;
+  void (*write)(const Topology&, std::ostream&);
+};
+constexpr auto kGraphFormats =
+    std::to_array<GraphFormat>({{"graphml", write_graphml}, {"dot", write_dot}});
+
+// Before a set-up that may be long.
+void try_graph_files(const Arguments& arguments) {
+  std::string earlier;
+  for (const GraphFormat& format : kGraphFormats) {
+    const auto path = arguments.value(format.option);
+    if (!path) continue;
+    const StagedFile trial(*path);
+    if (trial.destination() == earlier) {
+      throw InputError(Location::in(*path), "is named by both --graphml and --dot");
+    }
+    earlier = trial.destination();
+  }
+}
+
+void write_graph_files(const Arguments& arguments, const Settings& scenario,
+                       const Topology& topology) {
+  for (const GraphFormat& format : kGraphFormats) {
+    for (const std::string& path : arguments.values(format.option)) {
+      refuse_to_replace(path, arguments.operands);
+      refuse_to_replace(path, scenario.findings().input_files);
+    }
+  }
+  for (const GraphFormat& format : kGraphFormats) {
+    for (const std::string& path : arguments.values(format.option)) {
+      write_text_file(path, [&](std::ostream& out) { format.write(topology, out); });
+    }
+  }
+}
+
 // The findings are comments, so that the whole is itself a scenario.
-std::string check_text(const Settings& scenario) {
+std::string check_text(const Settings& scenario, const Summary& facts) {
   std::string text = to_yaml(scenario.config());
   std::vector<std::vector<std::string>> derived;
   for (const auto& [path, value] : scenario.findings().derived) derived.push_back({path, value});
   if (!derived.empty()) text += "\n# Derived:\n" + align_columns(derived, "#   ");
+  text += "\n# Network:\n" + align_columns(fabric_rows(facts), "#   ");
+  if (const auto latency = latency_rows(facts); !latency.empty()) {
+    text += "\n# Latency of a lone packet on the longest route:\n" + align_columns(latency, "#   ");
+  }
   for (std::string warning : scenario.findings().warnings) {
     std::ranges::replace(warning, '\n', ' ');
     text += "\n# warning: " + warning + "\n";
@@ -27,8 +73,13 @@ std::string check_text(const Settings& scenario) {
 int check(const Arguments& arguments) {
   const Settings scenario = scenario_from(arguments);
   const Expectations expectations(scenario);
+  try_graph_files(arguments);
   const Simulation simulation(scenario);
-  std::cout << (arguments.has("json") ? check_json(scenario) : check_text(scenario));
+  write_graph_files(arguments, scenario, simulation.topology());
+  Summary facts;
+  add_fabric_facts(simulation.fabric_facts(), facts);
+  add_latency_budget(simulation.latency_budget(), facts);
+  std::cout << (arguments.has("json") ? check_json(scenario, facts) : check_text(scenario, facts));
   return kExitSuccess;
 }
 
@@ -40,7 +91,11 @@ Command check_command() {
           .operands = "SCENARIO",
           .least_operands = 1,
           .most_operands = 1,
-          .options = scenario_options({{"json", "", "Print one JSON object"}}),
+          .options = scenario_options({
+              {"json", "", "Print one JSON object"},
+              {"graphml", "FILE", "Also write the fabric as GraphML, which a scenario can read"},
+              {"dot", "FILE", "Also write the fabric for Graphviz"},
+          }),
           .run = check};
 }
 

@@ -63,15 +63,19 @@ Json derived_json(const Findings& findings) {
   return derived;
 }
 
-Json common_summary(const Settings& scenario, const Results& results, const Summary& summary) {
-  Json json;
-  json["name"] = scenario.has("name") ? Json(scenario.text("name")) : Json();
-  json["seed"] = scenario.integer("seed");
+void add_entries(const Summary& summary, Json& json) {
   for (const auto& [key, value] : summary.entries) {
     std::string pointer = "/" + key;
     std::ranges::replace(pointer, '.', '/');
     json[Json::json_pointer(pointer)] = to_json(value);
   }
+}
+
+Json common_summary(const Settings& scenario, const Results& results, const Summary& summary) {
+  Json json;
+  json["name"] = scenario.has("name") ? Json(scenario.text("name")) : Json();
+  json["seed"] = scenario.integer("seed");
+  add_entries(summary, json);
   json["diagnosis"] = results.diagnosis;
   json["warnings"] = scenario.findings().warnings;
   for (const std::string& warning : results.warnings) json["warnings"].push_back(warning);
@@ -97,10 +101,11 @@ std::string stored_summary_json(const Settings& scenario, const Results& results
   return dump(json);
 }
 
-std::string check_json(const Settings& scenario) {
+std::string check_json(const Settings& scenario, const Summary& facts) {
   Json json;
   json["scenario"] = to_json(scenario.config(), {"", Type::section, "", "", "scenario"});
   json["derived"] = derived_json(scenario.findings());
+  add_entries(facts, json);
   json["inputs"] = scenario.findings().input_files;
   json["warnings"] = scenario.findings().warnings;
   return dump(json);

@@ -17,6 +17,6 @@ std::string summary_json(const Settings& scenario, const Results& results, const
 // The same without what differs between two runs of one scenario, for the result file.
 std::string stored_summary_json(const Settings& scenario, const Results& results);
 // What `check --json` prints.
-std::string check_json(const Settings& scenario);
+std::string check_json(const Settings& scenario, const Summary& facts);
 
 }  // namespace netweave

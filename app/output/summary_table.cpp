@@ -1,5 +1,6 @@
 #include "app/output/summary_table.hpp"
 
+#include "app/output/fabric_table.hpp"
 #include "app/output/readable.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -40,6 +41,11 @@ class Sheet {
     rows_.push_back({"PFC", fmt::format("{} pauses, {} paused, peak use of XOFF {:.0f}%",
                                         count("pfc.pauses"), readable_time(value("pfc.paused_ps")),
                                         100 * value("pfc.peak_xoff_use"))});
+  }
+
+  void add_fabric() {
+    rows_.emplace_back();
+    for (auto& row : fabric_rows(summary_)) rows_.push_back(std::move(row));
   }
 
   // Of the whole run, or of the workload whose keys start with `prefix`.
@@ -112,6 +118,7 @@ std::string summary_table(const Summary& summary, std::size_t workloads) {
   for (std::size_t index = 0; workloads > 1 && index < workloads; ++index) {
     sheet.add_work(fmt::format("workloads.{}.", index));
   }
+  sheet.add_fabric();
   return sheet.text();
 }
 

@@ -81,6 +81,12 @@ void add_to_links(const Settings& settings, const Topology& topology, LinkFault 
 HostId find_host(const Settings& settings, const Topology& topology) {
   const std::string& text = settings.text("host");
   const bool is_number = text.find_first_not_of("0123456789") == std::string::npos;
+  // A number counts as workloads do, whatever the hosts are called.
+  constexpr std::size_t kMostDigits = 9;
+  if (is_number && !text.empty() && text.size() <= kMostDigits) {
+    const auto id = static_cast<NodeId>(std::stoul(text));
+    if (id < topology.nodes().size() && topology.is_host(id)) return id;
+  }
   const NodeId node = find_node(settings, "host", topology, is_number ? "host" + text : text);
   if (!topology.is_host(node)) settings.fail("host", fmt::format("{} is not a host", text));
   return node;

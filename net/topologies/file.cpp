@@ -1,10 +1,20 @@
 #include "net/topologies/file.hpp"
 
+#include "net/physical_layer.hpp"
+
 namespace netweave {
 namespace {
 
 Blueprint make(const Settings& settings) {
-  return settings.section("format").make<TopologyReader>(settings, TextFile(settings.file("path")));
+  Blueprint plan =
+      settings.section("format").make<TopologyReader>(settings, TextFile(settings.file("path")));
+  const LinkSpec model = describe_link(settings.section("link"), {});
+  for (auto& [one, other, spec] : plan.cables) {
+    const std::uint32_t server = plan.nodes[one].server;
+    const bool is_inside = server != kNoId && server == plan.nodes[other].server;
+    if (!spec.makeup.is_described && !is_inside) spec = with_makeup_of(model, spec);
+  }
+  return plan;
 }
 
 const SectionRegistration formats{{

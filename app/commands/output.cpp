@@ -1,0 +1,32 @@
+#include "app/commands/output.hpp"
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+
+#include "core/error.hpp"
+#include "core/io/staged_file.hpp"
+
+namespace netweave {
+
+void refuse_to_replace(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(output, input, absent)) {
+      throw InputError(Location::in(output), "is an input of this run; give -o another name");
+    }
+  }
+}
+
+void write_text_file(const std::string& path, const std::function<void(std::ostream&)>& write) {
+  StagedFile file(path);
+  std::ofstream stream(file.temporary_path(), std::ios::binary);
+  write(stream);
+  stream.close();
+  if (!stream) {
+    throw InputError(Location::in(path),
+                     "cannot be written: " + std::generic_category().message(errno));
+  }
+  file.commit(file.destination());
+}
+
+}  // namespace netweave

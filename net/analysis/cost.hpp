@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "core/settings.hpp"
+#include "net/analysis/inventory.hpp"
+
+namespace netweave {
+
+// In the catalogue's currency.
+struct FabricCost {
+  double switches = 0;
+  double nics = 0;
+  double cables = 0;
+  double optics = 0;
+  double watts = 0;
+  double years = 0;
+  double energy = 0;  // this and the next over those years
+  double maintenance = 0;
+
+  [[nodiscard]] double purchase() const { return switches + nics + cables + optics; }
+  [[nodiscard]] double total() const { return purchase() + energy + maintenance; }
+};
+
+// The built-in prices and watts, with the changes that the section "cost" makes to them.
+class PriceList {
+ public:
+  explicit PriceList(const Settings& cost);
+
+  // The entries that it uses are recorded as findings.
+  [[nodiscard]] FabricCost cost_of(const Inventory& inventory) const;
+
+ private:
+  struct Entries {
+    std::map<Rate, double> prices;
+    std::map<Rate, double> watts;
+  };
+
+  Settings settings_;
+  std::map<Component, Entries> entries_;
+};
+
+}  // namespace netweave

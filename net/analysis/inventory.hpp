@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+
+#include "net/topology.hpp"
+
+namespace netweave {
+
+// What is bought by rate. An optical cable has one of the last three at each end.
+enum class Component : std::uint8_t { switch_port, nic_port, copper, dsp, lpo, cpo };
+
+// What a network is built from.
+struct Inventory {
+  std::int64_t hosts = 0;
+  std::int64_t switches = 0;
+  std::int64_t optical_cables = 0;
+  std::int64_t assumed_cables = 0;  // of which neither the medium nor the length is known
+  double fibre_metres = 0;
+  std::map<std::pair<Component, Rate>, std::int64_t> components;
+
+  [[nodiscard]] std::int64_t count(Component component) const;
+};
+
+Inventory take_inventory(const Topology& network);
+
+// Not a host, nor a NIC inside a server.
+bool is_switch(const Topology& network, NodeId node);
+// Not a link inside a server.
+bool is_cable(const Topology& network, const Link& link);
+
+}  // namespace netweave

@@ -1,0 +1,43 @@
+#include "net/analysis/latency_budget.hpp"
+
+#include <algorithm>
+
+#include "core/fine_time.hpp"
+#include "net/fabric_plan.hpp"
+
+namespace netweave {
+
+LatencyBudget latency_budget(const FabricPlan& plan, Bytes packet) {
+  const Topology& network = plan.network();
+  const std::vector<LinkId> route = plan.network_routes().longest_route();
+  LatencyBudget budget;
+  budget.packet = packet;
+  if (route.empty()) return budget;
+  budget.src = network.name(network.links()[route.front()].src);
+  budget.dst = network.name(network.links()[route.back()].dst);
+  budget.hops = static_cast<int>(route.size());
+
+  Wide serialisation = 0;
+  for (std::size_t hop = 0; hop < route.size(); ++hop) {
+    const Link& link = network.links()[route[hop]];
+    const DelayParts parts = delay_parts(link.spec);
+    budget.links.cable += parts.cable;
+    budget.links.serdes += parts.serdes;
+    budget.links.optics += parts.optics;
+    budget.links.fec += parts.fec;
+    budget.links.encryption += parts.encryption;
+    budget.switching += plan.latency_of(link.dst);
+
+    Bytes awaited = packet + link.spec.frame_overhead;
+    // A switch cannot cut through onto a faster link, which would run dry.
+    if (hop + 1 < route.size() && network.links()[route[hop + 1]].spec.rate <= link.spec.rate) {
+      const Bytes head = plan.model_of(link.dst).cut_through;
+      if (head != 0) awaited = std::min(awaited, head);
+    }
+    serialisation += ByteClock(link.spec.rate).fine_duration(awaited);
+  }
+  budget.serialisation = static_cast<Time>((serialisation + kLongestLead) >> kFineBits);
+  return budget;
+}
+
+}  // namespace netweave

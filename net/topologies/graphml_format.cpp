@@ -1,0 +1,195 @@
+// GraphML (graphml.graphdrawing.org), with the attributes that docs/links.md lists.
+#include <algorithm>
+#include <map>
+#include <pugixml.hpp>
+#include <set>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "core/text.hpp"
+#include "net/topologies/file.hpp"
+#include "net/topologies/graph_builder.hpp"
+
+namespace netweave {
+namespace {
+
+constexpr std::string_view kEncryptionPrefix = "encryption.";
+
+class GraphmlReader {
+ public:
+  GraphmlReader(const Settings& topology, const TextFile& file)
+      : topology_(topology), file_(file), builder_(topology) {
+    const std::string& text = file.text();
+    for (std::size_t at = text.find('\n'); at != std::string::npos; at = text.find('\n', at + 1)) {
+      line_ends_.push_back(static_cast<std::ptrdiff_t>(at));
+    }
+  }
+
+  Blueprint read() {
+    const pugi::xml_node graph = parse();
+    for (const pugi::xml_node key : graph.parent().children("key")) declare(key);
+    for (const pugi::xml_node node : graph.children("node")) add_node(node);
+    const bool is_directed = std::string_view(graph.attribute("edgedefault").value()) == "directed";
+    for (const pugi::xml_node edge : graph.children("edge")) add_edge(edge, is_directed);
+    if (!ignored_.empty()) {
+      topology_.warn(file_.at(0), "these attributes are ignored: " +
+                                      join({ignored_.begin(), ignored_.end()}, ", "));
+    }
+    const Config data = data_of(graph);
+    const Config* order = data.find("hosts_first");
+    return builder_.finish(order == nullptr || file_.reading(order->where.line, [&] {
+      return parse_flag(order->text);
+    }));
+  }
+
+ private:
+  [[nodiscard]] Location place_of(std::ptrdiff_t offset) const {
+    const auto lines_before = std::ranges::lower_bound(line_ends_, offset) - line_ends_.begin();
+    return file_.at(static_cast<int>(lines_before) + 1);
+  }
+  [[nodiscard]] Location place_of(pugi::xml_node element) const {
+    return place_of(element.offset_debug());
+  }
+
+  pugi::xml_node parse() {
+    const pugi::xml_parse_result result = document_.load_buffer(
+        file_.text().data(), file_.text().size(), pugi::parse_default, pugi::encoding_utf8);
+    if (!result) {
+      throw InputError(place_of(result.offset),
+                       fmt::format("this is not well-formed XML: {}", result.description()));
+    }
+    const pugi::xml_node graph = document_.child("graphml").child("graph");
+    if (graph.empty()) throw InputError(file_.at(0), "there is no <graph> in a <graphml>");
+    for (const pugi::xml_node extra :
+         {graph.next_sibling("graph"), document_.child("graphml").next_sibling("graphml"),
+          graph.find_node([](pugi::xml_node inner) {
+            const std::string_view name = inner.name();
+            return name == "graph" || name == "hyperedge";
+          })}) {
+      if (extra.empty()) continue;
+      throw InputError(place_of(extra),
+                       "a fabric is one flat graph, without nested graphs or hyperedges");
+    }
+    return graph;
+  }
+
+  void declare(pugi::xml_node key) {
+    const std::string id = key.attribute("id").value();
+    // A drawing program's own data has no name.
+    const bool is_drawing = !key.attribute("yfiles.type").empty();
+    const std::string name =
+        is_drawing ? "" : lower_case(trim(key.attribute("attr.name").as_string(id.c_str())));
+    names_[id] = name;
+    const std::string_view owner = key.attribute("for").as_string("all");
+    for (const std::string element : {"graph", "node", "edge"}) {
+      if (owner == element || owner == "all") set(defaults_[element], name, key.child("default"));
+    }
+  }
+
+  void set(Config& data, const std::string& name, pugi::xml_node value) const {
+    const std::string text(trim(value.text().get()));
+    if (!name.empty() && !text.empty()) data.set(name, Config::scalar(text, place_of(value)));
+  }
+
+  Config data_of(pugi::xml_node element) {
+    Config data = Config::map(place_of(element));
+    data.children = defaults_[element.name()].children;
+    for (const pugi::xml_node item : element.children("data")) {
+      const auto name = names_.find(item.attribute("key").value());
+      if (name == names_.end()) {
+        throw InputError(place_of(item),
+                         fmt::format("no <key> has the id '{}'", item.attribute("key").value()));
+      }
+      set(data, name->second, item);
+    }
+    return data;
+  }
+
+  void add_node(pugi::xml_node element) {
+    Config data = data_of(element);
+    const auto take = [&](std::string_view key, const std::string& fallback) {
+      const Config* value = data.find(key);
+      std::string text = value == nullptr ? fallback : value->text;
+      data.erase(key);
+      return text;
+    };
+    const std::string id = element.attribute("id").value();
+    const std::string kind = lower_case(take("kind", ""));
+    if (kind != "host" && kind != "switch") {
+      throw InputError(data.where,
+                       fmt::format("node '{}' needs the attribute 'kind', as host or switch", id));
+    }
+    NodeSpec node{take("name", take("label", id)), kind == "host", take("tier", "switch")};
+    if (node.is_host) node.tier.clear();
+    if (const std::string server = take("server", ""); !server.empty()) {
+      node.server = servers_.try_emplace(server, servers_.size()).first->second;
+    }
+    for (const Config& rest : data.children) ignored_.insert(rest.key);
+    builder_.add_node(id, std::move(node), data.where);
+  }
+
+  Config link_keys_in(pugi::xml_node edge) {
+    Config data = data_of(edge);
+    std::ranges::sort(data.children, {}, &Config::key);
+    Config keys = Config::map(data.where);
+    Config encryption = Config::map(data.where);
+    for (const Config& item : data.children) {
+      if (item.key.starts_with(kEncryptionPrefix)) {
+        encryption.set(item.key.substr(kEncryptionPrefix.size()), item);
+      } else if (std::ranges::count(link_parameters_, item.key, &Parameter::name) > 0) {
+        keys.set(item.key, item);
+      } else if (item.key != "id") {  // which NetworkX adds to each edge
+        ignored_.insert(item.key);
+      }
+    }
+    if (!encryption.children.empty()) keys.set("encryption", encryption);
+    return keys;
+  }
+
+  // Links are full duplex, so a directed edge and its opposite are one link.
+  void add_edge(pugi::xml_node edge, bool is_directed) {
+    const std::string source = edge.attribute("source").value();
+    const std::string target = edge.attribute("target").value();
+    const Config keys = link_keys_in(edge);
+    if (edge.attribute("directed").as_bool(is_directed)) {
+      std::multiset<std::string>& opposites = unpaired_[{target, source}];
+      if (const auto same = opposites.find(signature_of(keys)); same != opposites.end()) {
+        opposites.erase(same);
+        return;
+      }
+      if (!opposites.empty()) {
+        throw InputError(keys.where,
+                         fmt::format("the edge from '{}' to '{}' differs from its opposite; a link "
+                                     "is the same in both directions",
+                                     source, target));
+      }
+      unpaired_[{source, target}].insert(signature_of(keys));
+    }
+    builder_.add_link(source, target, keys);
+  }
+
+  const Settings& topology_;
+  const TextFile& file_;
+  const std::vector<Parameter>& link_parameters_ = registry::find_section("graph_link")->parameters;
+  GraphBuilder builder_;
+  pugi::xml_document document_;
+  std::vector<std::ptrdiff_t> line_ends_;
+  std::map<std::string, std::string> names_;  // by the id of their <key>
+  std::map<std::string, Config> defaults_;    // by element
+  std::map<std::string, std::uint32_t> servers_;
+  std::map<std::pair<std::string, std::string>, std::multiset<std::string>> unpaired_;
+  std::set<std::string> ignored_;
+};
+
+Blueprint read(const Settings& /*format*/, const Settings& topology, const TextFile& file) {
+  return GraphmlReader(topology, file).read();
+}
+
+const Registration<TopologyReader> registration{
+    {.category = "topology_format",
+     .kind = "graphml",
+     .help = "GraphML. A node has a kind, host or switch; an edge has the keys of graph_link."},
+    read};
+
+}  // namespace
+}  // namespace netweave

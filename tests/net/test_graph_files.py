@@ -1,0 +1,185 @@
+import json
+import re
+from xml.etree import ElementTree
+
+import h5py
+import pytest
+import yaml
+
+WORK = [{"kind": "flows", "flows": [{"src": 0, "dst": 1, "size": "1MB"}]}]
+ODD = 'Rack "7" <a&amp;b> \\N é'
+NAMED = {
+    "kind": "graph",
+    "hosts": ["Alice", ODD],
+    "switches": {"leaf": ["Left", "Right"]},
+    "links": [
+        {"between": ["Right", "Left"], "count": 2, "length": "30m", "medium": "lpo"},
+        {"between": ["Alice", "Left"], "encryption": {"overhead": "24B"}, "fec_latency": "9ns"},
+        {"between": [ODD, "Right"], "rate": "25Gbps", "loss": 1e-9, "bit_error_rate": 1e-15},
+    ],
+}
+FROM_FILE = {"kind": "file", "format": "graphml", "path": "in.graphml"}
+GRAPHML = """<?xml version="1.0" encoding="UTF-8"?>
+<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+  <key id="d0" for="node" attr.name="kind" attr.type="string"><default>host</default></key>
+  <key id="d1" for="edge" attr.name="rate" attr.type="string"/>
+  <key id="d2" for="node" attr.name="name" attr.type="string"/>
+  <graph edgedefault="undirected">
+    <node id="s"><data key="d0">Switch</data><data key="d2">ToR</data></node>
+    <node id="a"/>
+    <node id="b"/>
+    <edge source="a" target="s"><data key="d1">400Gbps</data></edge>
+    <edge source="s" target="b"/>
+  </graph>
+</graphml>
+"""
+
+
+def scenario(topology, **more):
+    return {"topology": topology, "workloads": WORK, **more}
+
+
+def tables(netweave, given):
+    """Of a run: node names, and each link's ends, port, rate, delay and bytes."""
+    netweave.run(given, "-o", "out.h5")
+    with h5py.File(netweave.folder / "out.h5") as result:
+        keys = ("src", "dst", "port", "rate_bps", "delay_ps", "tx_bytes")
+        links = {key: list(result["links"][key]) for key in keys}
+        return {"names": list(result["nodes/name"].asstr()), **links}
+
+
+def test_two_hosts_wired_directly(netweave):
+    topology = {"kind": "graph", "hosts": 2, "links": [["host0", "host1"]]}
+    summary = netweave.run(scenario(topology, transport={"cc": "none"}))
+    assert summary["slowdown"]["max"] == 1
+    fabric = summary["fabric"]
+    assert (fabric["switches"], fabric["nic_ports"], fabric["diameter"]) == (0, 2, 1)
+    assert (fabric["bisection_bps"], fabric["bisection_accuracy"]) == (100e9, "exact")
+
+
+def test_parallel_links_all_carry_traffic(netweave):
+    links = [["host0", "switch0"], ["host1", "switch1"]]
+    links += [{"between": ["switch0", "switch1"], "count": 3}]
+    topology = {"kind": "graph", "hosts": 2, "switches": 2, "links": links}
+    run = tables(netweave, scenario(topology, extends="uec-400g"))
+    rows = zip(run["src"], run["dst"], run["tx_bytes"], strict=True)
+    shares = [sent / 1e6 for src, dst, sent in rows if (src, dst) == (2, 3)]
+    assert shares == pytest.approx([1 / 3] * 3, rel=0.3)
+
+
+@pytest.mark.parametrize("name", ["Alice", "alice"])
+def test_faults_use_the_users_names(netweave, name):
+    faults = [{"kind": "degrade", "link": [name, "Left"], "rate": "1Gbps"}]
+    summary = netweave.run(scenario(NAMED, faults=faults))
+    assert summary["fct_ps"]["max"] > 8e9  # a megabyte at 1 Gb/s
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"links": [["Alice", "Lfet"]]}, "did you mean 'Left'"),
+        ({"links": [["Left", "Left"]]}, "to itself"),
+        ({"links": [["Left"]]}, "topology.links.0: expected [a, b]"),
+        ({"links": [{"between": ["Left", "Right"], "rte": "1Gbps"}]}, "did you mean 'rate'"),
+        ({"links": []}, "has no link"),
+        ({"hosts": ["Alice", "Left"]}, "two nodes are called 'Left'"),
+        ({"hosts": "Alice"}, "a list of names"),
+        ({"hosts": ["Alice", "a\nb"]}, "one line"),
+    ],
+)
+def test_bad_lists_are_refused_with_their_line(netweave, change, message):
+    error = netweave.refuses("check", netweave.write(scenario(NAMED | change)))
+    assert message in error
+    assert re.search(r"scenario.yaml:\d+", error)
+
+
+@pytest.mark.parametrize(
+    "topology",
+    [
+        NAMED,
+        {"kind": "fat_tree", "k": 4, "link": {"length": "2m"}, "uplink": {"delay": "3us"}},
+        {"kind": "leaf_spine", "leaves": 3, "hosts_per_leaf": 2, "spines": 2, "parallel_links": 2},
+        {"kind": "file", "path": "switch_last_but_one.txt"},
+    ],
+)
+def test_graphml_out_then_in_gives_the_same_fabric(netweave, topology):
+    text = "4 1 3\n2\n3 2 1Gbps 1us 0\n1 2 5Gbps 2us 0\n0 2 9Gbps 3us 0\n"
+    (netweave.folder / "switch_last_but_one.txt").write_text(text)
+    facts = []
+    for source, name in ((topology, "in.graphml"), (FROM_FILE, "again.graphml")):
+        done = netweave("check", netweave.write(scenario(source)), "--json", "--graphml", name)
+        facts.append({key: json.loads(done.stdout)[key] for key in ("fabric", "cost", "warnings")})
+    assert facts[0] == facts[1]
+    written = (netweave.folder / "in.graphml").read_text()
+    assert written == (netweave.folder / "again.graphml").read_text()
+    assert tables(netweave, scenario(topology)) == tables(netweave, scenario(FROM_FILE))
+
+
+def test_names_stay_text_in_both_formats(netweave):
+    netweave("check", netweave.write(scenario(NAMED)), "--graphml", "g.xml", "--dot", "g.dot")
+    nodes = ElementTree.parse(netweave.folder / "g.xml").findall(".//{*}node")
+    assert [node.get("id") for node in nodes] == ["Alice", ODD, "Left", "Right"]
+    dot = (netweave.folder / "g.dot").read_text()
+    assert r'label="Rack \"7\" <a&amp;amp;b> \\N é"' in dot
+    assert dot.count(" -- ") == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        GRAPHML,
+        "\ufeff" + GRAPHML.replace("\n", "\r\n"),
+        GRAPHML.replace("undirected", "directed"),
+        GRAPHML.replace("undirected", "directed").replace(
+            "</graph>", '<edge source="b" target="s"/></graph>'
+        ),
+    ],
+)
+def test_graphml_from_other_programs(netweave, text):
+    (netweave.folder / "in.graphml").write_text(text, newline="")
+    run = tables(netweave, scenario(FROM_FILE | {"link": {"rate": "25Gbps"}}))
+    assert run["names"] == ["a", "b", "ToR"]
+    assert run["rate_bps"] == [400e9, 25e9, 400e9, 25e9]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("400Gbps", "400", "in.graphml:10: rate: '400' needs a unit"),
+        ("<default>host</default>", "", "in.graphml:8: node 'a' needs the attribute 'kind'"),
+        ('target="b"', 'target="c"', "in.graphml:11: a link ends at 'c'"),
+        ('key="d1"', 'key="d9"', "in.graphml:10: no <key> has the id 'd9'"),
+        ('<node id="b"/>', '<node id="b"><graph/></node>', "in.graphml:9: a fabric is one flat"),
+        ("</graphml>", "", "not well-formed XML"),
+    ],
+)
+def test_bad_graphml_is_refused(netweave, old, new, message):
+    (netweave.folder / "in.graphml").write_text(GRAPHML.replace(old, new))
+    assert message in netweave.refuses("check", netweave.write(scenario(FROM_FILE)))
+
+
+def test_unknown_attributes_are_named(netweave):
+    (netweave.folder / "in.graphml").write_text(GRAPHML.replace('"rate"', '"bandwidth"'))
+    assert "ignored: bandwidth" in netweave.run(scenario(FROM_FILE))["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--dot new.dot --graphml in.graphml", "is an input"),
+        ("--graphml new.xml --dot scenario.yaml", "is an input"),
+        ("--graphml both --dot ./both", "by both"),
+        ("--graphml new.xml --dot absent/g.dot", "no folder"),
+    ],
+)
+def test_bad_outputs_write_nothing(netweave, words, message):
+    (netweave.folder / "in.graphml").write_text(GRAPHML)
+    assert message in netweave.refuses("check", netweave.write(scenario(FROM_FILE)), *words.split())
+
+
+@pytest.mark.parametrize("page", ["links.md", "cost.md"])
+def test_the_manuals_scenarios_run(netweave, root, page):
+    blocks = re.findall(r"```yaml\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL)
+    assert blocks
+    for block in blocks:
+        assert netweave.run(scenario(NAMED) | yaml.safe_load(block))["status"] == "complete"
