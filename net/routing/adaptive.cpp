@@ -1,3 +1,4 @@
+#include "net/routing/group_routes.hpp"
 #include "net/routing/queue_grades.hpp"
 
 namespace netweave {
@@ -18,8 +19,10 @@ class Adaptive final : public RoutingPolicy {
   QueueGrades grades_;
 };
 
-RoutingScheme make(const Settings& settings, const Topology& /*topology*/,
-                   const Routes& /*routes*/) {
+RoutingScheme make(const Settings& settings, const Topology& topology, const Routes& routes) {
+  if (dynamic_cast<const GroupRoutes*>(&routes) != nullptr) {
+    return routing_as("progressive", settings, topology, routes);
+  }
   return {.reordering = Reordering::per_packet,
           .create = [hash = FlowHash(settings.section("hash")),
                      scale = QueueGrades::Scale(settings)](const SwitchView& view) {
@@ -30,7 +33,8 @@ RoutingScheme make(const Settings& settings, const Topology& /*topology*/,
 const Registration<RoutingMaker> registration{
     {.category = "routing",
      .kind = "adaptive",
-     .help = "Each data packet takes a port with one of the shortest queues, as last graded.",
+     .help = "Each data packet takes a port with one of the shortest queues, as last graded. On "
+             "the dragonflies it is progressive.",
      .parameters = QueueGrades::Scale::with_keys({})},
     make};
 

@@ -8,7 +8,7 @@ namespace {
 
 const SectionRegistration routing_section{{
     .name = "routing",
-    .help = "How a switch picks among equally short routes.",
+    .help = "How a switch picks among routes.",
     .parameters = {{"hash", Type::section, "{}", "How it tells flows apart", "hash"}},
     .default_kind = "auto",
 }};

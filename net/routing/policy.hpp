@@ -11,7 +11,7 @@
 
 namespace netweave {
 
-// One switch's way of picking among equally short routes.
+// One switch's way of picking among routes.
 class RoutingPolicy {
  public:
   virtual ~RoutingPolicy() = default;

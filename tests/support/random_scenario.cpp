@@ -1,5 +1,6 @@
 #include "tests/support/random_scenario.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <initializer_list>
 
@@ -17,8 +18,10 @@ class Draw {
   std::string one_of(std::initializer_list<const char*> choices) {
     return *(choices.begin() + random_.below(static_cast<std::uint32_t>(choices.size())));
   }
-  std::string kind_of(std::string_view category) {
-    const auto models = registry::models(category);
+  std::string kind_of(std::string_view category, std::initializer_list<std::string_view> but = {}) {
+    auto models = registry::models(category);
+    std::erase_if(models,
+                  [&](const Model* model) { return std::ranges::count(but, model->kind) > 0; });
     return std::string(models[random_.below(static_cast<std::uint32_t>(models.size()))]->kind);
   }
   // One line of YAML.
@@ -30,6 +33,47 @@ class Draw {
   Random random_;
 };
 
+struct Network {
+  std::string topology;
+  std::string routing;
+  const char* second_class = "2";
+};
+
+Network draw_clos(Draw& draw) {
+  return {draw.one_of({"  kind: star\n  hosts: 9\n", "  kind: fat_tree\n  k: 4\n",
+                       "  kind: fat_tree\n  k: 4\n  oversubscription: 2\n",
+                       "  kind: leaf_spine\n  leaves: 3\n  hosts_per_leaf: 3\n  spines: 2\n",
+                       "  kind: leaf_spine\n  leaves: 2\n  hosts_per_leaf: 5\n  spines: 2\n"
+                       "  uplink: {rate: 290Gbps, delay: 2.5us}\n"}),
+          draw.kind_of("routing",
+                       {"dimension_order", "pod_adaptive", "progressive", "ugal", "valiant"})};
+}
+
+Network draw_grid(Draw& draw) {
+  return {draw.one_of({"  kind: torus\n  dims: [4, 3]\n",
+                       "  kind: torus\n  dims: [5]\n  hosts_per_router: 2\n  parallel_links: 2\n",
+                       "  kind: hyperx\n  dims: [4, 3]\n  uplink: {rate: 290Gbps}\n"}),
+          draw.kind_of("routing", {"pod_adaptive", "progressive", "ugal", "valiant"}), "3"};
+}
+
+Network draw_groups(Draw& draw) {
+  if (draw.one_of({"pods", "", ""}) == "pods") {
+    return {"  kind: fat_tree_pods\n  k: 4\n", draw.kind_of("routing", {"dimension_order"})};
+  }
+  return {draw.one_of({"  kind: dragonfly\n  routers_per_group: 3\n  hosts_per_router: 1\n",
+                       "  kind: dragonfly_plus\n  leaves_per_group: 2\n  groups: 4\n"}) +
+              draw.key("  global_link",
+                       {"{}", "{rate: 50Gbps, delay: 3us}", "{rate: 3Tbps, delay: 1ns}"}),
+          draw.kind_of("routing", {"dimension_order", "pod_adaptive"}), "3"};
+}
+
+// A second lossless class is drawn only where the virtual channels leave room for it.
+Network draw_network(Draw& draw) {
+  const std::string family = draw.one_of({"clos", "clos", "clos", "grid", "groups"});
+  if (family == "grid") return draw_grid(draw);
+  return family == "groups" ? draw_groups(draw) : draw_clos(draw);
+}
+
 }  // namespace
 
 RandomScenario random_scenario(std::uint64_t seed) {
@@ -38,15 +82,12 @@ RandomScenario random_scenario(std::uint64_t seed) {
   const std::string faults =
       draw.one_of({"[]", "[]", "[{kind: loss, link: all, probability: 0.003}]"});
   std::string yaml = fmt::format("seed: {}\nfaults: {}\ntopology:\n", seed, faults);
-  yaml += draw.one_of({"  kind: star\n  hosts: 9\n", "  kind: fat_tree\n  k: 4\n",
-                       "  kind: fat_tree\n  k: 4\n  oversubscription: 2\n",
-                       "  kind: leaf_spine\n  leaves: 3\n  hosts_per_leaf: 3\n  spines: 2\n",
-                       "  kind: leaf_spine\n  leaves: 2\n  hosts_per_leaf: 5\n  spines: 2\n"
-                       "  uplink: {rate: 290Gbps, delay: 2.5us}\n"});
+  const Network network = draw_network(draw);
+  yaml += network.topology;
   yaml += draw.key("  link", {"{rate: 25Gbps}", "{rate: 100Gbps}", "{rate: 400Gbps, delay: 300ns}",
                               "{rate: 2880Gbps, delay: 50ns}", "{rate: 100Gbps, delay: 2ns}"});
   yaml += "switch:\n  flow_control: " + flow_control + "\n";
-  yaml += "  routing: " + draw.kind_of("routing") + "\n";
+  yaml += "  routing: " + network.routing + "\n";
   yaml += draw.key("  overflow", {"drop", "trim"});
   yaml += draw.key("  latency", {"0ns", "0ns", "400ns"});
   yaml += draw.key("  forwarding", {"store_and_forward", "store_and_forward", "cut_through"});
@@ -62,7 +103,7 @@ RandomScenario random_scenario(std::uint64_t seed) {
   yaml += draw.key("  ack_every", {"null", "null", "0", "64KB"});
   yaml += draw.key("  ack_class", {"7", "data"});
   yaml += "workloads:\n";
-  for (const char* traffic_class : {"3", "2"}) {
+  for (const char* traffic_class : {"3", network.second_class}) {
     yaml += "  - {" + draw.one_of({"kind: permutation, size: 150001", "kind: permutation, size: 1",
                                    "kind: incast, senders: 8, dst: 0, size: 200KB",
                                    "kind: poisson, load: 0.6, duration: 3us, sizes: 3500B",
