@@ -26,6 +26,8 @@ HTSIM_OPTIONS = (
 # Each has 131,072 hosts, and `check` should take under 10 s and 2 GiB on it.
 LARGE_FABRICS = {
     "leaf_spine": ["topology={kind: leaf_spine, leaves: 512, hosts_per_leaf: 256, spines: 256}"],
+    "dragonfly_plus": ["topology={kind: dragonfly_plus, leaves_per_group: 32, groups: 128}"],
+    "torus": ["topology={kind: torus, dims: [32, 64, 64]}"],
 }
 
 

@@ -117,7 +117,8 @@ class GraphmlReader {
     const std::string kind = lower_case(take("kind", ""));
     if (kind != "host" && kind != "switch") {
       throw InputError(data.where,
-                       fmt::format("node '{}' needs the attribute 'kind', as host or switch", id));
+                       fmt::format("node '{}' needs the attribute 'kind', as host or switch{}", id,
+                                   kind.empty() ? "" : ", not '" + kind + "'"));
     }
     NodeSpec node{take("name", take("label", id)), kind == "host", take("tier", "switch")};
     if (node.is_host) node.tier.clear();

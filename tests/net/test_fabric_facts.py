@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import random
 
 import pytest
@@ -99,6 +100,81 @@ def test_fat_tree(netweave, k, thin, core_thin):
         bisection_bps=hosts / 2 / thin / core_thin * RATE,
         bisection_accuracy="exact",
         oversubscription=thin * core_thin,
+    )
+
+
+@pytest.mark.parametrize("dims", [[8], [4, 8], [6, 10, 4], [24, 24, 24]])
+def test_torus(netweave, dims):
+    routers = math.prod(dims)
+    assert_facts(
+        netweave,
+        {"kind": "torus", "dims": dims},
+        switches=routers,
+        cables=routers * (1 + len(dims)),
+        diameter=2 + sum(dims) // 2,
+        mean_hops=2 + sum(dims) / 4 * routers / (routers - 1),
+        hops_accuracy="sampled" if routers > 10_000 else "exact",
+        bisection_bps=2 * routers / max(dims) * RATE,
+        bisection_accuracy="upper_bound",
+        oversubscription=max(dims) / 4,
+    )
+
+
+@pytest.mark.parametrize("dims", [[6], [4, 6], [8, 2, 4]])
+def test_hyperx(netweave, dims):
+    routers, hosts = math.prod(dims), 4 * math.prod(dims)
+    assert_facts(
+        netweave,
+        {"kind": "hyperx", "dims": dims, "hosts_per_router": 4},
+        switches=routers,
+        cables=hosts + routers * sum(size - 1 for size in dims) / 2,
+        diameter=2 + len(dims),
+        mean_hops=2 + sum(1 - 1 / size for size in dims) * hosts / (hosts - 1),
+        bisection_bps=routers * min(dims) / 4 * RATE,
+    )
+
+
+@pytest.mark.parametrize(("a", "h"), [(3, 1), (7, 1), (5, 3)])
+def test_dragonfly(netweave, a, h):
+    groups = a * h + 1
+    assert_facts(
+        netweave,
+        {"kind": "dragonfly", "routers_per_group": a, "global_links": h, "hosts_per_router": 4},
+        hosts=4 * a * groups,
+        switches=a * groups,
+        optical_cables=groups * math.comb(a, 2) + math.comb(groups, 2),
+        diameter=5,
+        bisection_bps=groups**2 / 4 * RATE,
+    )
+
+
+@pytest.mark.parametrize(("size", "h"), [(3, 1), (7, 1), (5, 3)])
+def test_dragonfly_plus(netweave, size, h):
+    groups, group = size * h + 1, size**2
+    hosts = groups * group
+    assert_facts(
+        netweave,
+        {"kind": "dragonfly_plus", "leaves_per_group": size, "global_links": h},
+        hosts=hosts,
+        switches=2 * size * groups,
+        optical_cables=hosts + math.comb(groups, 2),
+        diameter=5,
+        mean_hops=(2 * (size - 1) + 4 * (group - size) + 5 * (hosts - group)) / (hosts - 1),
+        bisection_bps=groups**2 / 4 * RATE,
+    )
+
+
+@pytest.mark.parametrize("k", [6, 10, 14])
+def test_fat_tree_pods(netweave, k):
+    half, pods = k // 2, k // 2 + 1
+    assert_facts(
+        netweave,
+        {"kind": "fat_tree_pods", "k": k},
+        hosts=pods * half**2,
+        switches=pods * k,
+        optical_cables=pods * half**2 + half * math.comb(pods, 2),
+        diameter=5,
+        bisection_bps=half * pods**2 / 4 * RATE,
     )
 
 
