@@ -10,8 +10,10 @@ namespace netweave {
 namespace {
 
 constexpr std::size_t kBatch = 64;
-constexpr std::size_t kLeastSteps = 5'000'000;
+constexpr std::size_t kLeastSteps = 20'000'000;
 constexpr std::size_t kStepsPerLink = 200;
+// Fetching a node misses the cache, where its neighbours then lie in a row.
+constexpr std::size_t kStepsPerVisit = 40;
 
 // Breadth-first searches, 64 at a time with one bit each. Hosts that have the same neighbours are
 // equally far from all others, so the first of them stands for the rest.
@@ -107,7 +109,7 @@ class Searches {
         if (fresh != 0 && arriving_[next] == 0) reached.push_back(next);
         arriving_[next] |= fresh;
       }
-      steps_ += count;
+      steps_ += kStepsPerVisit + count;
     }
     return reached;
   }
