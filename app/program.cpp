@@ -25,7 +25,8 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 int dispatch(const std::vector<std::string>& words) {
-  const std::vector<Command> commands{run_command(), check_command(), list_command()};
+  const std::vector<Command> commands{run_command(), check_command(), list_command(),
+                                      import_command(), export_command()};
   if (words.empty()) {
     std::cerr << overview(commands);
     return kExitBadInput;

@@ -1,6 +1,7 @@
 #include "net/fabric_plan.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/format.hpp"
 #include "core/ring.hpp"
@@ -38,6 +39,7 @@ FabricPlan::FabricPlan(const Settings& topology, const Settings& switches) {
 
   find_levels();
   assign_models(switches);
+  take_file_latencies();
 }
 
 void FabricPlan::find_levels() {
@@ -56,6 +58,20 @@ void FabricPlan::find_levels() {
       level_[link.dst] = static_cast<std::uint8_t>(std::min(level_[link.src] + 1, kUnseen - 1));
       queue.push(link.dst);
     }
+  }
+}
+
+void FabricPlan::take_file_latencies() {
+  std::map<std::pair<std::uint8_t, Time>, std::uint8_t> copies;
+  for (NodeId node = 0; node < model_index_.size(); ++node) {
+    const Time latency = topology_->nodes()[node].latency;
+    if (latency == 0) continue;
+    const auto [copy, is_new] = copies.try_emplace({model_index_[node], latency},
+                                                   static_cast<std::uint8_t>(models_.size()));
+    if (is_new) {
+      models_.emplace_back(model_of(node).settings, network(), network_routes()).latency = latency;
+    }
+    model_index_[node] = copy->second;
   }
 }
 

@@ -56,6 +56,7 @@ class FabricPlan {
  private:
   void find_levels();
   void assign_models(const Settings& switches);
+  void take_file_latencies();
   [[nodiscard]] Bytes cut_through_of(NodeId node) const {
     return topology_->is_host(node) ? 0 : model_of(node).cut_through;
   }

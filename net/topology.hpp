@@ -17,6 +17,7 @@ struct NodeSpec {
   bool is_host = false;
   std::string tier;              // of a switch: "leaf", "spine", "core" or "switch"
   std::uint32_t server = kNoId;  // of a host, NIC or scale-up switch that is in one
+  Time latency = 0;              // of its whole tier, where a topology file gives one
 };
 
 enum class Medium : std::uint8_t { automatic, copper, dsp, lpo, cpo };

@@ -1,7 +1,7 @@
 #include <chrono>
-#include <filesystem>
 #include <iostream>
 
+#include "app/commands/output.hpp"
 #include "app/commands/process.hpp"
 #include "app/commands/scenario_options.hpp"
 #include "app/expectations.hpp"
@@ -40,14 +40,6 @@ Log log_from(const Arguments& arguments) {
     return Log(parse_log_level(arguments.value("log-level").value_or("info")));
   } catch (const ValueError& error) {
     throw InputError(Location::in("--log-level"), error.what());
-  }
-}
-
-void refuse_to_replace(const std::string& output, const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(output, input, absent)) {
-      throw InputError(Location::in(output), "is an input of this run; give -o another name");
-    }
   }
 }
 

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "app/simulation/failed_links.hpp"
+
 namespace netweave {
 namespace {
 
-FaultPlan plan_faults(const Settings& scenario, const Topology& topology) {
+FaultPlan plan_faults(const Settings& scenario, const Topology& topology,
+                      const WorkloadSet& traffic) {
   FaultPlan plan;
+  add_failed_links(traffic, topology, plan);
   for (const Settings& fault : scenario.sections("faults")) fault.make<FaultMaker>(topology, plan);
   return plan;
 }
@@ -17,7 +21,7 @@ World::World(const Settings& settings)
     : scenario(settings),
       plan(settings.section("topology"), settings.section("switch")),
       traffic(settings, plan),
-      faults(plan_faults(settings, plan.topology())),
+      faults(plan_faults(settings, plan.topology(), traffic)),
       fabric(plan, traffic.facts(), faults, traffic.table().seed,
              [this](Wiring wiring) {
                auto host = std::make_unique<Host>(std::move(wiring), traffic.table(), plan,

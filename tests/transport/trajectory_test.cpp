@@ -69,6 +69,28 @@ TEST_CASE("HPCC follows the busiest hop from a reference that moves once a round
   CHECK(feed(42, 412'500, 0, 34) == Approx((82 * 0.8 / 0.75) + 1));
 }
 
+TEST_CASE("HPCC can keep a rate for each hop, and skip hops without a queue") {
+  const auto rate_after = [](const std::string& option, std::int64_t step) {
+    const ScriptedControl cc("{kind: hpcc, eta: 0.8, additive_increase: 1Gbps, " + option + "}");
+    // The first hop is full for a round trip, and then the second. The other is half full.
+    const std::array<std::array<Bytes, 2>, 3> sent{{{0, 0}, {150'000, 75'000}, {225'000, 225'000}}};
+    for (std::int64_t round = 0; round < 3; ++round) {
+      const Time now = round * us(12);
+      const std::array hops{HopRecord{now, sent.at(round)[0], 0, 100 * kGbps, 0},
+                            HopRecord{now, sent.at(round)[1], 0, 100 * kGbps, 1}};
+      cc->on_ack(
+          {.now = now, .acknowledged = round * step, .sent = (round * step) + 10, .hops = hops});
+    }
+    return cc->rate / 1e9;
+  };
+  CHECK(rate_after("rate_per_hop: false", 20) == Approx((81 * 0.8) + 1));
+  CHECK(rate_after("rate_per_hop: true", 20) == Approx(81));
+  CHECK(rate_after("skip_empty_hops: false", 1) == Approx(81));
+  CHECK(rate_after("skip_empty_hops: true", 1) == 100);
+  // The counts read 0, 140 KB and 210 KB on the first hop, and 0, 70 KB and 210 KB on the second.
+  CHECK(rate_after("sent_unit: 70KB", 1) == Approx((100 * 0.8 * 15 / 14) + 1));
+}
+
 TEST_CASE("NSCC increases by delay and decreases by marks") {
   // The scale is 1 and the target 12 us, so the gains are in whole packets.
   const ScriptedControl cc("{kind: nscc, initial_window: 100KB, delay_weight: 1}");

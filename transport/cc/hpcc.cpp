@@ -13,78 +13,112 @@ struct Parameters {
   double additive_increase;
   double min_rate;
   bool reacts_fast;
+  bool has_rate_per_hop;
+  bool skips_empty_hops;
+  Bytes sent_unit;
+  Bytes queue_unit;
   RateWindow window;
 };
+
+// The paper's control loop, which follows either the busiest link or one link.
+struct Loop {
+  double reference_rate;
+  double utilisation = 1;
+  std::int64_t stage = 0;
+};
+
+struct Sample {
+  double load = -1;  // negative where there is none
+  double span = 0;
+};
+
+double in_units(Bytes bytes, Bytes unit) { return static_cast<double>(bytes - (bytes % unit)); }
 
 class Hpcc final : public CongestionControl {
  public:
   Hpcc(const Parameters& parameters, const ConnectionFacts& connection)
-      : parameters_(parameters),
-        connection_(connection),
-        reference_rate_(static_cast<double>(connection.line_rate)) {
-    set_rate(reference_rate_);
+      : parameters_(parameters), connection_(connection), busiest_{line_rate()} {
+    set_rate(line_rate());
   }
 
   void on_ack(const Ack& ack) override {
     if (ack.hops.empty()) return;
     if (ack.hops.size() != previous_.size()) {
       previous_.assign(ack.hops.begin(), ack.hops.end());
+      if (parameters_.has_rate_per_hop) by_hop_.assign(ack.hops.size(), {rate});
       round_end_ = ack.sent;
       return;
     }
     const bool ends_round = ack.acknowledged > round_end_;
-    if ((!ends_round && !parameters_.reacts_fast) || !measure(ack.hops)) return;
+    if (!ends_round && !parameters_.reacts_fast) return;
 
-    const double load = utilisation_ / parameters_.target_utilisation;
-    const bool is_multiplicative = load >= 1 || stage_ >= parameters_.max_stage;
-    set_rate((is_multiplicative ? reference_rate_ / load : reference_rate_) +
-             parameters_.additive_increase);
-    if (ends_round) {
-      reference_rate_ = rate;
-      stage_ = is_multiplicative ? 0 : stage_ + 1;
-      round_end_ = ack.sent;
+    Sample highest;
+    double lowest_rate = line_rate();
+    for (std::size_t hop = 0; hop < ack.hops.size(); ++hop) {
+      const HopRecord& record = ack.hops[hop];
+      const bool is_skipped = parameters_.skips_empty_hops && !ends_round &&
+                              record.queue_bytes < parameters_.queue_unit;
+      const Sample sample = is_skipped ? Sample{} : measure(record, previous_[hop]);
+      if (sample.load > highest.load) highest = sample;
+      if (by_hop_.empty()) continue;
+      Loop& loop = by_hop_[hop];
+      lowest_rate = std::min(
+          lowest_rate, sample.load < 0 ? loop.reference_rate : advance(loop, sample, ends_round));
     }
+    if (highest.load < 0) return;
+    const double single_rate = advance(busiest_, highest, ends_round);
+    set_rate(by_hop_.empty() ? single_rate : lowest_rate);
+    if (ends_round) round_end_ = ack.sent;
   }
 
-  [[nodiscard]] double alpha(Time /*now*/) const override { return utilisation_; }
+  [[nodiscard]] double alpha(Time /*now*/) const override { return busiest_.utilisation; }
 
  private:
+  [[nodiscard]] double line_rate() const { return static_cast<double>(connection_.line_rate); }
+  [[nodiscard]] double base_rtt() const {
+    return static_cast<double>(parameters_.window.base_rtt());
+  }
+
   void set_rate(double value) {
-    rate =
-        std::min(std::max(value, parameters_.min_rate), static_cast<double>(connection_.line_rate));
+    rate = value;
     window = parameters_.window.at(rate, connection_);
   }
 
-  // Folds in the busiest hop; false when no record could be set against its predecessor.
-  bool measure(std::span<const HopRecord> hops) {
-    const auto base_rtt = static_cast<double>(parameters_.window.base_rtt());
-    double highest = -1;
-    double span = 0;
-    for (std::size_t hop = 0; hop < hops.size(); ++hop) {
-      const HopRecord& now = hops[hop];
-      const HopRecord before = std::exchange(previous_[hop], now);
-      const auto elapsed = static_cast<double>(now.time - before.time);
-      const auto capacity = static_cast<double>(now.rate);
-      const double sent = static_cast<double>(now.tx_bytes - before.tx_bytes);
-      if (now.link != before.link || elapsed <= 0) continue;
-      const auto queue = static_cast<double>(std::min(now.queue_bytes, before.queue_bytes));
-      const double load =
-          (sent / bytes_in(elapsed, capacity)) + (queue / bytes_in(base_rtt, capacity));
-      if (load > highest) {
-        highest = load;
-        span = std::min(elapsed, base_rtt);
-      }
+  // Sets a record against its predecessor, and replaces that.
+  Sample measure(const HopRecord& now, HopRecord& previous) const {
+    const HopRecord before = std::exchange(previous, now);
+    const auto elapsed = static_cast<double>(now.time - before.time);
+    if (now.link != before.link || elapsed <= 0) return {};
+    const auto capacity = static_cast<double>(now.rate);
+    const double sent = in_units(now.tx_bytes, parameters_.sent_unit) -
+                        in_units(before.tx_bytes, parameters_.sent_unit);
+    const double queue =
+        in_units(std::min(now.queue_bytes, before.queue_bytes), parameters_.queue_unit);
+    return {(sent / bytes_in(elapsed, capacity)) + (queue / bytes_in(base_rtt(), capacity)),
+            std::min(elapsed, base_rtt())};
+  }
+
+  // Returns the rate that the loop now allows.
+  double advance(Loop& loop, const Sample& sample, bool ends_round) const {
+    loop.utilisation =
+        ((loop.utilisation * (base_rtt() - sample.span)) + (sample.load * sample.span)) /
+        base_rtt();
+    const double load = loop.utilisation / parameters_.target_utilisation;
+    const bool is_multiplicative = load >= 1 || loop.stage >= parameters_.max_stage;
+    const double wanted = (is_multiplicative ? loop.reference_rate / load : loop.reference_rate) +
+                          parameters_.additive_increase;
+    const double allowed = std::min(std::max(wanted, parameters_.min_rate), line_rate());
+    if (ends_round) {
+      loop.reference_rate = allowed;
+      loop.stage = is_multiplicative ? 0 : loop.stage + 1;
     }
-    if (highest < 0) return false;
-    utilisation_ = ((utilisation_ * (base_rtt - span)) + (highest * span)) / base_rtt;
-    return true;
+    return allowed;
   }
 
   const Parameters& parameters_;
   ConnectionFacts connection_;
-  double reference_rate_;
-  double utilisation_ = 1;
-  std::int64_t stage_ = 0;
+  Loop busiest_;
+  std::vector<Loop> by_hop_;
   std::int64_t round_end_ = 0;
   std::vector<HopRecord> previous_;
 };
@@ -99,6 +133,10 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
               .additive_increase = scaled_rate(settings, "additive_increase", 40 * kMbps, facts),
               .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
               .reacts_fast = settings.flag("fast_react"),
+              .has_rate_per_hop = settings.flag("rate_per_hop"),
+              .skips_empty_hops = settings.flag("skip_empty_hops"),
+              .sent_unit = settings.size("sent_unit"),
+              .queue_unit = settings.size("queue_unit"),
               .window = RateWindow(settings, facts)}),
           .repaces = true,
           .needs_hop_records = true,
@@ -120,6 +158,13 @@ const Registration<CongestionMaker> registration{
              {"additive_increase", Type::rate, "auto", "Auto is 40Mbps per 100Gbps"},
              {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
              {"fast_react", Type::flag, "true", "Whether each ACK counts, or one a round trip"},
+             {"rate_per_hop", Type::flag, "false",
+              "Whether each hop has a rate of its own, of which the lowest counts"},
+             {"skip_empty_hops", Type::flag, "false",
+              "Whether a hop without a queue counts only once a round trip"},
+             {"sent_unit", Type::size, "1B",
+              "A port reports the bytes that it has sent in whole multiples of this", "1B..1MiB"},
+             {"queue_unit", Type::size, "1B", "The same for its queue", "1B..1MiB"},
              {"telemetry", Type::size, "auto",
               "Added to each packet and ACK; auto is 42B, or more beyond five switches", "0..4KiB"},
          })},

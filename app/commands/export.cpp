@@ -1,0 +1,90 @@
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+
+#include "app/commands/command.hpp"
+#include "app/commands/output.hpp"
+#include "app/export/formats.hpp"
+#include "core/error.hpp"
+#include "core/format.hpp"
+#include "core/text.hpp"
+
+namespace netweave {
+namespace {
+
+constexpr std::int64_t kNewestFormatVersion = 1;
+
+std::string format_from(const Arguments& arguments) {
+  const std::vector<std::string> formats{"csv", "hpcc-fct", "hpcc-pfc"};
+  const std::filesystem::path output = arguments.value("output").value_or("table.csv");
+  if (!arguments.has("format") && lower_case(output.extension().string()) != ".csv") {
+    throw InputError(Location::in(output.string()),
+                     "does not end in .csv, so give --format: " + join(formats, ", "));
+  }
+  std::string format = lower_case(arguments.value("format").value_or("csv"));
+  if (std::ranges::find(formats, format) == formats.end()) {
+    throw InputError(Location::in("--format"),
+                     fmt::format("'{}' is not known; {}", format, suggest(format, formats)));
+  }
+  if (format != "csv" && arguments.has("table")) {
+    throw InputError(Location::in("--table"), "applies only to --format csv");
+  }
+  return format;
+}
+
+hdf5::Source open_result(const std::string& path) {
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
+    throw InputError(Location::in(path), "there is no such file");
+  }
+  hdf5::Source result = hdf5::Source::open_file(path);
+  if (!result.has_attribute("format_version")) throw hdf5::Error("it has no format_version");
+  if (result.integer_attribute("format_version") > kNewestFormatVersion) {
+    throw InputError(Location::in(path), "is from a newer netweave; export it with that one");
+  }
+  return result;
+}
+
+int export_result(const Arguments& arguments) {
+  const std::string& path = arguments.operands[0];
+  const std::string format = format_from(arguments);
+  const auto write = [&](std::ostream& out) {
+    const hdf5::Source result = open_result(path);
+    if (format == "hpcc-fct") {
+      export_hpcc_fct(result, out, Log());
+    } else if (format == "hpcc-pfc") {
+      export_hpcc_pfc(result, out);
+    } else {
+      export_csv(result, arguments.value("table").value_or("flows"), out);
+    }
+  };
+  try {
+    if (const auto output = arguments.value("output")) {
+      refuse_to_replace(*output, {path});
+      write_text_file(*output, write);
+    } else {
+      write(std::cout);
+    }
+  } catch (const hdf5::Error& error) {
+    throw InputError(Location::in(path),
+                     fmt::format("is not a whole result of 'netweave run -o': {}", error.what()));
+  } catch (const std::out_of_range&) {
+    throw InputError(Location::in(path), "is damaged: its tables do not fit each other");
+  }
+  return kExitSuccess;
+}
+
+}  // namespace
+
+Command export_command() {
+  return {.name = "export",
+          .help = "Write a result's table as CSV, or HPCC's fct.txt or pfc.txt",
+          .operands = "RESULT.h5",
+          .least_operands = 1,
+          .most_operands = 1,
+          .options = {{"output,o", "FILE", "Write here, not to the standard output"},
+                      {"format", "FORMAT", "csv (the default), hpcc-fct or hpcc-pfc"},
+                      {"table", "NAME", "For CSV: flows (the default), links, telemetry, ..."}},
+          .run = export_result};
+}
+
+}  // namespace netweave

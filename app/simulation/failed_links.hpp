@@ -1,0 +1,11 @@
+#pragma once
+
+#include "app/simulation/workload_set.hpp"
+#include "net/faults/fault.hpp"
+
+namespace netweave {
+
+// Takes the links that the workloads' files declare broken down from the start.
+void add_failed_links(const WorkloadSet& traffic, const Topology& topology, FaultPlan& plan);
+
+}  // namespace netweave
