@@ -75,7 +75,7 @@ std::vector<Parameter> AdaptiveDetours::Rule::keys() {
       {"bias", Type::number, "2",
        "A packet detours when the minimal queue exceeds this times the detour's, plus threshold",
        "0..1e6"},
-      {"threshold", Type::number, "2", "In full packets", "0..1e9"},
+      {"threshold", Type::number, "8", "In full packets", "0..1e9"},
       {"choices", Type::integer, "2", "How many random detours are compared", "1..64"},
   });
 }

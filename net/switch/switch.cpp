@@ -38,6 +38,13 @@ void Switch::change_lane(Packet& packet, PortId from, PortId to) const {
       lanes_.after(packet.traffic_class, model_.direct_routes->turn(id(), from, to));
 }
 
+inline std::uint8_t Switch::pick_class(PortId port) {
+  const std::uint8_t traffic_class = scheduler_.pick(port, ports_[port].eligible());
+  scheduler_.charge(port, traffic_class,
+                    store_[queue_at(port, traffic_class).packets.head].packet.wire_bytes);
+  return traffic_class;
+}
+
 // The scheduler sees classes, whose lanes then take turns.
 std::uint8_t Switch::pick_lane(PortId port) {
   const ClassMask eligible = ports_[port].eligible();
@@ -46,12 +53,15 @@ std::uint8_t Switch::pick_lane(PortId port) {
   std::uint8_t& lane = last_lane_[lane_index(port, traffic_class)];
   const auto later = static_cast<ClassMask>(own & (0xfeU << lane));
   lane = static_cast<std::uint8_t>(std::countr_zero(later != 0 ? later : own));
+  scheduler_.charge(port, traffic_class,
+                    store_[queue_at(port, lane).packets.head].packet.wire_bytes);
   return lane;
 }
 
-void Switch::give_credit(Source from, Packet packet, Time now) {
-  packet.traffic_class = from.lane;
-  return_credit(from.port, packet, now);
+void Switch::give_credit(Source from, const Packet& packet, Time now) {
+  Packet as_it_came = packet;
+  as_it_came.traffic_class = from.lane;
+  return_credit(from.port, as_it_came, now);
 }
 
 inline void Switch::send(Packet& packet, PortId to, FineInstant start) {
@@ -236,7 +246,8 @@ void Switch::shed(Packet& packet, Source from, PortId to, Time now) {
   forward(packet, from, to, {now, 0});
 }
 
-inline void Switch::dequeued(const PacketStore::Slot& slot, PortId to, Time now) {
+[[gnu::always_inline]] inline void Switch::dequeued(const PacketStore::Slot& slot, PortId to,
+                                                    Time now) {
   const Packet& packet = slot.packet;
   const unsigned traffic_class = packet.traffic_class;
   const ClassMask bit = class_bit(traffic_class);
@@ -259,11 +270,9 @@ inline void Switch::dequeued(const PacketStore::Slot& slot, PortId to, Time now)
 }
 
 void Switch::serve(PortId port, FineInstant start) {
-  const std::uint8_t lane =
-      changes_lanes_ ? pick_lane(port) : scheduler_.pick(port, ports_[port].eligible());
+  const std::uint8_t lane = changes_lanes_ ? pick_lane(port) : pick_class(port);
   Queue& queue = queue_at(port, lane);
   PacketStore::Slot& slot = store_.pop_front(queue.packets);
-  scheduler_.charge(port, changes_lanes_ ? lanes_.class_of(lane) : lane, slot.packet.wire_bytes);
   dequeued(slot, port, start.time);
   if (!marks_at_enqueue_) mark(slot.packet, port, queue.bytes);
   send(slot.packet, port, start);

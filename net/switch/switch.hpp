@@ -42,10 +42,14 @@ class Switch final : public Device {
     return cell_ == 1 ? packet.wire_bytes : divide_up(packet.wire_bytes, cell_) * cell_;
   }
 
-  PortId steer(Packet& packet, PortId from, std::span<const PortId> candidates, Time now);
+  // Out of line, to keep them off the path of a Clos.
+  [[gnu::noinline]] PortId steer(Packet& packet, PortId from, std::span<const PortId> candidates,
+                                 Time now);
+  [[gnu::noinline]] std::uint8_t pick_lane(PortId port);
+  [[gnu::noinline]] void give_credit(Source from, const Packet& packet, Time now);
+
+  std::uint8_t pick_class(PortId port);
   void change_lane(Packet& packet, PortId from, PortId to) const;
-  std::uint8_t pick_lane(PortId port);
-  void give_credit(Source from, Packet packet, Time now);
   void forward(Packet& packet, Source from, PortId to, FineInstant now);
   void send(Packet& packet, PortId to, FineInstant start);
   void enqueue(Packet& packet, Source from, PortId to, Time now);

@@ -55,6 +55,13 @@ std::int64_t flows_at_ideal(const Outcome& run) {
       run.flows, [](const FlowRow& flow) { return flow.finish - flow.start == flow.ideal; });
 }
 
+// One that weighs queues then detours even where the buffers are tight.
+std::string eager(const std::string& kind) {
+  const Model* model = registry::find_model("routing", kind);
+  const bool weighs = std::ranges::count(model->parameters, "threshold", &Parameter::name) > 0;
+  return "switch.routing={kind: " + kind + (weighs ? ", threshold: 0, bias: 1}" : "}");
+}
+
 struct Network {
   const char* topology;
   std::vector<std::string> refused;
@@ -79,7 +86,7 @@ TEST_CASE(
   for (const Network& network : networks()) {
     for (const Model* model : registry::models("routing")) {
       const std::string kind(model->kind);
-      const Overrides scenario{network.topology, "switch.routing=" + kind, flow_control,
+      const Overrides scenario{network.topology, eager(kind), flow_control,
                                "workloads=[{kind: collective, op: all_to_all, size: 200KB}]"};
       INFO(join(scenario, "\n"));
       if (std::ranges::count(network.refused, kind) > 0) {
@@ -242,7 +249,7 @@ TEST_CASE("joined pods hash within a pod and adapt between pods") {
 
 TEST_CASE("detours give one digest on any number of threads, and fit HPCC's records") {
   const std::string routing = GENERATE("valiant", "ugal", "progressive");
-  const Overrides scenario{kDragonfly, "switch.routing=" + routing, kTightPfc, "transport.cc=hpcc",
+  const Overrides scenario{kDragonfly, eager(routing), kTightPfc, "transport.cc=hpcc",
                            shifts(21, {3}, "100KB")};
   const Outcome run = simulate(kBase, scenario);
   run.require_sound();
