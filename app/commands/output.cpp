@@ -12,7 +12,8 @@ namespace netweave {
 void refuse_to_replace(const std::string& output, const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {
     if (std::error_code absent; std::filesystem::equivalent(output, input, absent)) {
-      throw InputError(Location::in(output), "is an input of this run; give -o another name");
+      throw InputError(Location::in(output),
+                       "is an input of this run; give the output another name");
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/random.hpp"
+#include "net/analysis/inventory.hpp"
 
 namespace netweave {
 namespace {
@@ -14,6 +15,28 @@ constexpr std::size_t kLeastSteps = 20'000'000;
 constexpr std::size_t kStepsPerLink = 200;
 // Fetching a node misses the cache, where its neighbours then lie in a row.
 constexpr std::size_t kStepsPerVisit = 40;
+
+// A host and its NIC count as one place.
+std::vector<NodeId> one_hop_from(const Topology& network, NodeId node) {
+  std::vector<NodeId> nodes;
+  const auto cross = [&](const Link& link) {
+    nodes.push_back(link.dst);
+    if (!is_nic(network, link.dst)) return;
+    for (const Link& inner : network.links_from(link.dst)) {
+      if (network.is_host(inner.dst)) nodes.push_back(inner.dst);
+    }
+  };
+  for (const Link& link : network.links_from(node)) {
+    if (network.is_host(node) && is_nic(network, link.dst)) {
+      for (const Link& outer : network.links_from(link.dst)) {
+        if (!network.is_host(outer.dst)) cross(outer);
+      }
+    } else if (!network.is_host(link.dst) || !is_nic(network, node)) {
+      cross(link);
+    }
+  }
+  return nodes;
+}
 
 // Breadth-first searches, 64 at a time with one bit each. Hosts that have the same neighbours are
 // equally far from all others, so the first of them stands for the rest.
@@ -27,8 +50,8 @@ class Searches {
     group_hosts();
     for (NodeId node = 0; node < hosts_at_.size(); ++node) {
       first_neighbour_.push_back(neighbours_.size());
-      for (const Link& link : network.links_from(node)) {
-        if (!network.is_host(link.dst) || hosts_at_[link.dst] > 0) neighbours_.push_back(link.dst);
+      for (const NodeId next : one_hop_from(network, node)) {
+        if (!network.is_host(next) || hosts_at_[next] > 0) neighbours_.push_back(next);
       }
     }
     first_neighbour_.push_back(neighbours_.size());
@@ -55,10 +78,8 @@ class Searches {
 
   void group_hosts() {
     std::map<std::vector<NodeId>, NodeId> first_with;
-    std::vector<NodeId> neighbours;
     for (const HostId host : network_.hosts()) {
-      neighbours.clear();
-      for (const Link& link : network_.links_from(host)) neighbours.push_back(link.dst);
+      const std::vector<NodeId> neighbours = one_hop_from(network_, host);
       // Those in a group must be two hops apart, which takes a switch between them.
       const auto is_host = [this](NodeId node) { return network_.is_host(node); };
       const bool is_alone = neighbours.empty() || std::ranges::any_of(neighbours, is_host);

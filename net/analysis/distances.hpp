@@ -4,7 +4,8 @@
 
 namespace netweave {
 
-// Of the shortest paths between hosts, in links. Pairs that no path joins are left out.
+// Of the shortest paths between hosts, in links other than those from a host to its NIC. Pairs that
+// no path joins are left out.
 struct Distances {
   int diameter = 0;
   double mean_hops = 0;

@@ -54,8 +54,11 @@ Inventory take_inventory(const Topology& network) {
 }
 
 bool is_switch(const Topology& network, NodeId node) {
-  return !network.is_host(node) && network.nodes()[node].tier != "nic";
+  const NodeSpec& spec = network.nodes()[node];
+  return !spec.is_host && spec.tier != "nic" && spec.tier != "scale_up";
 }
+
+bool is_nic(const Topology& network, NodeId node) { return network.nodes()[node].tier == "nic"; }
 
 bool is_cable(const Topology& network, const Link& link) {
   const std::uint32_t server = network.nodes()[link.src].server;

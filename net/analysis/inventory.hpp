@@ -23,8 +23,10 @@ struct Inventory {
 
 Inventory take_inventory(const Topology& network);
 
-// Not a host, nor a NIC inside a server.
+// Not a host, nor a NIC or scale-up switch inside a server.
 bool is_switch(const Topology& network, NodeId node);
+// One that is a node of its own, as where GPUs share it.
+bool is_nic(const Topology& network, NodeId node);
 // Not a link inside a server.
 bool is_cable(const Topology& network, const Link& link);
 
