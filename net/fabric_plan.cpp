@@ -110,16 +110,20 @@ std::vector<const SwitchModel*> FabricPlan::switch_models() const {
   return all;
 }
 
-bool FabricPlan::is_oversubscribed() const {
+double FabricPlan::oversubscription() const {
+  std::map<int, double> by_level;
   for (NodeId node = 0; node < network().nodes().size(); ++node) {
     double down = 0;
     double up = 0;
     for (const Link& link : network().links_from(node)) {
       (level_[link.dst] < level_[node] ? down : up) += static_cast<double>(link.spec.rate);
     }
-    if (up > 0 && down > up) return true;
+    if (level_[node] == 0 || up == 0 || down <= up) continue;
+    by_level[level_[node]] = std::max(by_level[level_[node]], down / up);
   }
-  return false;
+  double product = 1;
+  for (const auto& [level, ratio] : by_level) product *= ratio;
+  return product;
 }
 
 int FabricPlan::most_hops() const {

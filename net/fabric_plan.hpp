@@ -42,8 +42,8 @@ class FabricPlan {
     return topology_->is_host(node) ? 0 : model_of(node).latency;
   }
 
-  // Whether some switch can take in more from below than it can pass upwards.
-  [[nodiscard]] bool is_oversubscribed() const;
+  // The product, over the tiers, of the highest ratio of a switch's bandwidth down to that up.
+  [[nodiscard]] double oversubscription() const;
   // Of the longest route that a packet can take before any failure, detours included.
   [[nodiscard]] int most_hops() const;
   // The longest that a watchdog takes to trip and restore; 0 without one.

@@ -16,10 +16,11 @@ CongestionScheme::Credit terms_of(const Receiver& receiver) {
 }  // namespace
 
 bool CreditPacer::observe(const Packet& packet, Receiver& receiver, Time now) {
-  if (const Time period = terms_of(receiver).adapt_period;
-      period != 0 && packet.kind != PacketKind::probe) {
-    if (now >= period_end_) adapt(now, period);
+  if (const CongestionScheme::Credit terms = terms_of(receiver);
+      terms.adapt_period != 0 && packet.kind != PacketKind::probe) {
+    catch_up(now, terms);
     ++packets_;
+    if (packet.kind == PacketKind::data) ++whole_packets_;
     if (packet.kind == PacketKind::data && packet.is_marked) ++marks_;
     if (packet.kind == PacketKind::trimmed && !packet.was_trimmed_at_last_hop) ++trims_;
   }
@@ -54,6 +55,7 @@ CreditPacer::Grant CreditPacer::next(Time now) {
     } else if (!std::exchange(account.is_idle, true)) {
       satisfied_.push(id);
     }
+    catch_up(now, terms);
     const double gap = time_for(static_cast<double>(amount == 0 ? kEmptyGrantCost : amount),
                                 line_rate_ * terms.share * fabric_share_);
     return {id, account.granted, now + std::max<Time>(1, std::llround(gap))};
@@ -62,23 +64,33 @@ CreditPacer::Grant CreditPacer::next(Time now) {
   return {};
 }
 
-void CreditPacer::adapt(Time now, Time period) {
+// Periods without a packet count too. They are how a pacer that has nearly stopped recovers.
+void CreditPacer::catch_up(Time now, const CongestionScheme::Credit& terms) {
+  const Time period = terms.adapt_period;
+  constexpr int kPeriodsToForget = 32;
+  for (int periods = 0; period != 0 && period_end_ <= now; ++periods) {
+    adapt(terms.least_fabric_share);
+    if (periods == kPeriodsToForget) period_end_ = now;
+    // The jitter keeps receivers from moving in step.
+    period_end_ += std::llround(static_cast<double>(period) * (0.75 + (random_.uniform() / 2)));
+  }
+}
+
+void CreditPacer::adapt(double least_share) {
   constexpr double kStep = 0.01;
   constexpr double kToleratedMarks = 0.3;
-  if (packets_ > 0) {
-    mark_average_ = (mark_average_ + (marks_ / packets_)) / 2;
-    const double before = fabric_share_;
-    fabric_share_ -= trims_ / packets_;
-    if (mark_average_ > kToleratedMarks)
-      fabric_share_ *= 1 - ((mark_average_ - kToleratedMarks) / 2);
-    const bool is_clean = fabric_share_ == before && marks_ == 0;
-    if (fabric_share_ == before) fabric_share_ += std::ldexp(kStep, is_clean ? clean_periods_ : 0);
-    clean_periods_ = is_clean ? std::min(clean_periods_ + 1, 8) : 0;
-    fabric_share_ = std::clamp(fabric_share_, kStep, 1.0);
+  constexpr int kMostDoublings = 7;
+  mark_average_ = (mark_average_ + (marks_ / std::max(1.0, whole_packets_))) / 2;
+  if (trims_ > 0 || mark_average_ > kToleratedMarks) {
+    fabric_share_ -= trims_ / std::max(1.0, packets_);
+    fabric_share_ *= 1 - (std::max(0.0, mark_average_ - kToleratedMarks) / 2);
+    increases_ = 0;
+  } else {
+    fabric_share_ += std::ldexp(kStep, marks_ == 0 ? increases_ : 0);
+    increases_ = std::min(increases_ + 1, kMostDoublings);
   }
-  packets_ = marks_ = trims_ = 0;
-  // The jitter keeps receivers from moving in step.
-  period_end_ = now + std::llround(static_cast<double>(period) * (0.75 + (random_.uniform() / 2)));
+  fabric_share_ = std::clamp(fabric_share_, least_share, 1.0);
+  packets_ = whole_packets_ = marks_ = trims_ = 0;
 }
 
 }  // namespace netweave

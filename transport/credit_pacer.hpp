@@ -24,7 +24,8 @@ class CreditPacer {
   Grant next(Time now);
 
  private:
-  void adapt(Time now, Time period);
+  void catch_up(Time now, const CongestionScheme::Credit& terms);
+  void adapt(double least_share);
 
   std::vector<Connection>& connections_;
   double line_rate_;
@@ -37,9 +38,10 @@ class CreditPacer {
   double fabric_share_ = 1;
   double mark_average_ = 0;
   double packets_ = 0;
+  double whole_packets_ = 0;
   double marks_ = 0;
   double trims_ = 0;
-  int clean_periods_ = 0;
+  int increases_ = 0;  // in a row
   Time period_end_ = 0;
 };
 

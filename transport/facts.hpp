@@ -12,7 +12,7 @@ struct TransportFacts {
   Rate fastest_host = 0;
   Rate slowest_link = 0;
   int most_switches = 0;  // on a route
-  bool is_oversubscribed = false;
+  double oversubscription = 1;
   bool switches_trim = false;
   bool switches_mark = false;
   bool switches_reorder = false;  // ever

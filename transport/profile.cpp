@@ -57,7 +57,7 @@ TransportFacts facts_of(const Settings& settings, const FabricPlan& fabric) {
                        .slowest_link = kFastestRate,
                        .most_switches = std::max(0, fabric.most_hops() - 1)};
   facts.round_trip = fabric.round_trip(facts.packet, settings.size("ack"));
-  facts.is_oversubscribed = fabric.is_oversubscribed();
+  facts.oversubscription = fabric.oversubscription();
   settings.note("round_trip", format_time(facts.round_trip));
   for (const Link& link : fabric.topology().links()) {
     facts.slowest_link = std::min(facts.slowest_link, link.spec.rate);

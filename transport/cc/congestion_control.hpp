@@ -79,6 +79,7 @@ struct CongestionScheme {
     Bytes most_unasked = 0;
     // The period at which the share follows marks and trims in the fabric; 0 leaves it fixed.
     Time adapt_period = 0;
+    double least_fabric_share = 1;
   };
 
   // The closure outlives what it creates, which may therefore refer to what it has captured.

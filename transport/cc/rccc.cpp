@@ -82,9 +82,13 @@ CongestionScheme with_credit(const Settings& settings, const TransportFacts& fac
 
 CongestionScheme make_alone(const Settings& settings, const TransportFacts& facts) {
   CongestionScheme scheme = with_credit(settings, facts, {});
-  const bool adapts = settings.has("adapt") ? settings.flag("adapt") : facts.is_oversubscribed;
+  const bool adapts = settings.has("adapt") ? settings.flag("adapt") : facts.oversubscription > 1;
   settings.note("adapt", adapts ? "true" : "false");
-  if (adapts && scheme.credit) scheme.credit->adapt_period = facts.round_trip * 3 / 2;
+  if (adapts && scheme.credit) {
+    scheme.credit->adapt_period = facts.round_trip * 3 / 2;
+    // Just under what the fabric carries for each host when all of them send.
+    scheme.credit->least_fabric_share = std::max(0.01, 0.9 / facts.oversubscription);
+  }
   return scheme;
 }
 
