@@ -21,7 +21,8 @@ enum class FlowStatus : std::uint8_t { finished, unfinished, failed };
 
 struct NodeRow {
   std::string name;
-  std::string kind;  // "host" or "switch"
+  std::string kind;  // "host", "switch", or in a server "nic" or "scale_up"
+  std::int64_t server = -1;
 };
 
 struct LinkRow {

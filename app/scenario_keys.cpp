@@ -15,6 +15,7 @@ const SectionRegistration scenario{{
             {"transport", Type::section, "{}", "What the NICs run", "transport"},
             {"workloads", Type::section, "", "The traffic", "workload", true},
             {"faults", Type::section, "[]", "What goes wrong, and when", "fault", true},
+            {"reconvergence", Type::section, "{}", "How routes follow failures", "reconvergence"},
             {"signal_delay", Type::time, "1us", "How long a trigger takes to reach another host",
              "1ns..1s"},
             {"telemetry", Type::section, "{}", "Per-link series; off keeps totals only",

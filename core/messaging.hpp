@@ -17,6 +17,8 @@ class Endpoint {
   virtual ~Endpoint() = default;
 
   [[nodiscard]] virtual Time now() const = 0;
+  // When compute that starts now, and takes `duration` on a healthy GPU, ends on this one.
+  [[nodiscard]] virtual Time compute_end(Time duration) const { return now() + duration; }
   // Queues a message, which may be empty, on a connection that starts at this host. Messages of
   // one connection are delivered, and acknowledged, in order. Never calls back before it returns.
   virtual void send(ConnectionId connection, Bytes bytes) = 0;

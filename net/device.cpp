@@ -16,6 +16,7 @@ Device::Crossing Device::cross(PortId id, Bytes bytes, FineInstant start) {
   Port& port = ports_[id];
   PortDetail& detail = details_[id];
   const PortSpec& spec = detail.spec;
+  bytes += spec.frame_overhead;
   Impairment* impairment = detail.impairment.get();
   for (int attempt = 0;; ++attempt) {
     const Rate rate =
@@ -32,7 +33,7 @@ Device::Crossing Device::cross(PortId id, Bytes bytes, FineInstant start) {
     if (impairment == nullptr) return crossing;
     if (impairment->is_down_between(start.time, end.time + spec.delay)) {
       crossing.loss = DropCause::link_down;
-    } else if (impairment->corrupts(start.time)) {
+    } else if (impairment->corrupts(start.time, bytes)) {
       crossing.loss = DropCause::loss;
     }
     if (crossing.loss != DropCause::loss || attempt == spec.retries) return crossing;

@@ -11,6 +11,8 @@
 namespace netweave {
 namespace {
 
+constexpr int kHopsAroundFailures = 4;
+
 bool is_earlier(const LinkEvent& one, const LinkEvent& other) {
   return std::tie(one.time, one.link) < std::tie(other.time, other.link);
 }
@@ -32,10 +34,12 @@ void take_credits(PortSpec& spec, const SwitchModel& receiver, const TrafficFact
 }  // namespace
 
 Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultPlan& faults,
-               std::uint64_t seed, const HostFactory& make_host)
+               const Settings& reconvergence, std::uint64_t seed, const HostFactory& make_host)
     : plan_(plan),
+      live_routes_(plan.topology(), plan.network(), plan.network_routes(), faults, reconvergence),
       partition_(netweave::partition(plan)),
-      most_switches_(std::max(0, plan.most_hops() - 1)),
+      most_switches_(std::max(0, plan.most_hops() - 1) +
+                     (live_routes_.ever_change() ? kHopsAroundFailures : 0)),
       hop_record_pool_(HopRecords::block_bytes(most_switches_)) {
   std::vector<Wiring> wirings;
   wirings.reserve(topology().nodes().size());
@@ -50,30 +54,47 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
     wirings[link.src].ports[link.src_port].is_plain = false;
   };
   for (LinkId link = 0; link < topology().links().size(); ++link) {
-    const double loss = topology().links()[link].spec.loss;
-    if (loss > 0) impair({.link = link, .probability = loss});
+    const LinkSpec& spec = topology().links()[link].spec;
+    if (spec.loss > 0) impair({.link = link, .probability = spec.loss});
+    if (spec.bit_error_rate > 0) {
+      impair({.link = link,
+              .effect = LinkFault::Effect::bit_errors,
+              .probability = spec.bit_error_rate});
+    }
   }
   std::ranges::for_each(faults.links, impair);
   list_fault_events(faults);
 
+  const Routes& routes = live_routes_.ever_change() ? live_routes_ : plan.network_routes();
   for (Wiring& wiring : wirings) {
     if (topology().is_host(wiring.id)) {
-      devices_.push_back(make_host(std::move(wiring)));
+      devices_.push_back(make_host(std::move(wiring), routes));
       continue;
     }
     const SwitchModel& model = plan.model_of(wiring.id);
-    const SwitchPlan& sizes = plan_switch(wiring, traffic);
+    const TrafficFacts seen = seen_by(wiring.id, traffic);
+    const SwitchPlan& sizes = plan_switch(wiring, seen);
+    const bool is_routed =
+        wiring.id < plan.network().nodes().size() && !plan.network().links_from(wiring.id).empty();
+    const Routes& own_routes =
+        is_routed || !plan.is_scale_up(wiring.id) ? routes : plan.server_routes();
     devices_.push_back(
-        std::make_unique<Switch>(std::move(wiring), model, sizes, plan.routes(), traffic, seed));
+        std::make_unique<Switch>(std::move(wiring), model, sizes, own_routes, seen, seed));
   }
 }
 
+TrafficFacts Fabric::seen_by(NodeId node, TrafficFacts traffic) const {
+  if (plan_.is_scale_up(node))
+    traffic.largest_packet = std::max(traffic.largest_packet, plan_.scale_up_unit());
+  return traffic;
+}
+
 Wiring Fabric::wire(NodeId node, const TrafficFacts& traffic) const {
-  const SwitchModel& own = plan_.model_of(node);
   const auto links = topology().links_from(node);
   Wiring wiring{node, std::vector<Port>(links.size()), std::vector<PortDetail>(links.size())};
   for (const Link& link : links) {
-    const SwitchModel& far = plan_.model_of(link.dst);
+    const SwitchModel& own = plan_.model_at(link);
+    const SwitchModel& far = plan_.model_at(topology().links_from(link.dst)[link.dst_port]);
     const bool leads_to_host = topology().is_host(link.dst);
     const Time transit = link.spec.delay + plan_.latency_of(link.dst);
     PortSpec& spec = wiring.details[link.src_port].spec = {
@@ -81,21 +102,25 @@ Wiring Fabric::wire(NodeId node, const TrafficFacts& traffic) const {
         .rate = link.spec.rate,
         .delay = link.spec.delay,
         .loop = transit + link.spec.delay + plan_.latency_of(node),
-        .peer_cut_through = leads_to_host ? 0 : far.cut_through,
+        .peer_cut_through = plan_.cut_through_at(link.dst, link),
+        .frame_overhead = link.spec.frame_overhead,
         .retries = std::min(own.link_retries, far.link_retries),
         .pause_time = own.flow_control.pause_time(link.spec.rate),
         .pause_response = own.flow_control.response};
     if (own.flow_control.kind == FlowControl::Kind::credit) {
       spec.own_credit_block = own.flow_control.credit_block;
     }
-    if (far.flow_control.kind == FlowControl::Kind::credit) take_credits(spec, far, traffic);
-    wiring.ports[link.src_port] = {.clock = ByteClock(link.spec.rate),
-                                   .transit = transit,
-                                   .peer = link.dst,
-                                   .peer_process = partition_.process_of[link.dst],
-                                   .peer_port = link.dst_port,
-                                   .is_plain = spec.credits == 0 && spec.peer_cut_through == 0,
-                                   .leads_to_host = leads_to_host};
+    if (far.flow_control.kind == FlowControl::Kind::credit) {
+      take_credits(spec, far, seen_by(leads_to_host ? node : link.dst, traffic));
+    }
+    wiring.ports[link.src_port] = {
+        .clock = ByteClock(link.spec.rate),
+        .transit = transit,
+        .peer = link.dst,
+        .peer_process = partition_.process_of[link.dst],
+        .peer_port = link.dst_port,
+        .is_plain = spec.credits == 0 && spec.peer_cut_through == 0 && spec.frame_overhead == 0,
+        .leads_to_host = leads_to_host};
   }
   return wiring;
 }
@@ -116,18 +141,24 @@ void Fabric::list_fault_events(const FaultPlan& faults) {
     fault_events_.push_back({period.until, link, LinkEventKind::fault_end});
   };
   for (const LinkFault& fault : faults.links) add(fault.link, fault.period);
-  for (const ReceiverFault& fault : faults.receivers) {
-    for (const Link& link : topology().links_from(fault.host)) {
+  // A host's faults are listed on the links that lead to it.
+  const auto add_at_host = [&](const auto& fault) {
+    for (const Link& link : plan_.network().links_from(fault.host))
       add(topology().link_id(link.dst, link.dst_port), fault.period);
-    }
-  }
+  };
+  std::ranges::for_each(faults.receivers, add_at_host);
+  std::ranges::for_each(faults.gpus, add_at_host);
   std::ranges::stable_sort(fault_events_, is_earlier);
   std::ranges::reverse(fault_events_);
 }
 
-Time Fabric::longest_wait() const {
+Time Fabric::longest_wait(bool in_servers) const {
+  const std::vector<const SwitchModel*> networks = plan_.switch_models();
   Time longest = 0;
-  for (const auto& [shape, plan] : switch_plans_) longest = std::max(longest, plan.longest_wait);
+  for (const auto& [shape, plan] : switch_plans_) {
+    if ((std::ranges::count(networks, shape.first) == 0) == in_servers)
+      longest = std::max(longest, plan.longest_wait);
+  }
   return longest;
 }
 

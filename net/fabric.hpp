@@ -9,6 +9,7 @@
 #include "net/device.hpp"
 #include "net/fabric_plan.hpp"
 #include "net/faults/fault.hpp"
+#include "net/routing/live_routes.hpp"
 #include "net/switch/plan.hpp"
 
 namespace netweave {
@@ -16,17 +17,20 @@ namespace netweave {
 // The devices, wired together and sized for their traffic.
 class Fabric {
  public:
-  using HostFactory = std::function<std::unique_ptr<Device>(Wiring)>;
+  using HostFactory = std::function<std::unique_ptr<Device>(Wiring, const Routes&)>;
 
   // `plan` must outlive it.
   Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultPlan& faults,
-         std::uint64_t seed, const HostFactory& make_host);
+         const Settings& reconvergence, std::uint64_t seed, const HostFactory& make_host);
 
   [[nodiscard]] const Topology& topology() const { return plan_.topology(); }
   [[nodiscard]] const Partition& partition() const { return partition_; }
   [[nodiscard]] std::span<const std::unique_ptr<Device>> devices() const { return devices_; }
-  // The longest that a packet can wait in one switch, pauses aside.
-  [[nodiscard]] Time longest_wait() const;
+  LiveRoutes& live_routes() { return live_routes_; }
+  [[nodiscard]] const LiveRoutes& live_routes() const { return live_routes_; }
+  // The longest that a packet can wait in one of the network's switches, or in a scale-up one,
+  // pauses aside.
+  [[nodiscard]] Time longest_wait(bool in_servers) const;
 
   // The nodes for the kernel; then, once they have joined it, connect_threads().
   [[nodiscard]] std::vector<Node*> nodes() const;
@@ -40,10 +44,13 @@ class Fabric {
 
  private:
   [[nodiscard]] Wiring wire(NodeId node, const TrafficFacts& traffic) const;
+  // The traffic as a node sees it: a scale-up switch carries larger units.
+  [[nodiscard]] TrafficFacts seen_by(NodeId node, TrafficFacts traffic) const;
   const SwitchPlan& plan_switch(const Wiring& wiring, const TrafficFacts& traffic);
   void list_fault_events(const FaultPlan& faults);
 
   const FabricPlan& plan_;
+  LiveRoutes live_routes_;
   Partition partition_;
   std::map<std::pair<const SwitchModel*, std::vector<PortShape>>, SwitchPlan> switch_plans_;
   std::vector<std::unique_ptr<Device>> devices_;

@@ -4,25 +4,33 @@
 #include <map>
 
 #include "core/format.hpp"
+#include "core/io/yaml.hpp"
 #include "core/ring.hpp"
-#include "net/topologies/blueprint.hpp"
+#include "net/faults/swapped_cables.hpp"
+#include "net/routing/server_routes.hpp"
+#include "net/topologies/server.hpp"
 
 namespace netweave {
 namespace {
 
-// The lesser of two needs, where 0 stands for the whole packet.
-Bytes sooner(Bytes one, Bytes other) {
-  return one == 0 || other == 0 ? one + other : std::min(one, other);
+// Without the scale-up switches' cables, which must come last, and without as many of those
+// switches as end the list of nodes. So every id and port keeps its meaning.
+std::unique_ptr<Topology> without_scale_up(const Blueprint& blueprint, std::size_t cables) {
+  std::vector<NodeSpec> nodes = blueprint.nodes;
+  while (nodes.back().tier == kScaleUpTier) nodes.pop_back();
+  const std::span<const Cable> kept = std::span(blueprint.cables).first(cables);
+  return std::make_unique<Topology>(std::move(nodes), std::vector(kept.begin(), kept.end()));
 }
 
 }  // namespace
 
-FabricPlan::FabricPlan(const Settings& topology, const Settings& switches) {
+FabricPlan::FabricPlan(const Settings& topology, const Settings& switches,
+                       const std::vector<Settings>& faults) {
   try {
     Blueprint blueprint = topology.make<TopologyMaker>();
-    topology_ = std::make_unique<Topology>(std::move(blueprint.nodes), blueprint.cables);
-    bisection_half_ = std::move(blueprint.bisection_half);
-    routes_ = blueprint.routes(*topology_);
+    if (!blueprint.has_servers) add_servers(blueprint, topology);
+    swap_cables(blueprint, faults);
+    build(std::move(blueprint));
   } catch (const ValueError& error) {
     topology.fail("", error.what());
   }
@@ -33,13 +41,62 @@ FabricPlan::FabricPlan(const Settings& topology, const Settings& switches) {
   }
   const std::size_t hosts = topology_->hosts().size();
   topology.note("hosts", std::to_string(hosts));
-  topology.note("switches", std::to_string(topology_->nodes().size() - hosts));
-  topology.note("cables", std::to_string(topology_->links().size() / 2));
+  topology.note("switches", std::to_string(network().nodes().size() - hosts));
+  topology.note("cables", std::to_string(network().links().size() / 2));
   topology.note("diameter", std::to_string(routes_->most_hops()));
 
   find_levels();
   assign_models(switches);
   take_file_latencies();
+  if (server_routes_) add_scale_up_model(topology, switches);
+}
+
+void FabricPlan::build(Blueprint blueprint) {
+  const auto is_outside = [&](const Cable& cable) {
+    return blueprint.nodes[cable.one].tier != kScaleUpTier &&
+           blueprint.nodes[cable.other].tier != kScaleUpTier;
+  };
+  const std::size_t inside = std::ranges::stable_partition(blueprint.cables, is_outside).size();
+  if (inside > 0 && !blueprint.routes_through_servers) {
+    network_ = without_scale_up(blueprint, blueprint.cables.size() - inside);
+  }
+  topology_ = std::make_unique<Topology>(std::move(blueprint.nodes), blueprint.cables);
+  bisection_half_ = std::move(blueprint.bisection_half);
+  routes_ = blueprint.routes(network());
+  if (inside > 0) server_routes_ = netweave::server_routes(*topology_);
+}
+
+void FabricPlan::add_scale_up_model(const Settings& topology, const Settings& switches) {
+  // A topology file brings its own servers, so the section may be off.
+  const Settings server =
+      topology.has("server") ? topology.section("server") : Settings(Config::map(), "server");
+  scale_up_unit_ = server.size("unit");
+  Config config =
+      parse_yaml("{flow_control: credit, forwarding: cut_through, ecn: off, routing: ecmp}",
+                 server.config().where, false);
+  config.set("latency", server.raw("latency"));
+  config.set("scheduler", switches.raw("scheduler"));
+  for (NodeId node = 0; node < model_index_.size(); ++node) {
+    if (is_scale_up(node)) model_index_[node] = static_cast<std::uint8_t>(models_.size());
+  }
+  models_.emplace_back(Settings(config, "switch"), *topology_, *server_routes_);
+}
+
+bool FabricPlan::is_scale_up(NodeId node) const {
+  return topology_->nodes()[node].tier == kScaleUpTier;
+}
+
+bool FabricPlan::share_a_server(HostId one, HostId other) const {
+  return server_routes_ && !server_routes_->next_hops(one, other).empty();
+}
+
+const SwitchModel& FabricPlan::model_at(const Link& link) const {
+  return model_of(topology_->is_host(link.src) && is_scale_up(link.dst) ? link.dst : link.src);
+}
+
+Time FabricPlan::latency_of(NodeId node) const {
+  const NodeSpec& spec = topology_->nodes()[node];
+  return spec.is_host || spec.tier == kNicTier ? 0 : model_of(node).latency;
 }
 
 void FabricPlan::find_levels() {
@@ -104,7 +161,8 @@ void FabricPlan::assign_models(const Settings& switches) {
 std::vector<const SwitchModel*> FabricPlan::switch_models() const {
   std::vector<const SwitchModel*> all;
   for (NodeId node = 0; node < network().nodes().size(); ++node) {
-    if (!network().is_host(node) && std::ranges::count(all, &model_of(node)) == 0)
+    if (!network().is_host(node) && !is_scale_up(node) &&
+        std::ranges::count(all, &model_of(node)) == 0)
       all.push_back(&model_of(node));
   }
   return all;
@@ -127,7 +185,7 @@ double FabricPlan::oversubscription() const {
 }
 
 int FabricPlan::most_hops() const {
-  int most = routes().most_hops();
+  int most = routes_->most_hops();
   for (const SwitchModel& model : models_) most = std::max(most, model.routing.most_hops);
   return most;
 }
@@ -145,69 +203,20 @@ Time FabricPlan::watchdog_period() const {
 Time FabricPlan::round_trip(Bytes packet, Bytes reply) const {
   Time total = 0;
   for (const LinkId id : routes_->longest_route()) {
-    const Link& link = topology_->links()[id];
-    total +=
-        (2 * (link.spec.delay + latency_of(link.dst))) + time_for(packet + reply, link.spec.rate);
+    const Link& link = network().links()[id];
+    total += (2 * (link.spec.delay + latency_of(link.dst))) +
+             time_for(packet + reply + (2 * link.spec.frame_overhead), link.spec.rate);
   }
   return std::max<Time>(total, 1);
 }
 
-std::vector<Hop> FabricPlan::best_hops(HostId src, HostId dst) const {
-  std::vector<Hop> hops;
-  std::vector<Rate> slowest;
-  std::vector<NodeId> here{src};
-  std::vector<NodeId> next;
-  bool has_forked = false;
-  for (; here.front() != dst; here.swap(next)) {
-    Hop best{.transit = kForever};
-    slowest.push_back(kFastestRate);
-    std::size_t links = 0;
-    next.clear();
-    for (const NodeId node : here) {
-      std::span<const PortId> ports = routes_->next_hops(node, dst);
-      links += ports.size();
-      if (routes_->is_uniform()) ports = ports.first(1);
-      for (const PortId port : ports) {
-        const Link& link = topology_->links_from(node)[port];
-        best.rate = std::max(best.rate, link.spec.rate);
-        slowest.back() = std::min(slowest.back(), link.spec.rate);
-        best.transit = std::min(best.transit, link.spec.delay + latency_of(link.dst));
-        best.cut_through = sooner(best.cut_through, cut_through_of(link.dst));
-        best.cut_through_back = sooner(best.cut_through_back, cut_through_of(node));
-        next.push_back(link.dst);
-      }
-    }
-    std::ranges::sort(next);
-    next.erase(std::ranges::unique(next).begin(), next.end());
-    // Following one route stands for all of them, which meet again only at the destination.
-    has_forked = links > 1 || (has_forked && routes_->is_uniform());
-    best.is_single_link =
-        !has_forked || (next.front() == dst && topology_->links_from(dst).size() == 1);
-    hops.push_back(best);
+Rate FabricPlan::line_rate(HostId host, bool uses_all_ports) const {
+  Rate rate = 0;
+  for (const Link& link : network().links_from(host)) {
+    if (!is_scale_up(link.dst))
+      rate = uses_all_ports ? rate + link.spec.rate : std::max(rate, link.spec.rate);
   }
-  if (allow_for_detours(src, dst, hops)) return hops;
-  for (std::size_t hop = 1; hop < hops.size(); ++hop) {
-    if (slowest[hop] > hops[hop - 1].rate) hops[hop - 1].cut_through = 0;
-    if (slowest[hop - 1] > hops[hop].rate) hops[hop].cut_through_back = 0;
-  }
-  return hops;
-}
-
-bool FabricPlan::allow_for_detours(HostId src, HostId dst, std::vector<Hop>& hops) const {
-  bool can_detour = false;
-  const std::size_t minimal = hops.size();
-  for (const SwitchModel& model : models_) {
-    const auto leeway = model.routing.leeway ? model.routing.leeway(src, dst) : std::nullopt;
-    if (!leeway || minimal < 3) continue;
-    can_detour = true;
-    while (hops.size() + leeway->hops_saved > minimal) hops.erase(hops.begin() + 1);
-    for (Hop& hop : std::span(hops).subspan(1, hops.size() - 2)) {
-      hop.rate = std::max(hop.rate, leeway->rate);
-      if (leeway->delay < hop.transit - model.latency) hop.transit = leeway->delay + model.latency;
-      hop.is_single_link = false;
-    }
-  }
-  return can_detour;
+  return rate;
 }
 
 }  // namespace netweave

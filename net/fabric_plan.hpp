@@ -9,6 +9,8 @@
 
 namespace netweave {
 
+struct Blueprint;
+
 // One step of the routes between two hosts, at its best.
 struct Hop {
   Rate rate = 0;
@@ -16,21 +18,32 @@ struct Hop {
   // How much of a packet the next hop has to wait for; 0 means all.
   Bytes cut_through = 0;
   Bytes cut_through_back = 0;  // the same for a packet that comes the other way
+  Bytes overhead = 0;          // added to each packet
+  int links = 1;               // at least
   bool is_single_link = true;
 };
 
 // What is known of the fabric before any traffic is: its graph, routes and switch models.
 class FabricPlan {
  public:
-  FabricPlan(const Settings& topology, const Settings& switches);
+  FabricPlan(const Settings& topology, const Settings& switches,
+             const std::vector<Settings>& faults = {});
 
   [[nodiscard]] const Topology& topology() const { return *topology_; }
-  // The same without the servers' scale-up fabrics, whose nodes and ports are numbered last.
-  [[nodiscard]] const Topology& network() const { return *topology_; }
+  // The same without the servers' scale-up fabrics, unless traffic between servers crosses them.
+  // Nodes and ports have the same numbers in both, but links do not.
+  [[nodiscard]] const Topology& network() const { return network_ ? *network_ : *topology_; }
   // Between the hosts of network(), before any failure.
   [[nodiscard]] const Routes& network_routes() const { return *routes_; }
   [[nodiscard]] const std::vector<HostId>& bisection_half() const { return bisection_half_; }
-  [[nodiscard]] const Routes& routes() const { return *routes_; }
+  [[nodiscard]] bool has_scale_up() const { return server_routes_ != nullptr; }
+  // These two need has_scale_up().
+  [[nodiscard]] const Routes& server_routes() const { return *server_routes_; }
+  [[nodiscard]] Bytes scale_up_unit() const { return scale_up_unit_; }
+  [[nodiscard]] bool is_scale_up(NodeId node) const;
+  [[nodiscard]] bool share_a_server(HostId one, HostId other) const;
+  // Of a host's fastest port into the network, or of them all.
+  [[nodiscard]] Rate line_rate(HostId host, bool uses_all_ports) const;
   // The section "switch" itself, from which hosts take their side of the link.
   [[nodiscard]] const SwitchModel& host_model() const { return models_.front(); }
   [[nodiscard]] const SwitchModel& model_of(NodeId node) const {
@@ -38,8 +51,14 @@ class FabricPlan {
   }
   // Those of the tiers that exist.
   [[nodiscard]] std::vector<const SwitchModel*> switch_models() const;
-  [[nodiscard]] Time latency_of(NodeId node) const {
-    return topology_->is_host(node) ? 0 : model_of(node).latency;
+  // For the source's end of the link: a GPU's scale-up port follows the scale-up switch.
+  [[nodiscard]] const SwitchModel& model_at(const Link& link) const;
+  [[nodiscard]] Time latency_of(NodeId node) const;
+  // How much of a packet from `link` the node needs before it can forward it; 0 means all, as it
+  // must to check an encrypted one.
+  [[nodiscard]] Bytes cut_through_at(NodeId node, const Link& link) const {
+    return topology_->is_host(node) || link.spec.frame_overhead != 0 ? 0
+                                                                     : model_of(node).cut_through;
   }
 
   // The product, over the tiers, of the highest ratio of a switch's bandwidth down to that up.
@@ -54,18 +73,20 @@ class FabricPlan {
   [[nodiscard]] std::vector<Hop> best_hops(HostId src, HostId dst) const;
 
  private:
+  void build(Blueprint blueprint);
   void find_levels();
   void assign_models(const Settings& switches);
   void take_file_latencies();
-  [[nodiscard]] Bytes cut_through_of(NodeId node) const {
-    return topology_->is_host(node) ? 0 : model_of(node).cut_through;
-  }
+  void add_scale_up_model(const Settings& topology, const Settings& switches);
 
   // Returns whether the routing can leave the minimal routes, having made `hops` allow for that.
   bool allow_for_detours(HostId src, HostId dst, std::vector<Hop>& hops) const;
 
   std::unique_ptr<Topology> topology_;
+  std::unique_ptr<Topology> network_;
   std::unique_ptr<Routes> routes_;
+  std::unique_ptr<Routes> server_routes_;
+  Bytes scale_up_unit_ = 0;
   std::vector<HostId> bisection_half_;
   std::vector<std::uint8_t> level_;  // by node: hops from the nearest host
   std::deque<SwitchModel> models_;

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
+#include "core/fine_time.hpp"
 #include "core/settings.hpp"
 #include "net/packet.hpp"
 
 namespace netweave {
+
+// Published constants were chosen for round trips up to about 20 us. Beyond, a default grows with
+// it.
+inline Time stretched(Time usual, Time round_trip) {
+  return std::max(usual, static_cast<Time>(Wide{usual} * round_trip / (20 * kMicrosecond)));
+}
 
 // What the size of buffers and thresholds is derived from.
 struct TrafficFacts {

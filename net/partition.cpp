@@ -18,7 +18,9 @@ Partition partition(const FabricPlan& plan) {
 
   boost::disjoint_sets_with_storage<> groups(nodes.size());
   for (const Link& link : topology.links()) {
-    if (transit(link) < kShortestLookahead) groups.union_set(link.src, link.dst);
+    const std::uint32_t server = nodes[link.src].server;
+    if (transit(link) < kShortestLookahead || (server != kNoId && server == nodes[link.dst].server))
+      groups.union_set(link.src, link.dst);
   }
 
   // Each thread takes the same stretch of every tier, which keeps most links within a thread.

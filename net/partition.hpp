@@ -5,7 +5,8 @@
 
 namespace netweave {
 
-// Gives each node a logical process, shared only across links of almost no delay.
+// Gives each node a logical process, shared only within a server and across links of almost no
+// delay.
 Partition partition(const FabricPlan& plan);
 
 }  // namespace netweave

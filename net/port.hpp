@@ -39,6 +39,7 @@ struct PortSpec {
   Time loop = 0;  // there and back, with both nodes' latencies
   // How much of a packet the far node needs before it can forward it; 0 means all.
   Bytes peer_cut_through = 0;
+  Bytes frame_overhead = 0;
   // How often a corrupt frame is sent again before it is given up.
   int retries = 0;
 

@@ -23,6 +23,7 @@ struct Connection {
   std::uint8_t lane = 0;
   std::uint8_t lanes = 1;
   bool is_probed = false;
+  bool is_in_server = false;
   Bytes flow_bytes = kNever;  // of all its lanes; kNever unless it is a flow
   std::int64_t label = -1;
 
@@ -53,10 +54,15 @@ struct Connection {
 struct ConnectionTable {
   std::vector<Connection> connections;
   std::vector<const TransportProfile*> profiles;  // by workload
-  std::vector<ProcessId> process_of;              // by node, for signals
+  const TransportProfile* scale_up = nullptr;
+  std::vector<ProcessId> process_of;  // by node, for signals
   Time signal_delay = 0;
   Time probe_interval = 0;
   std::uint64_t seed = 0;
+
+  [[nodiscard]] const TransportProfile& profile_of(const Connection& connection) const {
+    return connection.is_in_server ? *scale_up : *profiles[connection.workload];
+  }
 };
 
 }  // namespace netweave

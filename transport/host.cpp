@@ -3,9 +3,12 @@
 
 namespace netweave {
 
-Host::Host(Wiring wiring, ConnectionTable& table, const FabricPlan& fabric, ClassMask classes)
-    : Nic(std::move(wiring), table, fabric.host_model().scheduling, classes),
-      gives_credit_(fabric.host_model().flow_control.kind == FlowControl::Kind::credit),
+Host::Host(Wiring wiring, ConnectionTable& table, const FabricPlan& fabric, const Routes& routes,
+           ClassMask classes)
+    : Nic(std::move(wiring), table, routes, fabric.host_model().scheduling, classes),
+      gives_credit_(std::ranges::any_of(
+          details_, [](const PortDetail& detail) { return detail.spec.own_credit_block != 0; })),
+      has_live_routes_(&routes != &fabric.network_routes()),
       fabric_(fabric) {}
 
 Host::~Host() = default;
@@ -26,15 +29,22 @@ Packet Host::blank_packet(ConnectionId id) const {
   return packet;
 }
 
-PortId Host::port_towards(HostId peer, std::uint32_t serial) const {
+std::uint32_t Host::port_hash(const Connection& connection) const {
+  return static_cast<std::uint32_t>(
+      combine(combine(table_.seed, connection.src), connection.serial));
+}
+
+PortId Host::port_for(const Connection& connection) const {
   if (ports_.size() == 1) return 0;
-  const std::span<const PortId> ports = fabric_.routes().next_hops(id(), peer);
-  return ports[combine(combine(combine(table_.seed, id()), peer), serial) % ports.size()];
+  const HostId peer = connection.src == id() ? connection.dst : connection.src;
+  const Routes& routes = connection.is_in_server ? fabric_.server_routes() : routes_;
+  const std::span<const PortId> ports = routes.next_hops(id(), peer);
+  return ports.empty() ? 0 : ports[port_hash(connection) % ports.size()];
 }
 
 inline void Host::take(Packet& packet, PortId port, Lead lead) {
   ++progress_.packets_received;
-  if (gives_credit_) return_credit(port, packet, now_);
+  if (gives_credit_ && details_[port].spec.own_credit_block != 0) return_credit(port, packet, now_);
   packet.is_reply() ? on_reply(packet) : on_forward(packet, port, lead);
 }
 
@@ -45,8 +55,8 @@ void Host::on_arrival(Arrival& arrival) {
     return;
   }
   auto& packet = arrival.as<Packet>();
-  if (receive_queue_ && packet.kind == PacketKind::data && receive_queue_->delays(now_))
-      [[unlikely]] {
+  if (receive_queue_ && packet.kind == PacketKind::data && receive_queue_->delays(now_) &&
+      !table_.connections[packet.connection].is_in_server) [[unlikely]] {
     hold(packet, arrival.port);
     return;
   }
@@ -78,7 +88,7 @@ void Host::on_forward(Packet& packet, PortId port, Lead lead) {
   const ConnectionId id = packet.connection;
   Connection& connection = table_.connections[id];
   if (!connection.receiver) [[unlikely]] {
-    connection.receiver = std::make_unique<Receiver>(profile_of(connection));
+    connection.receiver = std::make_unique<Receiver>(table_.profile_of(connection));
     if (connection.messages_delivered > 0)
       connection.receiver->restore_finished(connection.delivered_bytes);
   }
@@ -86,8 +96,7 @@ void Host::on_forward(Packet& packet, PortId port, Lead lead) {
   const CongestionScheme& scheme = receiver.profile().cc;
   if (scheme.credit && !(connection.is_flow() && connection.messages_delivered > 0)) {
     if (!pacer_) {
-      Rate rate = 0;
-      for (const PortDetail& detail : details_) rate += detail.spec.rate;
+      const Rate rate = fabric_.line_rate(this->id(), true);
       pacer_ = std::make_unique<CreditPacer>(table_.connections, rate,
                                              Random(table_.seed, this->id(), "credit"));
     }
@@ -118,12 +127,16 @@ void Host::on_forward(Packet& packet, PortId port, Lead lead) {
   }
 }
 
-// A reply leaves by the port that its cause came in at.
+// A reply leaves by the port that its cause came in at, unless the routes have given that up.
 void Host::send_reply(Packet& packet, const Connection& connection, PortId port, Lead lead) {
-  const TransportProfile& profile = profile_of(connection);
+  const TransportProfile& profile = table_.profile_of(connection);
   std::swap(packet.src, packet.dst);
   packet.wire_bytes = static_cast<std::uint32_t>(profile.ack);
   packet.traffic_class = profile.reply_class(connection.traffic_class);
+  if (has_live_routes_ && !connection.is_in_server &&
+      std::ranges::count(routes_.next_hops(id(), packet.dst), port) == 0) [[unlikely]] {
+    port = port_for(connection);
+  }
   send_control(port, packet, {now_, lead});
 }
 
@@ -134,7 +147,7 @@ void Host::originate(ConnectionId id, PacketKind kind, Bytes byte_count) {
   packet.byte_count = static_cast<std::uint32_t>(byte_count);
   // Spread over the paths, so that one bad path cannot swallow them all.
   packet.entropy = static_cast<std::uint16_t>(combine(connection.serial, now_));
-  send_reply(packet, connection, port_towards(connection.src, connection.serial), 0);
+  send_reply(packet, connection, port_for(connection), 0);
 }
 
 void Host::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
@@ -183,6 +196,7 @@ void Host::on_alarm(ConnectionId id) {
   if (sender == nullptr || sender->scheduling.is_closed || sender->scheduling.alarm_timer != now_)
     return;
   sender->scheduling.alarm_timer = kForever;
+  choose_port(*sender);
   const PortId port = sender->scheduling.port;
   const bool is_paused = (ports_[port].blocked & class_bit(connection.traffic_class)) != 0;
   const Sender::Alarm alarm = sender->on_alarm(now_, is_paused);
@@ -206,7 +220,7 @@ void Host::on_withheld_ack(ConnectionId id) {
   if (due > now_) return;
   Packet packet = blank_packet(id);
   receiver->withheld_ack(packet);
-  send_reply(packet, connection, port_towards(connection.src, connection.serial), 0);
+  send_reply(packet, connection, port_for(connection), 0);
 }
 
 void Host::grant_credit() {

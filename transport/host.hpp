@@ -23,11 +23,13 @@ class Host final : public Nic {
     std::int64_t notifications = 0;
   };
 
-  Host(Wiring wiring, ConnectionTable& table, const FabricPlan& fabric, ClassMask classes);
+  Host(Wiring wiring, ConnectionTable& table, const FabricPlan& fabric, const Routes& routes,
+       ClassMask classes);
   ~Host() override;
 
   void attach(std::uint32_t workload, std::unique_ptr<Agent> agent);
   void add_fault(const ReceiverFault& fault);
+  void add_fault(const ComputeFault& fault) { compute_faults_.push_back(fault); }
 
   void on_start() override;
   void on_arrival(Arrival& arrival) override;
@@ -61,12 +63,12 @@ class Host final : public Nic {
     auto operator<=>(const Wake&) const = default;
   };
 
-  [[nodiscard]] const TransportProfile& profile_of(const Connection& connection) const {
-    return *table_.profiles[connection.workload];
-  }
   [[nodiscard]] Seat* seat_of(std::uint32_t workload) const;
   [[nodiscard]] Packet blank_packet(ConnectionId id) const;
-  [[nodiscard]] PortId port_towards(HostId peer, std::uint32_t serial) const;
+  [[nodiscard]] std::uint32_t port_hash(const Connection& connection) const;
+  // For what either end of the connection sends.
+  [[nodiscard]] PortId port_for(const Connection& connection) const;
+  [[nodiscard]] Time compute_end(Time duration) const;
 
   // host_agents.cpp
   void send_message(ConnectionId id, Bytes bytes);
@@ -93,11 +95,13 @@ class Host final : public Nic {
   Time now_ = 0;
   Progress progress_;
   std::unique_ptr<ReceiveQueue> receive_queue_;
-  bool gives_credit_;
+  bool gives_credit_;  // on any port
+  bool has_live_routes_;
   const FabricPlan& fabric_;
   std::unique_ptr<CreditPacer> pacer_;
   std::vector<std::unique_ptr<Seat>> seats_;  // ascending by workload
-  std::vector<Wake> wakes_;                   // a heap
+  std::vector<ComputeFault> compute_faults_;
+  std::vector<Wake> wakes_;  // a heap
 };
 
 // One agent, and the host as it sees it.
@@ -109,6 +113,9 @@ class Host::Seat final : public Endpoint {
   [[nodiscard]] Time now() const override { return host_.now_; }
   void send(ConnectionId connection, Bytes bytes) override {
     host_.send_message(connection, bytes);
+  }
+  [[nodiscard]] Time compute_end(Time duration) const override {
+    return host_.compute_end(duration);
   }
   void wake_at(Time time, std::uint32_t token) override {
     ++host_.progress_.pending_wakes;

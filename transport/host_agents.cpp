@@ -78,12 +78,43 @@ void Host::run_wake() {
 
 void Host::open(ConnectionId id) {
   Connection& connection = table_.connections[id];
-  const PortId port = port_towards(connection.dst, connection.serial);
+  const TransportProfile& profile = table_.profile_of(connection);
+  const PortId port = port_for(connection);
+  const bool has_choice = !connection.is_in_server &&
+                          fabric_.network_routes().next_hops(this->id(), connection.dst).size() > 1;
+  const bool uses_all_ports = has_choice && profile.paths.sprays;
+  const Rate whole = fabric_.line_rate(this->id(), true);
+  const Rate port_rate = uses_all_ports ? whole : details_[port].spec.rate;
+  // Through the scale-up switch it is no faster than the NIC beyond.
+  const Rate line_rate = connection.is_in_server ? port_rate : std::min(port_rate, whole);
   const Random random(table_.seed, combine(connection.src, connection.serial), "paths");
-  connection.sender = std::make_unique<Sender>(profile_of(connection), blank_packet(id),
-                                               details_[port].spec.rate, random, now_);
-  connection.sender->scheduling.port = port;
-  if (connection.is_probed) connection.sender->scheduling.next_sample = now_;
+  connection.sender = std::make_unique<Sender>(profile, blank_packet(id),
+                                               Sender::Rates{line_rate, port_rate}, random, now_);
+  connection.sender->scheduling = {
+      .next_sample = connection.is_probed ? now_ : kForever,
+      .port_hash = port_hash(connection),
+      .port = port,
+      .can_change_port =
+          uses_all_ports || (has_live_routes_ && !connection.is_in_server && ports_.size() > 1),
+      .uses_all_ports = uses_all_ports};
+}
+
+Time Host::compute_end(Time duration) const {
+  Time now = now_;
+  for (auto left = static_cast<double>(duration);;) {
+    double factor = 1;
+    Time change = kForever;
+    for (const ComputeFault& fault : compute_faults_) {
+      if (fault.period.contains(now)) factor = std::max(factor, fault.factor);
+      if (fault.period.until > now)
+        change = std::min(change, fault.period.from > now ? fault.period.from : fault.period.until);
+    }
+    const auto span = static_cast<double>(change - now);
+    if (left * factor <= span || change == kForever)
+      return now + std::llround(std::min(left * factor, span));
+    left -= span / factor;
+    now = change;
+  }
 }
 
 void Host::send_message(ConnectionId id, Bytes bytes) {

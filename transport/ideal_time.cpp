@@ -24,8 +24,10 @@ struct Stage {
   Wide last_wait;
 };
 
-Stage stage_of(Rate rate, Bytes full, Bytes last, Bytes cut_through) {
-  const ByteClock clock(rate);
+Stage stage_of(const Hop& hop, Bytes full, Bytes last, Bytes cut_through) {
+  const ByteClock clock(hop.rate);
+  full += hop.overhead;
+  last += hop.overhead;
   const auto head = [&](Bytes bytes) {
     return cut_through == 0 ? bytes : std::min(bytes, cut_through);
   };
@@ -59,14 +61,13 @@ class Pipeline {
 
 void pass_acks(Pipeline& pipeline, std::span<const Hop> hops, Bytes ack) {
   for (const Hop& hop : hops | std::views::reverse) {
-    pipeline.pass(stage_of(hop.rate, ack, ack, hop.cut_through_back));
+    pipeline.pass(stage_of(hop, ack, ack, hop.cut_through_back));
   }
 }
 
 Wide on_one_path(const Train& train, std::span<const Hop> hops, Bytes ack, bool acks_queue) {
   Pipeline pipeline(train.full_packets);
-  for (const Hop& hop : hops)
-    pipeline.pass(stage_of(hop.rate, train.full, train.last, hop.cut_through));
+  for (const Hop& hop : hops) pipeline.pass(stage_of(hop, train.full, train.last, hop.cut_through));
   if (!acks_queue) pipeline.forget_all_but_last();
   pass_acks(pipeline, hops, ack);
   return pipeline.last_ready();
@@ -75,7 +76,7 @@ Wide on_one_path(const Train& train, std::span<const Hop> hops, Bytes ack, bool 
 // Packets may overtake each other, so only the first link and the last are sure to queue them.
 Wide on_many_paths(const Train& train, std::span<const Hop> hops, Bytes ack) {
   const auto stage = [&](const Hop& hop) {
-    return stage_of(hop.rate, train.full, train.last, hop.cut_through);
+    return stage_of(hop, train.full, train.last, hop.cut_through);
   };
   const Stage first = stage(hops.front());
   const Stage final = stage(hops.back());
@@ -104,20 +105,24 @@ Wide on_many_paths(const Train& train, std::span<const Hop> hops, Bytes ack) {
 }  // namespace
 
 Time ideal_time(Bytes bytes, std::span<const Hop> hops, const TransportProfile& profile,
-                bool can_lose_acks) {
+                Mishaps mishaps) {
   if (hops.empty()) return 0;
   const Bytes mtu = profile.facts.mtu;
   const Bytes header = profile.facts.packet - mtu;
   const Bytes ack = profile.ack - profile.cc.ack_overhead;
   const int lanes = profile.paths.queue_pairs;
   const Bytes share = divide_up(bytes, lanes);
-  const std::int64_t full_packets = std::max<Bytes>(0, share - 1) / mtu;
-  const Train train{full_packets, mtu + header, share - (full_packets * mtu) + header};
+  std::int64_t full_packets = std::max<Bytes>(0, share - 1) / mtu;
+  const Bytes last = share - (full_packets * mtu) + header;
+  // Sprayed over several ports, the busiest has at least its share of the packets.
+  if (profile.paths.sprays) full_packets /= hops.front().links;
+  const Train train{full_packets, mtu + header, last};
 
-  const bool keeps_order = std::ranges::all_of(hops, &Hop::is_single_link) ||
-                           !(profile.paths.moves || profile.facts.switches_reorder);
+  const bool keeps_order =
+      std::ranges::all_of(hops, &Hop::is_single_link) ||
+      !(mishaps.rerouting || profile.paths.moves || profile.facts.switches_reorder);
   // The first packet is always acknowledged.
-  const bool acks_queue = !can_lose_acks && (profile.ack_every <= train.full || full_packets == 1);
+  const bool acks_queue = !mishaps.losses && (profile.ack_every <= train.full || full_packets == 1);
   Wide exact =
       keeps_order ? on_one_path(train, hops, ack, acks_queue) : on_many_paths(train, hops, ack);
   for (const Hop& hop : hops) {

@@ -7,10 +7,15 @@
 
 namespace netweave {
 
+struct Mishaps {
+  bool losses = false;
+  bool rerouting = false;
+};
+
 // A lower bound on the time from a flow's start to its last ACK, without telemetry bytes. A lone
-// flow on one path with no congestion control takes exactly this long. Where packets can be lost
-// the last ACK need not queue behind the others, and the bound allows for that.
+// flow on one path with no congestion control takes exactly this long. After a loss the last ACK
+// need not queue behind the others, and after rerouting packets can overtake each other.
 Time ideal_time(Bytes bytes, std::span<const Hop> hops, const TransportProfile& profile,
-                bool can_lose_acks);
+                Mishaps mishaps);
 
 }  // namespace netweave

@@ -1,18 +1,41 @@
 #include "transport/nic.hpp"
 
+#include <tuple>
+
 namespace netweave {
 
-Nic::Nic(Wiring wiring, ConnectionTable& table, const SchedulingPolicy& scheduling,
-         ClassMask classes)
+Nic::Nic(Wiring wiring, ConnectionTable& table, const Routes& routes,
+         const SchedulingPolicy& scheduling, ClassMask classes)
     : Device(std::move(wiring)),
       table_(table),
+      routes_(routes),
       outlets_(ports_.size()),
       scheduler_(scheduling, ports_.size(), classes) {}
 
-inline void Nic::place(Sender& sender, Time horizon) {
+void Nic::choose_port(Sender& sender) {
+  Sender::Scheduling& state = sender.scheduling;
+  if (!state.can_change_port || state.is_listed) return;
+  const std::span<const PortId> ports = routes_.next_hops(id(), sender.dst());
+  if (ports.empty()) return;
+  if (!state.uses_all_ports) {
+    state.port = ports[state.port_hash % ports.size()];
+    return;
+  }
+  // The port that will be free first; among idle ones, each in turn.
+  const auto backlog = [&](PortId port) {
+    return std::tuple((ports_[port].blocked & class_bit(sender.traffic_class())) != 0,
+                      outlets_[port].listed, ports_[port].free_at);
+  };
+  state.port = std::ranges::min(ports, {}, backlog);
+}
+
+inline void Nic::place(Sender& sender, Time now) {
   Sender::Scheduling& state = sender.scheduling;
   if (state.is_listed || !sender.wants_to_send()) return;
-  if (sender.ready_at() > horizon) {
+  if (state.can_change_port) [[unlikely]] {
+    choose_port(sender);
+  }
+  if (sender.ready_at() > std::max(now, ports_[state.port].free_at)) {
     if (sender.ready_at() < state.pacing_timer) {
       state.pacing_timer = sender.ready_at();
       set_timer(state.pacing_timer, kPacing, sender.connection());
@@ -27,6 +50,13 @@ inline void Nic::place(Sender& sender, Time horizon) {
   ++outlet.listed;
   outlet.data_waiting |= class_bit(sender.traffic_class());
   ports_[state.port].waiting |= outlet.data_waiting;
+}
+
+inline void Nic::place_again(Sender& sender, PortId serving, Time now) {
+  place(sender, now);
+  if (sender.scheduling.port != serving && sender.scheduling.is_listed) [[unlikely]] {
+    kick(sender.scheduling.port, now);
+  }
 }
 
 inline Sender& Nic::take_ready(PortId port, unsigned traffic_class) {
@@ -100,7 +130,8 @@ void Nic::serve(PortId port, FineInstant start) {
       send_data(sender, port, start);
       return;
     } else {
-      place(sender, start.time);
+      place_again(sender, port, start.time);
+      if (ports_[port].free_at > start.time) return;  // it came back here by way of another port
     }
   }
 }
@@ -115,7 +146,7 @@ inline void Nic::send_data(Sender& sender, PortId port, FineInstant start) {
     if (const auto probe = sender.path_probe(start.time)) queue_control(port, *probe);
   }
   watch(sender, start.time);
-  place(sender, ports_[port].free_at);
+  place_again(sender, port, start.time);
 }
 
 void Nic::queue_control(PortId port, const Packet& packet) {

@@ -13,7 +13,8 @@ namespace netweave {
 // take turns, a packet each.
 class Nic : public Device {
  public:
-  Nic(Wiring wiring, ConnectionTable& table, const SchedulingPolicy& scheduling, ClassMask classes);
+  Nic(Wiring wiring, ConnectionTable& table, const Routes& routes,
+      const SchedulingPolicy& scheduling, ClassMask classes);
 
   [[nodiscard]] std::int64_t packets_held() const override { return 0; }
   [[nodiscard]] std::int64_t packets_sent() const { return packets_sent_; }
@@ -28,10 +29,13 @@ class Nic : public Device {
   void send_control(PortId port, const Packet& packet, FineInstant now);
   // Frees a connection's sender, now or when it has left its port's list.
   void close(Connection& connection);
+  // Moves a sender that is in no list to the port that suits it now.
+  void choose_port(Sender& sender);
   void on_port_free(PortId port, Time now);
   void on_pacing(ConnectionId id, Time now);
 
   ConnectionTable& table_;
+  const Routes& routes_;
 
  private:
   struct ReadyList {
@@ -49,8 +53,10 @@ class Nic : public Device {
   void serve(PortId port, FineInstant start) final;
   void send_data(Sender& sender, PortId port, FineInstant start);
   void queue_control(PortId port, const Packet& packet);
-  // Lists it if it may send by `horizon`; otherwise waits for its pacing.
-  void place(Sender& sender, Time horizon);
+  // Lists it if it may send by the time that its port is free; otherwise waits for its pacing.
+  void place(Sender& sender, Time now);
+  // The same while `serving` is being served, which needs no kick.
+  void place_again(Sender& sender, PortId serving, Time now);
   Sender& take_ready(PortId port, unsigned traffic_class);
   void watch(Sender& sender, Time now);
 

@@ -59,12 +59,8 @@ TransportFacts facts_of(const Settings& settings, const FabricPlan& fabric) {
   facts.round_trip = fabric.round_trip(facts.packet, settings.size("ack"));
   facts.oversubscription = fabric.oversubscription();
   settings.note("round_trip", format_time(facts.round_trip));
-  for (const Link& link : fabric.topology().links()) {
+  for (const Link& link : fabric.network().links())
     facts.slowest_link = std::min(facts.slowest_link, link.spec.rate);
-    if (fabric.topology().is_host(link.src)) {
-      facts.fastest_host = std::max(facts.fastest_host, link.spec.rate);
-    }
-  }
   for (const SwitchModel* model : fabric.switch_models()) {
     facts.switches_trim |= model->trim_size != 0 && model->flow_control.lossless != 0xff;
     facts.switches_mark |= model->settings.has("ecn");
@@ -74,13 +70,22 @@ TransportFacts facts_of(const Settings& settings, const FabricPlan& fabric) {
   return facts;
 }
 
+// A connection that sprays does so over all of its host's ports.
+const TransportFacts& with_host_rate(TransportFacts& facts, const FabricPlan& fabric,
+                                     const PathScheme& paths) {
+  for (const HostId host : fabric.network().hosts()) {
+    facts.fastest_host = std::max(facts.fastest_host, fabric.line_rate(host, paths.sprays));
+  }
+  return facts;
+}
+
 }  // namespace
 
 TransportProfile::TransportProfile(const Settings& section, const FabricPlan& fabric)
     : settings(section),
       facts(facts_of(section, fabric)),
-      cc(section.section("cc").make<CongestionMaker>(facts)),
       paths(section.section("paths").make<PathMaker>(facts)),
+      cc(section.section("cc").make<CongestionMaker>(with_host_rate(facts, fabric, paths))),
       header(section.size("header") + cc.data_overhead),
       ack(section.size("ack") + cc.ack_overhead),
       ack_every(section.size("ack_every")),

@@ -23,8 +23,8 @@ struct TransportProfile {
 
   Settings settings;
   TransportFacts facts;
-  CongestionScheme cc;
   PathScheme paths;
+  CongestionScheme cc;
   Recovery recovery;
   Bytes header;  // this and the next with any telemetry
   Bytes ack;

@@ -7,16 +7,18 @@ namespace {
 using Outcome = PathFeedback::Outcome;
 }
 
-Sender::Sender(const TransportProfile& profile, const Packet& blank, Rate line_rate, Random random,
+Sender::Sender(const TransportProfile& profile, const Packet& blank, Rates rates, Random random,
                Time now)
-    : control_(profile.cc.create({line_rate, profile.facts.mtu + profile.header, now})),
+    : control_(profile.cc.create({rates.line, profile.facts.mtu + profile.header, now})),
       paths_(profile.paths.create(random)),
       profile_(profile),
       mtu_(profile.facts.mtu),
       header_(profile.header),
-      line_rate_(static_cast<double>(line_rate)),
+      line_rate_(static_cast<double>(rates.line)),
+      port_rate_(static_cast<double>(rates.port)),
       blank_(blank),
-      last_progress_(now) {}
+      last_progress_(now),
+      ack_requested_at_(now) {}
 
 void Sender::add_message(Bytes bytes) {
   messages_.push(bytes);
@@ -49,7 +51,12 @@ Packet Sender::next_packet(Time now, int sharing) {
   last_sent_at_ = now;
   last_sent_bytes_ = record.wire_bytes;
   pace();
-  packet.asks_for_ack = packet.ends_message || packet.is_resent || control_->is_held ||
+  // However ACKs are coalesced, the control gets to hear something each round trip.
+  const bool is_overdue =
+      now - std::max(last_heard_, ack_requested_at_) > profile_.facts.round_trip;
+  if (is_overdue) ack_requested_at_ = now;
+  packet.asks_for_ack = is_overdue || packet.ends_message || packet.is_resent ||
+                        control_->is_held ||
                         static_cast<double>(in_flight() + record.wire_bytes) >= control_->window;
   if (profile_.cc.credit) ask_for_credit(packet, sharing);
   return packet;
@@ -62,9 +69,10 @@ void Sender::ask_for_credit(Packet& packet, int sharing) {
 
 void Sender::pace() {
   ready_at_ = last_sent_at_;
-  if (control_->rate >= line_rate_) return;
-  ready_at_ += static_cast<Time>(
-      time_for(static_cast<double>(last_sent_bytes_), std::max(control_->rate, 1e3)) + 0.5);
+  const double rate = std::min(control_->rate, line_rate_);
+  if (rate >= port_rate_) return;
+  ready_at_ +=
+      static_cast<Time>(time_for(static_cast<double>(last_sent_bytes_), std::max(rate, 1e3)) + 0.5);
 }
 
 Packet Sender::probe(Entropy entropy, std::uint32_t number) {

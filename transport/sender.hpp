@@ -15,12 +15,18 @@ class Sender {
  public:
   enum class Alarm : std::uint8_t { nothing, probe, give_up };
 
+  struct Rates {
+    Rate line;  // the most that it may send at
+    Rate port;  // what it would send at without pacing
+  };
+
   // `blank` has the fields that all its packets share.
-  Sender(const TransportProfile& profile, const Packet& blank, Rate line_rate, Random random,
+  Sender(const TransportProfile& profile, const Packet& blank, Rates rates, Random random,
          Time now);
 
   [[nodiscard]] const TransportProfile& profile() const { return profile_; }
   [[nodiscard]] ConnectionId connection() const { return blank_.connection; }
+  [[nodiscard]] HostId dst() const { return blank_.dst; }
   [[nodiscard]] std::uint8_t traffic_class() const { return blank_.traffic_class; }
 
   void add_message(Bytes bytes);
@@ -69,7 +75,10 @@ class Sender {
     Time pacing_timer = kForever;  // the earliest that is pending, as is the next
     Time alarm_timer = kForever;
     Time next_sample = kForever;
+    std::uint32_t port_hash = 0;
     PortId port = 0;
+    bool can_change_port = false;
+    bool uses_all_ports = false;
     bool is_listed = false;
     bool is_closed = false;
   } scheduling;
@@ -99,6 +108,7 @@ class Sender {
   Bytes mtu_;
   Bytes header_;
   double line_rate_;
+  double port_rate_;
   Time ready_at_ = 0;
   Time last_sent_at_ = 0;
   Bytes last_sent_bytes_ = 0;
@@ -113,6 +123,7 @@ class Sender {
   Time last_rtt_ = kNever;
   Time probed_at_ = 0;
   Time paused_at_ = 0;
+  Time ack_requested_at_;
   Bytes granted_ = 0;
   Bytes asked_ = 0;
   std::uint32_t probe_number_ = 0;

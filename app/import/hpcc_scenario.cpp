@@ -224,7 +224,7 @@ class HpccImporter {
     const Bytes payload = parse_integer(config_.word("PACKET_PAYLOAD_SIZE"));
     Time round_trip = 0;
     Rate slowest = kFastestRate;
-    for (const LinkId id : fabric.routes().longest_route()) {
+    for (const LinkId id : fabric.network_routes().longest_route()) {
       const LinkSpec& link = topology.links()[id].spec;
       round_trip += (2 * link.delay) + (time_for(payload, link.rate) / kNanosecond * kNanosecond);
       slowest = std::min(slowest, link.rate);
@@ -235,7 +235,7 @@ class HpccImporter {
       return;
     }
     set("transport.cc.window", config_.flag("VAR_WIN") ? "variable" : "fixed", "VAR_WIN");
-    if (!config_.flag("GLOBAL_T") && fabric.routes().most_hops() > 2) {
+    if (!config_.flag("GLOBAL_T") && fabric.network_routes().most_hops() > 2) {
       config_.warn("GLOBAL_T", "0 is ignored: all flows take the round trip of the longest route");
     }
     if (std::ranges::any_of(topology.links(), [&](const Link& link) {

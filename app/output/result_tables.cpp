@@ -12,7 +12,8 @@ constexpr auto kFlowStatusNames =
 void write_nodes(Table table, std::span<const NodeRow> rows) {
   table.add_rows(rows.size());
   table.add_column({"name", "1", "name of the node"}, rows, &NodeRow::name);
-  table.add_column({"kind", "1", "host or switch"}, rows, &NodeRow::kind);
+  table.add_column({"kind", "1", "host, switch, nic or scale_up"}, rows, &NodeRow::kind);
+  table.add_column({"server", "1", "the server that it is in, or -1"}, rows, &NodeRow::server);
 }
 
 void write_links(Table table, std::span<const LinkRow> rows) {

@@ -49,7 +49,7 @@ FlowRow flow_row(std::span<const Connection> lanes, PacketTotals& packets) {
 void collect_flows(const World& world, Results& results) {
   const ConnectionTable& table = world.traffic.table();
   const std::span<const Connection> all = table.connections;
-  const bool is_lossy = can_lose_packets(results);
+  const Mishaps mishaps{can_lose_packets(results), world.fabric.live_routes().ever_change()};
   const bool has_work_left = world.has_work_left();
   for (std::size_t id = 0; id < all.size(); id += all[id].lanes) {
     const Connection& first = all[id];
@@ -57,7 +57,7 @@ void collect_flows(const World& world, Results& results) {
         results.flows.emplace_back(flow_row(all.subspan(id, first.lanes), results.packets));
     if (first.is_flow()) {
       row.ideal = ideal_time(row.bytes, world.plan.best_hops(row.src, row.dst),
-                             *table.profiles[row.workload], is_lossy);
+                             table.profile_of(first), mishaps);
     } else if (first.messages_sent == 0 && !has_work_left) {
       row.status = FlowStatus::finished;
     }
@@ -67,7 +67,9 @@ void collect_flows(const World& world, Results& results) {
 void collect_fabric(const World& world, const Ending& ending, Results& results) {
   const Topology& topology = world.plan.topology();
   for (const NodeSpec& node : topology.nodes()) {
-    results.nodes.push_back({node.name, node.is_host ? "host" : "switch"});
+    results.nodes.push_back({node.name,
+                             node.is_host ? "host" : (node.server == kNoId ? "switch" : node.tier),
+                             node.server == kNoId ? kNever : std::int64_t{node.server}});
   }
   const std::vector<LinkTotals> totals = world.fabric.totals(ending.time);
   results.links.reserve(totals.size());

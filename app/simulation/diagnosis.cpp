@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "core/text.hpp"
+#include "net/faults/cut_off.hpp"
 
 namespace netweave {
 namespace {
@@ -27,6 +29,18 @@ class Shortlist {
   int count_ = 0;
 };
 
+// Runs of three or more are shortened, as "host0 to host7".
+std::string list_hosts(const Results& results, const std::vector<HostId>& hosts) {
+  std::vector<std::string> runs;
+  for (std::size_t first = 0, last = 0; first < hosts.size(); first = ++last) {
+    while (last + 1 < hosts.size() && hosts[last + 1] == hosts[last] + 1) ++last;
+    if (last == first + 1) last = first;
+    const std::string& name = results.nodes[hosts[first]].name;
+    runs.push_back(last == first ? name : name + " to " + results.nodes[hosts[last]].name);
+  }
+  return join(runs, ", ");
+}
+
 std::string describe_flow(const Results& results, std::size_t row, std::string_view what) {
   const FlowRow& flow = results.flows[row];
   return fmt::format("flow {} of {}, {} to {}, {} with {} of {} bytes delivered", row,
@@ -43,6 +57,10 @@ std::vector<std::string> diagnose_ending(const World& world, const Ending& endin
     return {};
   }
   std::vector<std::string> lines = ending.deadlock;
+  if (const auto cut_off = hosts_cut_off(world.plan, world.faults, ending.time); !cut_off.empty()) {
+    lines.push_back("the fabric is partitioned; cut off from the rest: " +
+                    list_hosts(results, cut_off));
+  }
   Shortlist list(lines);
   for (std::size_t row = 0; row < results.flows.size(); ++row) {
     if (results.flows[row].status != FlowStatus::failed) continue;
@@ -84,8 +102,14 @@ std::vector<std::string> diagnose_ending(const World& world, const Ending& endin
 
 std::vector<std::string> run_warnings(const Results& results) {
   std::vector<std::string> warnings;
-  if (results.status == Status::complete && results.packets.data_hops == 0) {
-    warnings.emplace_back("the fabric carried nothing, so its settings had no effect");
+  const auto carried_traffic = [&](const LinkRow& link) {
+    const std::int64_t server = results.nodes[link.src].server;
+    return link.totals.tx_bytes > 0 && (server < 0 || server != results.nodes[link.dst].server);
+  };
+  if (results.status == Status::complete && std::ranges::none_of(results.links, carried_traffic)) {
+    warnings.emplace_back(
+        "the fabric carried nothing, so its settings had no effect: no traffic left its host or "
+        "server");
   }
   std::int64_t headroom_drops = 0;
   for (const LinkRow& link : results.links) {

@@ -60,7 +60,9 @@ class Run {
   Ending advance() {
     using enum Ending::Cause;
     for (;;) {
-      const Time limit = std::min({sampler_.next_cut(), watch_.next_check(), stop_time_});
+      LiveRoutes& routes = world_.fabric.live_routes();
+      const Time limit =
+          std::min({routes.next_change(), sampler_.next_cut(), watch_.next_check(), stop_time_});
       const bool is_at_limit = kernel_.advance(limit);
       if (kernel_.next_time() >= kForever)
         return {out_of_events, world_.last_activity(kernel_), {}};
@@ -72,6 +74,7 @@ class Run {
         return {time_limit, world_.has_work_left() ? now : world_.last_activity(kernel_), {}};
       if (now == watch_.next_check() && watch_.check())
         return {no_progress, world_.last_activity(kernel_), {}};
+      if (now == routes.next_change()) routes.advance(now);
       if (now == sampler_.next_cut()) sampler_.cut(kernel_.next_time());
     }
   }

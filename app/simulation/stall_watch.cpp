@@ -21,6 +21,7 @@ StallWatch::StallWatch(const World& world)
   const auto await = [this](const Period& period) {
     if (period.until != kForever) last_repair_ = std::max(last_repair_, period.until);
   };
+  last_repair_ = std::max(last_repair_, world.fabric.live_routes().last_change());
   for (const LinkFault& fault : world.faults.links) await(fault.period);
   for (const ReceiverFault& fault : world.faults.receivers) await(fault.period);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "core/io/yaml.hpp"
 
 namespace netweave {
 
@@ -25,12 +26,15 @@ class WorkloadSet::Registrar final : public Network {
   [[nodiscard]] std::uint64_t seed() const override { return seed_; }
 
   ConnectionId connect(const ConnectionRequest& request) override {
-    if (request.src != request.dst && !topology_.connects(request.src, request.dst)) {
+    const bool is_in_server = traffic_.fabric_.share_a_server(request.src, request.dst);
+    if (request.src != request.dst && !is_in_server &&
+        !traffic_.fabric_.network().connects(request.src, request.dst)) {
       settings_.fail("", fmt::format("{} cannot reach {}: no cable or run of switches joins them",
                                      topology_.name(request.src), topology_.name(request.dst)));
     }
     std::vector<Connection>& connections = traffic_.table_.connections;
-    const TransportProfile& profile = *traffic_.table_.profiles[workload_];
+    const TransportProfile& profile =
+        is_in_server ? *traffic_.scale_up_ : *traffic_.table_.profiles[workload_];
     const auto lanes = static_cast<std::uint8_t>(profile.paths.queue_pairs);
     if (std::ssize(connections) + lanes > kMostConnections) {
       settings_.fail("", fmt::format("the scenario needs more than the limit of {} connections",
@@ -50,6 +54,7 @@ class WorkloadSet::Registrar final : public Network {
                              .traffic_class = traffic_class,
                              .lane = lane,
                              .lanes = lanes,
+                             .is_in_server = is_in_server,
                              .flow_bytes = request.flow_bytes.value_or(kNever),
                              .label = request.label});
     }
@@ -74,6 +79,14 @@ WorkloadSet::WorkloadSet(const Settings& scenario, const FabricPlan& fabric)
     : fabric_(fabric), connections_from_(fabric.topology().nodes().size()) {
   table_.seed = scenario.integer("seed");
   table_.signal_delay = scenario.time("signal_delay");
+  if (fabric.has_scale_up()) {
+    // The links' rates are of payload, and their credits are all the control that is needed.
+    const std::string keys =
+        fmt::format("{{mtu: {}, header: 0, ack: 16, cc: none}}", fabric.scale_up_unit());
+    scale_up_ =
+        std::make_unique<TransportProfile>(Settings(parse_yaml(keys, {}), "transport"), fabric);
+    table_.scale_up = scale_up_.get();
+  }
   const std::vector<Settings> workloads = scenario.sections("workloads");
   if (workloads.empty()) scenario.fail("workloads", "is empty; there is nothing to simulate");
   for (const Settings& settings : workloads) {
@@ -117,14 +130,14 @@ void WorkloadSet::gather_facts() {
       profiles_, [](const auto& profile) { return profile->cc.credit.has_value(); });
   facts_.host_rate = kFastestRate;
   for (const HostId host : fabric_.topology().hosts()) {
-    for (const Link& link : fabric_.topology().links_from(host)) {
-      facts_.host_rate = std::min(facts_.host_rate, link.spec.rate);
-    }
+    if (const Rate rate = fabric_.line_rate(host, false); rate > 0)
+      facts_.host_rate = std::min(facts_.host_rate, rate);
   }
 }
 
-void WorkloadSet::set_timeouts(Time longest_wait) {
-  for (const auto& profile : profiles_) profile->set_timeout(longest_wait);
+void WorkloadSet::set_timeouts(const Fabric& fabric) {
+  for (const auto& profile : profiles_) profile->set_timeout(fabric.longest_wait(false));
+  if (scale_up_) scale_up_->set_timeout(fabric.longest_wait(true));
 }
 
 Time WorkloadSet::patience() const {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "net/fabric.hpp"
 #include "transport/connection.hpp"
 #include "workloads/workload.hpp"
 
@@ -33,7 +34,7 @@ class WorkloadSet {
   [[nodiscard]] bool uses_signals() const { return uses_signals_; }
   std::vector<Placement> take_agents() { return std::move(placements_); }
 
-  void set_timeouts(Time longest_wait);
+  void set_timeouts(const Fabric& fabric);
   // The longest that any sender goes on trying without an answer.
   [[nodiscard]] Time patience() const;
 
@@ -45,6 +46,7 @@ class WorkloadSet {
 
   const FabricPlan& fabric_;
   std::vector<std::unique_ptr<TransportProfile>> profiles_;
+  std::unique_ptr<TransportProfile> scale_up_;
   ConnectionTable table_;
   std::vector<Job> jobs_;
   std::vector<Placement> placements_;

@@ -11,7 +11,11 @@ FaultPlan plan_faults(const Settings& scenario, const Topology& topology,
                       const WorkloadSet& traffic) {
   FaultPlan plan;
   add_failed_links(traffic, topology, plan);
-  for (const Settings& fault : scenario.sections("faults")) fault.make<FaultMaker>(topology, plan);
+  std::uint64_t position = 0;
+  for (const Settings& fault : scenario.sections("faults")) {
+    FaultSite site(fault, topology, plan, Random(scenario.integer("seed"), position++, "fault"));
+    fault.make<FaultMaker>(site);
+  }
   return plan;
 }
 
@@ -19,12 +23,12 @@ FaultPlan plan_faults(const Settings& scenario, const Topology& topology,
 
 World::World(const Settings& settings)
     : scenario(settings),
-      plan(settings.section("topology"), settings.section("switch")),
+      plan(settings.section("topology"), settings.section("switch"), settings.sections("faults")),
       traffic(settings, plan),
       faults(plan_faults(settings, plan.topology(), traffic)),
-      fabric(plan, traffic.facts(), faults, traffic.table().seed,
-             [this](Wiring wiring) {
-               auto host = std::make_unique<Host>(std::move(wiring), traffic.table(), plan,
+      fabric(plan, traffic.facts(), faults, settings.section("reconvergence"), traffic.table().seed,
+             [this](Wiring wiring, const Routes& routes) {
+               auto host = std::make_unique<Host>(std::move(wiring), traffic.table(), plan, routes,
                                                   traffic.facts().classes);
                hosts.push_back(host.get());
                return host;
@@ -36,8 +40,9 @@ World::World(const Settings& settings)
   for (auto& [host, workload, agent] : traffic.take_agents())
     host_at(host).attach(workload, std::move(agent));
   for (const ReceiverFault& fault : faults.receivers) host_at(fault.host).add_fault(fault);
+  for (const ComputeFault& fault : faults.gpus) host_at(fault.host).add_fault(fault);
   traffic.table().process_of = fabric.partition().process_of;
-  traffic.set_timeouts(fabric.longest_wait());
+  traffic.set_timeouts(fabric);
   stall_horizon = scenario.section("stop").time_or(
       "stall",
       (2 * (traffic.patience() + plan.watchdog_period())) + (100 * traffic.facts().round_trip));

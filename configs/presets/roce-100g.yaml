@@ -5,7 +5,7 @@ switch:
   flow_control: pfc
   overflow: drop
   threshold: dynamic
-  ecn: {kmin: 32us, kmax: 128us, pmax: 0.2}  # 400 KB and 1600 KB at this rate
+  ecn: {kmin: auto, kmax: auto, pmax: 0.2}  # 400 KB and 1600 KB at this rate
 transport:
   kind: roce
   mtu: 1000B

@@ -150,7 +150,7 @@ void Worker::take_mail(const Process& process, Take take) {
   }
 }
 
-void Worker::run_single(Process& process) {
+std::span<const std::uint64_t> Worker::sort_arrivals(Process& process) {
   sorter_.begin(start_, end_);
   take_mail(process, [&](std::span<Arrival> arrivals) {
     sorter_.reserve(arrivals.size());
@@ -164,10 +164,14 @@ void Worker::run_single(Process& process) {
       }
     }
   });
-  while (next_held(process) < end_) local_.push_back(release(process));
-  sorter_.reserve(local_.size());
-  for (Arrival& arrival : local_) sorter_.add(arrival);
+  released_.clear();
+  while (next_held(process) < end_) released_.push_back(release(process));
+  sorter_.reserve(released_.size());
+  for (Arrival& arrival : released_) sorter_.add(arrival);
+  return sorter_.sort();
+}
 
+void Worker::run_single(Process& process) {
   Node& node = *process.only_node;
   TimerQueue& timers = process.timers;
   std::int64_t events = 0;
@@ -177,7 +181,7 @@ void Worker::run_single(Process& process) {
       node.on_timer(timer.time, timer.kind, timer.index);
     }
   };
-  const std::span<const std::uint64_t> keys = sorter_.sort();
+  const std::span<const std::uint64_t> keys = sort_arrivals(process);
   for (const std::uint64_t key : keys | std::views::reverse) {
     Arrival& arrival = sorter_.at(key);
     run_timers_before(arrival.time + 1);
@@ -186,20 +190,25 @@ void Worker::run_single(Process& process) {
   run_timers_before(end_);
   if (!keys.empty()) last_arrival_ = std::max(last_arrival_, sorter_.at(keys.front()).time);
   events_ += events + std::ssize(keys);
-  local_.clear();
 }
 
+// What the nodes post to each other within the window goes through the heap of held arrivals.
 void Worker::run_group(Process& process) {
-  take_mail(process, [&](std::span<Arrival> arrivals) {
-    for (const Arrival& arrival : arrivals) hold(process, arrival);
-  });
-  for (; std::min(process.timers.next_time(), next_held(process)) < end_; ++events_) {
-    if (process.timers.next_time() <= next_held(process)) {
+  std::span<const std::uint64_t> keys = sort_arrivals(process);
+  for (;; ++events_) {
+    Arrival* sorted = keys.empty() ? nullptr : &sorter_.at(keys.back());
+    const bool is_held_first =
+        !process.held.empty() && (sorted == nullptr || Later{}(*sorted, process.held.front()));
+    const Time next =
+        is_held_first ? next_held(process) : (sorted == nullptr ? kForever : sorted->time);
+    if (std::min(process.timers.next_time(), next) >= end_) return;
+    if (process.timers.next_time() <= next) {
       const Timer timer = process.timers.pop();
       world_.nodes[timer.node]->on_timer(timer.time, timer.kind, timer.index);
     } else {
-      Arrival arrival = release(process);
-      last_arrival_ = std::max(last_arrival_, arrival.time);
+      Arrival arrival = is_held_first ? release(process) : sorter_.at(keys.back());
+      if (!is_held_first) keys = keys.first(keys.size() - 1);
+      last_arrival_ = std::max(last_arrival_, next);
       world_.nodes[arrival.node]->on_arrival(arrival);
     }
     for (const Arrival& arrival : local_) hold(process, arrival);

@@ -25,7 +25,7 @@ struct alignas(64) Process {
   ProcessId id = 0;
   bool is_listed = false;  // for the coming window
   Time wake = kForever;    // its live entry among the worker's sleepers
-  // A heap of arrivals that are beyond the next window or, with several nodes, of all of them.
+  // A heap of arrivals that are beyond the next window or that come from its own nodes.
   std::vector<Arrival> held;
 };
 
@@ -111,6 +111,7 @@ class alignas(64) Worker {
   void prefetch(const Process& process) const;
   template <class Take>
   void take_mail(const Process& process, Take take);
+  std::span<const std::uint64_t> sort_arrivals(Process& process);
   void run_single(Process& process);
   void run_group(Process& process);
   void put_to_rest(Process& process);
@@ -128,6 +129,7 @@ class alignas(64) Worker {
   ArrivalSorter sorter_;
   std::vector<BlockPool::Handle> spent_chunks_;
   std::vector<Arrival> local_;
+  std::vector<Arrival> released_;
   std::vector<Process*> listed_;
   std::vector<Process*> running_;
   std::vector<std::pair<Time, ProcessId>> sleepers_;  // a heap, with stale entries

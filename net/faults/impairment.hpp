@@ -1,7 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <optional>
+#include <cmath>
 #include <vector>
 
 #include "core/random.hpp"
@@ -18,47 +17,33 @@ struct Period {
 
 // One thing wrong with one direction of a link.
 struct LinkFault {
-  enum class Effect : std::uint8_t { loss, down, degrade };
+  enum class Effect : std::uint8_t { loss, bit_errors, down, degrade };
 
   LinkId link = 0;
   Effect effect = Effect::loss;
   Period period = {};
-  double probability = 0;
+  double probability = 0;  // per packet for loss, per bit for bit errors
   Rate rate = 0;
 };
 
 // All the faults of one link. They are known in advance, so the sender settles a packet's fate
-// when it starts to send it.
+// when it starts to send it. Start times must not go back.
 class Impairment {
  public:
   explicit Impairment(Random random) : random_(random) {}
-  void add(const LinkFault& fault) { faults_.push_back(fault); }
+  // In any order, before the run.
+  void add(const LinkFault& fault);
 
-  [[nodiscard]] Rate rate_at(Time time, Rate healthy) const {
-    for (const LinkFault& fault : faults_) {
-      if (fault.effect == LinkFault::Effect::degrade && fault.period.contains(time)) {
-        healthy = std::min(healthy, fault.rate);
-      }
-    }
-    return healthy;
-  }
-
-  [[nodiscard]] bool is_down_between(Time start, Time arrival) const {
-    return std::ranges::any_of(faults_, [&](const LinkFault& fault) {
-      return fault.effect == LinkFault::Effect::down && fault.period.from <= arrival &&
-             start < fault.period.until;
-    });
-  }
-
-  bool corrupts(Time start) {
-    return std::ranges::any_of(faults_, [&](const LinkFault& fault) {
-      return fault.effect == LinkFault::Effect::loss && fault.period.contains(start) &&
-             random_.chance(fault.probability);
-    });
-  }
+  Rate rate_at(Time start, Rate healthy);
+  bool is_down_between(Time start, Time arrival);
+  bool corrupts(Time start, Bytes bytes);
 
  private:
-  std::vector<LinkFault> faults_;
+  // Makes `current_` hold every fault that touches this span, and few others.
+  void focus(Time start, Time end);
+
+  std::vector<LinkFault> coming_;  // a heap, the soonest on top
+  std::vector<LinkFault> current_;
   Random random_;
 };
 

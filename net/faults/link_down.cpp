@@ -3,15 +3,15 @@
 namespace netweave {
 namespace {
 
-void make(const Settings& settings, const Topology& topology, FaultPlan& plan) {
-  add_to_links(settings, topology, {.effect = LinkFault::Effect::down}, plan);
+void make(const Settings& /*settings*/, FaultSite& site) {
+  site.add_to_cables({.effect = LinkFault::Effect::down});
 }
 
 const Registration<FaultMaker> registration{
     {.category = "fault",
      .kind = "link_down",
      .help = "A link loses what is on it, and all that is sent to it until routes avoid it.",
-     .parameters = with_link_keys({})},
+     .parameters = FaultSite::cable_keys({})},
     make};
 
 }  // namespace

@@ -3,17 +3,17 @@
 namespace netweave {
 namespace {
 
-void make(const Settings& settings, const Topology& topology, FaultPlan& plan) {
-  add_to_links(settings, topology,
-               {.effect = LinkFault::Effect::loss, .probability = settings.number("probability")},
-               plan);
+void make(const Settings& settings, FaultSite& site) {
+  site.add_to_cables(
+      {.effect = LinkFault::Effect::loss, .probability = settings.number("probability")});
 }
 
 const Registration<FaultMaker> registration{
     {.category = "fault",
      .kind = "loss",
      .help = "A link corrupts packets at random, acknowledgements and pause frames too.",
-     .parameters = with_link_keys({{"probability", Type::number, "", "Per packet", "0..1"}})},
+     .parameters =
+         FaultSite::cable_keys({{"probability", Type::number, "", "Per packet", "0..1"}})},
     make};
 
 }  // namespace

@@ -30,6 +30,11 @@ std::unique_ptr<Routes> up_down_routes(const Topology& topology);
 // For any graph: all paths of fewest hops. Hosts on the same switches share their table entries.
 std::unique_ptr<Routes> shortest_path_routes(const Topology& topology);
 
+// The same without the links that `is_down` marks, in both directions, by id.
+std::unique_ptr<Routes> surviving_routes(const Topology& topology, std::vector<bool> is_down);
+// Throws the ValueError that the two above would for a fabric that is too large.
+void check_route_table_size(const Topology& topology);
+
 using RoutesMaker = std::function<std::unique_ptr<Routes>(const Topology&)>;
 
 }  // namespace netweave

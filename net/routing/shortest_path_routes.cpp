@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "core/error.hpp"
 #include "core/format.hpp"
@@ -17,14 +18,17 @@ Time round_trip_weight(const Link& link) {
 
 class ShortestPathRoutes final : public Routes {
  public:
-  explicit ShortestPathRoutes(const Topology& topology)
-      : topology_(topology), place_(topology.nodes().size()) {
+  ShortestPathRoutes(const Topology& topology, std::vector<bool> is_down)
+      : topology_(topology), is_down_(std::move(is_down)), place_(topology.nodes().size()) {
     intern({});
     group_hosts();
     if (rows_ * groups_.size() > kMostTableEntries) {
       throw ValueError(fmt::format("its routes need {} table entries; the limit is {}",
                                    rows_ * groups_.size(), kMostTableEntries));
     }
+  }
+
+  void fill() {
     table_.resize(rows_ * groups_.size());
     for (std::uint32_t group = 0; group < groups_.size(); ++group) fill_column(group);
     interned_.clear();
@@ -72,6 +76,12 @@ class ShortestPathRoutes final : public Routes {
     return {port_sets_.data() + set + 1, port_sets_[set]};
   }
 
+  [[nodiscard]] auto live_links(NodeId node) const {
+    return topology_.links_from(node) | std::views::filter([this](const Link& link) {
+             return is_down_.empty() || !is_down_[topology_.link_id(link.src, link.src_port)];
+           });
+  }
+
   PortSet intern(const std::vector<PortId>& ports) {
     const auto [entry, is_new] = interned_.try_emplace(ports, port_sets_.size());
     if (is_new) {
@@ -91,7 +101,7 @@ class ShortestPathRoutes final : public Routes {
       }
       std::map<NodeId, std::vector<PortId>> ports_at_neighbour;
       std::vector<PortId> own_ports;
-      for (const Link& link : topology_.links_from(node)) {
+      for (const Link& link : live_links(node)) {
         ports_at_neighbour[link.dst].push_back(link.dst_port);
         own_ports.push_back(link.src_port);
       }
@@ -129,7 +139,7 @@ class ShortestPathRoutes final : public Routes {
     };
     const std::vector<HostId>& members = groups_[group].hosts;
     for (const HostId host : members) {
-      for (const Link& link : topology_.links_from(host)) offer(link, {.hops = 0});
+      for (const Link& link : live_links(host)) offer(link, {.hops = 0});
     }
     std::vector<PortId> nearer_ports;
     for (std::size_t next = 0; next < queue.size();
@@ -137,7 +147,7 @@ class ShortestPathRoutes final : public Routes {
       const NodeId node = queue[next];
       const bool is_host = topology_.is_host(node);
       nearer_ports.clear();
-      for (const Link& link : topology_.links_from(node)) {
+      for (const Link& link : live_links(node)) {
         if (!is_host) offer(link, distance[node]);
         if (!topology_.is_host(link.dst) && distance[link.dst].hops == distance[node].hops - 1) {
           nearer_ports.push_back(link.src_port);
@@ -162,6 +172,7 @@ class ShortestPathRoutes final : public Routes {
   }
 
   const Topology& topology_;
+  std::vector<bool> is_down_;
   std::vector<Place> place_;
   std::vector<LastHop> last_hops_;
   std::vector<Group> groups_;
@@ -177,7 +188,17 @@ class ShortestPathRoutes final : public Routes {
 }  // namespace
 
 std::unique_ptr<Routes> shortest_path_routes(const Topology& topology) {
-  return std::make_unique<ShortestPathRoutes>(topology);
+  return surviving_routes(topology, {});
+}
+
+std::unique_ptr<Routes> surviving_routes(const Topology& topology, std::vector<bool> is_down) {
+  auto routes = std::make_unique<ShortestPathRoutes>(topology, std::move(is_down));
+  routes->fill();
+  return routes;
+}
+
+void check_route_table_size(const Topology& topology) {
+  const ShortestPathRoutes unfilled(topology, {});
 }
 
 }  // namespace netweave

@@ -11,8 +11,11 @@ const SectionRegistration section{{
     .help = "Marking of data packets by the length of their egress queue.",
     .parameters =
         {
-            {"kmin", Type::depth, "32us", "No marks up to here; 32us is 400 KB at 100 Gb/s"},
-            {"kmax", Type::depth, "128us", "Every packet is marked above this"},
+            {"kmin", Type::depth, "auto",
+             "No marks up to here; auto is 32us (400 KB at 100 Gb/s), stretched by a round trip "
+             "beyond 20us"},
+            {"kmax", Type::depth, "auto",
+             "Every packet is marked above this; auto is 128us, stretched likewise"},
             {"pmax", Type::number, "0.2", "The probability just below kmax", "0..1"},
             {"at", Type::choice, "dequeue", "When the queue is looked at", "enqueue dequeue"},
             {"last_hop", Type::flag, "auto",
@@ -45,8 +48,12 @@ EcnCurve read_ecn(const Settings& ecn, Rate rate, bool leads_to_host, const Traf
   for (const Settings& entry : ecn.sections("by_rate")) {
     if (entry.rate("rate") == rate) source = entry;
   }
-  const EcnCurve curve{traffic.depth(source.depth("kmin"), rate),
-                       traffic.depth(source.depth("kmax"), rate), source.number("pmax")};
+  const auto threshold = [&](std::string_view key, Time usual) {
+    return source.has(key) ? traffic.depth(source.depth(key), rate)
+                           : bytes_in(stretched(usual, traffic.round_trip), rate);
+  };
+  const EcnCurve curve{threshold("kmin", 32 * kMicrosecond), threshold("kmax", 128 * kMicrosecond),
+                       source.number("pmax")};
   if (curve.kmax < curve.kmin) {
     source.fail("kmax",
                 fmt::format("is {} at {}, below kmin of {}; set both", format_size(curve.kmax),

@@ -80,9 +80,9 @@ Bytes default_buffer(const std::vector<PortShape>& shapes, const std::vector<Por
   Bytes needed = set_aside;
   for (std::size_t port = 0; port < shapes.size(); ++port) {
     const Rate rate = shapes[port].rate;
-    usual += std::max({static_cast<double>(rate) / (100 * kGbps) * kMiB,
-                       static_cast<double>(bytes_in(traffic.round_trip, rate)),
-                       static_cast<double>(8 * traffic.largest_packet)});
+    usual += static_cast<double>(
+        std::max(bytes_in(stretched(time_for(kMiB, 100 * kGbps), traffic.round_trip), rate),
+                 8 * traffic.largest_packet));
     needed += budgets[port].limit * (std::popcount(lanes) + 1);
   }
   usual *=

@@ -11,7 +11,8 @@ const SectionRegistration topology_section{{
     .name = "topology",
     .help = "The nodes and links.",
     .parameters = {{"link", Type::section, "{}", "The hosts' links, and by default all others",
-                    "link"}},
+                    "link"},
+                   {"server", Type::section, "off", "Groups the hosts into servers", "server"}},
 }};
 
 }  // namespace

@@ -17,6 +17,10 @@ struct Blueprint {
   // One side of the narrowest cut that halves the hosts; empty means the lower-numbered half.
   std::vector<HostId> bisection_half;
 
+  // Whether it has drawn its servers itself, and whether `routes` cross their scale-up switches.
+  bool has_servers = false;
+  bool routes_through_servers = false;
+
   // Each returns the id of the first node that it adds. Names count from 0: host0, leaf0.
   NodeId add_hosts(std::int64_t count);
   NodeId add_switches(const std::string& tier, std::int64_t count);

@@ -18,7 +18,7 @@ TEST_CASE("a fat-tree has the counts of its closed form") {
   CHECK(std::ssize(plan.topology().hosts()) == k * k * k / 4);
   CHECK(std::ssize(plan.topology().nodes()) == (k * k * k / 4) + (5 * k * k / 4));
   CHECK(std::ssize(plan.topology().links()) == 2 * 3 * k * k * k / 4);
-  CHECK(plan.routes().most_hops() == 6);
+  CHECK(plan.network_routes().most_hops() == 6);
 }
 
 TEST_CASE("computed up/down routes are the shortest paths of the graph") {
@@ -28,11 +28,11 @@ TEST_CASE("computed up/down routes are the shortest paths of the graph") {
                "{kind: leaf_spine, leaves: 3, hosts_per_leaf: 2, spines: 2, parallel_links: 2}");
   const FabricPlan plan = plan_of(topology);
   const auto searched = shortest_path_routes(plan.topology());
-  CHECK(searched->most_hops() == plan.routes().most_hops());
+  CHECK(searched->most_hops() == plan.network_routes().most_hops());
   int differing = 0;
   for (NodeId node = 0; node < plan.topology().nodes().size(); ++node) {
     for (const HostId dst : plan.topology().hosts()) {
-      const auto computed = plan.routes().next_hops(node, dst);
+      const auto computed = plan.network_routes().next_hops(node, dst);
       if (node != dst && !std::ranges::equal(computed, searched->next_hops(node, dst))) ++differing;
     }
   }

@@ -112,8 +112,8 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
           "increase_bytes", std::max<Bytes>(1, bytes_in(interval, facts.slowest_link) * 400 / 11)),
       .fast_recovery_steps = settings.integer("fast_recovery_steps"),
       .additive_increase = scaled_rate(settings, "additive_increase", 100 * kMbps, facts),
-      .hyper_increase = scaled_rate(settings, "hyper_increase", kGbps, facts),
-      .min_rate = scaled_rate(settings, "min_rate", 100 * kMbps, facts),
+      .hyper_increase = scaled_rate(settings, "hyper_increase", 500 * kMbps, facts),
+      .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
       .window = RateWindow(settings, facts),
       .sources = NotificationSources::read(settings, 50 * kMicrosecond, facts, scheme)});
   return scheme;
@@ -137,9 +137,9 @@ const Registration<CongestionMaker> registration{
               "Increases that only close in on the target rate", "0..1000"},
              {"additive_increase", Type::rate, "auto", "Auto is 40Mbps per 40Gbps", "1Kbps.."},
              {"hyper_increase", Type::rate, "auto",
-              "Once timer and counter have both passed fast recovery; auto is 400Mbps per 40Gbps",
+              "Once timer and counter have both passed fast recovery; auto is 200Mbps per 40Gbps",
               "1Kbps.."},
-             {"min_rate", Type::rate, "auto", "Auto is 100Mbps per 100Gbps", "1Kbps.."},
+             {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
          }))},
     make};
 

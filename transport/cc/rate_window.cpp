@@ -2,6 +2,7 @@
 
 #include "core/fine_time.hpp"
 #include "core/quantity.hpp"
+#include "net/flow_control.hpp"
 
 namespace netweave {
 
@@ -34,10 +35,7 @@ double scaled_rate(const Settings& settings, std::string_view key, Rate at_100g,
 
 Time scaled_time(const Settings& settings, std::string_view key, Time usual,
                  const TransportFacts& facts) {
-  // The published constants were chosen for round trips up to about this.
-  constexpr Time kClusterRoundTrip = 20 * kMicrosecond;
-  const auto stretched = static_cast<Time>(Wide{usual} * facts.round_trip / kClusterRoundTrip);
-  return settings.time_or(key, std::max(usual, stretched));
+  return settings.time_or(key, stretched(usual, facts.round_trip));
 }
 
 }  // namespace netweave

@@ -76,7 +76,7 @@ void Executor::run_program(Endpoint& endpoint) {
 
 void Executor::start_task(Endpoint& endpoint, const Task& task) {
   if (task.kind == Task::Kind::compute) {
-    resume_at_ = endpoint.now() + task.duration;
+    resume_at_ = endpoint.compute_end(task.duration);
     return;
   }
   Group& group = groups_[task.group];
@@ -94,7 +94,7 @@ void Executor::run_collectives(Endpoint& endpoint, Group& group) {
     if (!group.member.advance(endpoint)) return;
     group.calls.pop_front();
     --open_calls_;
-    const Time usable_at = endpoint.now() + task.duration;
+    const Time usable_at = endpoint.compute_end(task.duration);
     if (task.kind == Task::Kind::blocking_collective) {
       is_blocked_ = false;
       resume_at_ = usable_at;

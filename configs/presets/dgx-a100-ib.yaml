@@ -1,0 +1,7 @@
+# Servers of 8 A100s on NVLink, each GPU with a 200 Gb/s InfiniBand NIC, 20 servers to a leaf.
+extends: ib-400g
+topology:
+  kind: rail
+  server: nvlink_a100
+  link: {rate: 200Gbps}
+  servers_per_leaf: 20

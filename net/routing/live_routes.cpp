@@ -1,0 +1,94 @@
+#include "net/routing/live_routes.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace netweave {
+namespace {
+
+const SectionRegistration section{{
+    .name = "reconvergence",
+    .help = "How routes follow failures and repairs. An outage shorter than a delay goes unnoticed "
+            "by it.",
+    .parameters =
+        {
+            {"local", Type::time, "100us",
+             "Until the nodes at a link's ends use their other equally short links", "0..1000s"},
+            {"global", Type::time, "20ms", "Until all nodes use the shortest paths that are left",
+             "0..1000s"},
+        },
+}};
+
+}  // namespace
+
+LiveRoutes::LiveRoutes(const Topology& whole, const Topology& network, const Routes& healthy,
+                       const FaultPlan& faults, const Settings& reconvergence)
+    : network_(network), healthy_(healthy), current_(&healthy) {
+  const Time local = reconvergence.time("local");
+  const Time global = reconvergence.time("global");
+  for (const LinkFault& fault : faults.links) {
+    const Link& link = whole.links()[fault.link];
+    const bool is_routed =
+        link.src < network.nodes().size() && link.src_port < network.links_from(link.src).size();
+    if (fault.effect != LinkFault::Effect::down || !is_routed) continue;
+    // A link that works only one way is taken down.
+    for (const LinkId id :
+         {network.link_id(link.src, link.src_port), network.link_id(link.dst, link.dst_port)}) {
+      schedule(id, fault.period, local, false);
+      schedule(id, fault.period, global, true);
+    }
+  }
+  if (changes_.empty()) return;
+  std::ranges::stable_sort(changes_, std::greater{}, &Change::time);
+  last_change_ = changes_.front().time;
+  local_outages_.resize(network.links().size());
+  global_outages_.resize(network.links().size());
+  survivors_.resize(network.nodes().size());
+  try {
+    if (std::ranges::any_of(changes_, &Change::is_global)) check_route_table_size(network);
+  } catch (const ValueError& error) {
+    reconvergence.fail("global", error.what());
+  }
+  advance(0);
+}
+
+void LiveRoutes::schedule(LinkId link, const Period& outage, Time delay, bool is_global) {
+  const Time noticed = outage.from == 0 ? 0 : outage.from + delay;
+  if (noticed >= outage.until) return;
+  changes_.push_back({noticed, link, 1, is_global});
+  if (outage.until != kForever) changes_.push_back({outage.until + delay, link, -1, is_global});
+}
+
+void LiveRoutes::advance(Time now) {
+  bool reconverges = false;
+  for (; next_change() <= now; changes_.pop_back()) {
+    const Change& change = changes_.back();
+    (change.is_global ? global_outages_ : local_outages_)[change.link] += change.step;
+    reconverges |= change.is_global;
+  }
+  if (reconverges) {
+    const std::vector<bool> is_down(global_outages_.begin(), global_outages_.end());
+    reconverged_.reset();
+    if (std::ranges::count(is_down, true) > 0) reconverged_ = surviving_routes(network_, is_down);
+    current_ = reconverged_ ? reconverged_.get() : &healthy_;
+  }
+  for (auto& survivors : survivors_) survivors.reset();
+  for (LinkId link = 0; link < local_outages_.size(); ++link) {
+    if (local_outages_[link] > 0)
+      survivors_[network_.links()[link].src] = std::make_unique<Survivors>();
+  }
+}
+
+std::span<const PortId> LiveRoutes::next_hops(NodeId node, HostId dst) const {
+  const std::span<const PortId> ports = current_->next_hops(node, dst);
+  if (!survivors_[node]) return ports;
+  const auto [entry, is_new] = survivors_[node]->try_emplace({ports.data(), ports.size()});
+  if (is_new) {
+    std::ranges::copy_if(ports, std::back_inserter(entry->second), [&](PortId port) {
+      return local_outages_[network_.link_id(node, port)] == 0;
+    });
+  }
+  return entry->second;
+}
+
+}  // namespace netweave

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "core/settings.hpp"
+#include "net/faults/fault.hpp"
+#include "net/routing/routes.hpp"
+
+namespace netweave {
+
+// The routes of a fabric whose links fail. Soon after a failure the nodes at its two ends stop
+// using the link; much later all nodes change to the shortest paths of what is left. Repairs take
+// as long to be noticed. A link that is down from the start is avoided from the start.
+class LiveRoutes final : public Routes {
+ public:
+  // `whole` numbers the faults' links; `network` is the part of it that `healthy` routes. All
+  // three must outlive this.
+  LiveRoutes(const Topology& whole, const Topology& network, const Routes& healthy,
+             const FaultPlan& faults, const Settings& reconvergence);
+
+  [[nodiscard]] std::span<const PortId> next_hops(NodeId node, HostId dst) const override;
+  [[nodiscard]] std::vector<LinkId> longest_route() const override {
+    return healthy_.longest_route();
+  }
+  [[nodiscard]] int most_hops() const override { return healthy_.most_hops(); }
+  [[nodiscard]] bool is_uniform() const override { return false; }
+
+  [[nodiscard]] bool ever_change() const { return last_change_ != kNever; }
+  [[nodiscard]] Time last_change() const { return last_change_; }
+  [[nodiscard]] Time next_change() const {
+    return changes_.empty() ? kForever : changes_.back().time;
+  }
+  // Makes the changes that are due. No other thread may be running.
+  void advance(Time now);
+
+ private:
+  struct Change {
+    Time time;
+    LinkId link;  // of the network
+    int step;     // +1 when it is found down, -1 when found up again
+    bool is_global;
+  };
+  // The live ports of the port sets that a node with a dead port has been given.
+  using Survivors = std::map<std::pair<const PortId*, std::size_t>, std::vector<PortId>>;
+
+  void schedule(LinkId link, const Period& outage, Time delay, bool is_global);
+
+  const Topology& network_;
+  const Routes& healthy_;
+  const Routes* current_;
+  std::unique_ptr<Routes> reconverged_;
+  std::vector<Change> changes_;  // the latest first
+  Time last_change_ = kNever;
+  std::vector<int> local_outages_;  // by link
+  std::vector<int> global_outages_;
+  // By node; null while all its ports are live. Each is filled only by its node's own thread.
+  std::vector<std::unique_ptr<Survivors>> survivors_;
+};
+
+}  // namespace netweave

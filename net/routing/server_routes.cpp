@@ -1,0 +1,57 @@
+#include "net/routing/server_routes.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "net/topologies/server.hpp"
+
+namespace netweave {
+namespace {
+
+class ServerRoutes final : public Routes {
+ public:
+  explicit ServerRoutes(const Topology& topology)
+      : topology_(topology), first_port_(topology.nodes().size()) {
+    for (NodeId node = 0; node < first_port_.size(); ++node) {
+      const auto links = topology.links_from(node);
+      const auto first = std::ranges::find_if(
+          links, [&](const Link& link) { return topology.nodes()[link.dst].tier == kScaleUpTier; });
+      first_port_[node] = static_cast<PortId>(first - links.begin());
+      ports_.resize(std::max(ports_.size(), links.size()));
+    }
+    std::iota(ports_.begin(), ports_.end(), PortId{0});
+  }
+
+  [[nodiscard]] std::span<const PortId> next_hops(NodeId node, HostId dst) const override {
+    const std::span<const Link> last_links = inner_links(dst);
+    if (topology_.is_host(node)) {
+      const std::span<const Link> first_links = inner_links(node);
+      const bool shares_switches =
+          std::ranges::equal(first_links, last_links, {}, &Link::dst, &Link::dst);
+      return {ports_.data() + first_port_[node], shares_switches ? first_links.size() : 0};
+    }
+    const auto last = std::ranges::find(last_links, node, &Link::dst);
+    if (last == last_links.end()) return {};
+    return {&ports_[last->dst_port], 1};
+  }
+  [[nodiscard]] std::vector<LinkId> longest_route() const override { return {}; }
+  [[nodiscard]] int most_hops() const override { return 2; }
+  [[nodiscard]] bool is_uniform() const override { return false; }
+
+ private:
+  [[nodiscard]] std::span<const Link> inner_links(HostId host) const {
+    return topology_.links_from(host).subspan(first_port_[host]);
+  }
+
+  const Topology& topology_;
+  std::vector<PortId> first_port_;  // by node: that leads to a scale-up switch
+  std::vector<PortId> ports_;       // 0, 1, 2 and so on
+};
+
+}  // namespace
+
+std::unique_ptr<Routes> server_routes(const Topology& topology) {
+  return std::make_unique<ServerRoutes>(topology);
+}
+
+}  // namespace netweave
