@@ -51,9 +51,8 @@ Packet Sender::next_packet(Time now, int sharing) {
   last_sent_at_ = now;
   last_sent_bytes_ = record.wire_bytes;
   pace();
-  // However ACKs are coalesced, the control gets to hear something each round trip.
-  const bool is_overdue =
-      now - std::max(last_heard_, ack_requested_at_) > profile_.facts.round_trip;
+  // However ACKs are coalesced, the control gets a measurement each round trip.
+  const bool is_overdue = now - ack_requested_at_ > profile_.facts.round_trip;
   if (is_overdue) ack_requested_at_ = now;
   packet.asks_for_ack = is_overdue || packet.ends_message || packet.is_resent ||
                         control_->is_held ||
@@ -153,6 +152,7 @@ int Sender::on_ack(const Packet& ack, std::span<const HopRecord> hops, Time now)
   const Time rtt = rtt_of(ack, widen(ack.sequence, board_.first()), now);
   if (rtt != kNever) {
     last_rtt_ = rtt;
+    ack_requested_at_ = now;
     latest_arrived_ = std::max(latest_arrived_, now - rtt);
   }
   const Bytes bytes = std::max<Bytes>(0, widen(ack.byte_count, reported_) - reported_);

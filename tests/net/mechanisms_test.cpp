@@ -104,8 +104,13 @@ TEST_CASE("a ring of lossless switches deadlocks, and the cycle is named") {
 
 TEST_CASE("the watchdog breaks that deadlock, and the flows finish") {
   Overrides overrides = ring();
-  overrides.push_back(std::string("switch.flow_control.watchdog=") +
-                      GENERATE("on", "{detect: 100us, restore: 100us}"));
+  overrides.emplace_back("switch.flow_control.watchdog=on");
+  if (GENERATE(false, true)) {
+    // Go-back-N would rewind into the next deadlock for ever at this pace.
+    overrides.insert(overrides.end(),
+                     {"switch.flow_control.watchdog={detect: 100us, restore: 100us}",
+                      "transport.recovery=selective"});
+  }
   const Outcome run = simulate(kStar, overrides);
   run.require_sound();
   CHECK(run.drops(DropCause::watchdog) > 0);

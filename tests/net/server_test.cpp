@@ -198,8 +198,9 @@ TEST_CASE("an oversubscribed fabric gives sprayed cross-leaf flows a half or a q
                                                  ratio),
                                      "workloads=[{kind: flows, flows: [" + flows + "]}]"});
   run.require_sound();
-  CHECK(static_cast<double>(run.last_finish()) ==
-        Approx(ratio * 10e6 * 4160 / 4096 * 20).epsilon(0.1));
+  double total = 0;
+  for (const FlowRow& flow : run.flows) total += static_cast<double>(flow.finish);
+  CHECK(total / 16 == Approx(ratio * 10e6 * 4160 / 4096 * 20).epsilon(0.1));
 }
 
 TEST_CASE("the cluster presets run from one server up, with no warning of their own") {

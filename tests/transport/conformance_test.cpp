@@ -1,5 +1,6 @@
 // What every registered congestion control must do at its defaults.
 #include <algorithm>
+#include <numeric>
 
 #include "core/format.hpp"
 #include "core/registry.hpp"
@@ -47,19 +48,27 @@ TEST_CASE("every control keeps a shared bottleneck busy and starves no flow") {
                Dumbbell{400, 25, 1, 40}, Dumbbell{10, 10, 1000, 1500});
   const std::string coalescing = GENERATE("0", "1MB");
   CAPTURE(kind, shape.host_gbps, shape.bottleneck_gbps, shape.delay_us, coalescing);
-  const Outcome run = simulate(
-      "telemetry: off",
-      with_control(
-          kind, {shape.topology(), incast(4, "1TB"), "transport.ack_every=" + coalescing,
-                 fmt::format("transport.mtu={}", shape.bottleneck_gbps > 1000 ? "64KiB" : "9000B"),
-                 fmt::format("stop.time={}ms", shape.milliseconds)}));
-  REQUIRE(run.status == Status::time_limit);
-  const double capacity = shape.bottleneck_gbps * 1e6 / 8 * shape.milliseconds;
-  double total = 0;
-  for (const FlowRow& flow : run.flows) total += static_cast<double>(flow.delivered_bytes);
-  const auto least = std::ranges::min(run.flows, {}, &FlowRow::delivered_bytes).delivered_bytes;
-  CHECK(total / capacity > 0.75);
-  CHECK(static_cast<double>(least) / (total / 4) > 0.3);
+  const auto after = [&](int milliseconds) {
+    const Outcome run = simulate(
+        "telemetry: off",
+        with_control(kind, {shape.topology(), incast(4, "1TB"), "transport.ack_every=" + coalescing,
+                            fmt::format("transport.mtu={}",
+                                        shape.bottleneck_gbps > 1000 ? "64KiB" : "9000B"),
+                            fmt::format("stop.time={}ms", milliseconds)}));
+    REQUIRE(run.status == Status::time_limit);
+    return run.flows;
+  };
+  // The first period is left to recover from four line-rate starts.
+  const std::vector<FlowRow> before = after(shape.milliseconds);
+  std::vector<double> bytes;
+  for (const FlowRow& flow : after(2 * shape.milliseconds)) {
+    bytes.push_back(
+        static_cast<double>(flow.delivered_bytes - before[bytes.size()].delivered_bytes));
+  }
+  const double total = std::reduce(bytes.begin(), bytes.end());
+  CHECK(total / (shape.bottleneck_gbps * 1e6 / 8 * shape.milliseconds) > 0.75);
+  // TIMELY has no fixed point at which flows are equal (Zhu et al., CoNEXT 2016).
+  CHECK(std::ranges::min(bytes) / (total / 4) > (kind == "timely" ? 0.1 : 0.3));
 }
 
 TEST_CASE("every control finishes messages of every size at every rate") {

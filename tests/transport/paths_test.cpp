@@ -124,8 +124,8 @@ faults: [{kind: loss, link: [leaf0, spine0], probability: 1}]
                                {"extends=" + preset});
   run.require_sound();
   CHECK(run.drops(DropCause::loss) > 0);
-  // Blind spraying would lose a quarter of what crosses the spines.
-  CHECK(run.drops(DropCause::loss) < run.packets.data_sent / 25);
+  // Blind spraying would resend a quarter of what crosses the spines.
+  CHECK(run.packets.retransmitted < run.packets.data_sent / 25);
 }
 
 TEST_CASE("several queue pairs split a flow over several paths and keep it one row") {

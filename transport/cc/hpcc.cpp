@@ -127,10 +127,16 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
   // A hop count and 8 B a switch, with room for five as in the paper.
   const Bytes overhead =
       settings.size_or("telemetry", 2 + (8 * std::max<Bytes>(5, facts.most_switches)));
+  // Measurements are noisy by a packet, and the step must outweigh that or slow flows starve. The
+  // published 40 Mb/s are 2% of a 1,000 B packet a round trip.
+  const Rate step =
+      std::max(facts.slowest_link / 2500,
+               static_cast<Rate>(0.02 * static_cast<double>(facts.mtu) * kBitPicosPerByteSecond /
+                                 static_cast<double>(facts.round_trip)));
   return {.create = control_factory<Hpcc>(Parameters{
               .target_utilisation = settings.number("eta"),
               .max_stage = settings.integer("max_stage"),
-              .additive_increase = scaled_rate(settings, "additive_increase", 40 * kMbps, facts),
+              .additive_increase = static_cast<double>(settings.rate_or("additive_increase", step)),
               .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
               .reacts_fast = settings.flag("fast_react"),
               .has_rate_per_hop = settings.flag("rate_per_hop"),
@@ -155,7 +161,8 @@ const Registration<CongestionMaker> registration{
              {"eta", Type::number, "0.95", "Target utilisation", "0.01..1"},
              {"max_stage", Type::integer, "0", "Additive steps before a multiplicative increase",
               "0.."},
-             {"additive_increase", Type::rate, "auto", "Auto is 40Mbps per 100Gbps"},
+             {"additive_increase", Type::rate, "auto",
+              "Auto is 40Mbps per 100Gbps, and at least 2% of a packet a round trip"},
              {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
              {"fast_react", Type::flag, "true", "Whether each ACK counts, or one a round trip"},
              {"rate_per_hop", Type::flag, "false",
