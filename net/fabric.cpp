@@ -51,6 +51,8 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
     auto& impairment = wirings[link.src].details[link.src_port].impairment;
     if (!impairment) impairment = std::make_unique<Impairment>(Random(seed, fault.link, "loss"));
     impairment->add(fault);
+    if (fault.scales_thresholds)
+      wirings[link.src].details[link.src_port].threshold_rate = fault.rate;
     wirings[link.src].ports[link.src_port].is_plain = false;
   };
   for (LinkId link = 0; link < topology().links().size(); ++link) {
@@ -130,7 +132,13 @@ const SwitchPlan& Fabric::plan_switch(const Wiring& wiring, const TrafficFacts& 
   std::vector<PortShape> shapes;
   for (std::size_t port = 0; port < wiring.ports.size(); ++port) {
     const PortSpec& spec = wiring.details[port].spec;
-    shapes.push_back({spec.rate, spec.loop, wiring.ports[port].leads_to_host});
+    const Rate scaled = wiring.details[port].threshold_rate;
+    // Headroom and credits must still suit what arrives at the full rate.
+    if (scaled != 0 && model.flow_control.kind != FlowControl::Kind::none) {
+      model.settings.fail("flow_control", "must be none where a fault has scale_thresholds");
+    }
+    shapes.push_back(
+        {scaled != 0 ? scaled : spec.rate, spec.loop, wiring.ports[port].leads_to_host});
   }
   return switch_plans_.try_emplace({&model, shapes}, model, shapes, traffic).first->second;
 }

@@ -57,6 +57,7 @@ struct PortSpec {
 
 // What only congestion and faults touch.
 struct PortDetail {
+  Rate threshold_rate = 0;  // in place of the link's own, where a fault scales the thresholds
   struct Lane {
     Time blocked_since = 0;
     Time paused_until = 0;

@@ -1,6 +1,19 @@
 """Against results that other simulators gave."""
 
+import subprocess
+import sys
+
 import pytest
+
+
+@pytest.mark.parametrize("peer", ["ns3", "htsim", "plans"])
+def test_quick_comparisons_are_within_their_bounds(netweave, root, shared, peer):
+    words = ["--netweave", netweave.path, "--shared", shared, "--quick", f"--only=^{peer}/"]
+    done = subprocess.run(
+        [sys.executable, root / "scripts/validate.py", *words], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "| ok |" in done.stdout
 
 
 def test_sprayed_permutation_matches_htsim(netweave, shared):

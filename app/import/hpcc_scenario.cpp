@@ -210,6 +210,7 @@ class HpccImporter {
     const double scale = config_.number("INT_MULTI");
     set("transport.cc.sent_unit", fmt::format("{}B", 128 * scale), "INT_MULTI");
     set("transport.cc.queue_unit", fmt::format("{}B", 80 * scale), "INT_MULTI");
+    set("transport.cc.time_unit", "1ns");
   }
 
   void add_timely() {
@@ -270,6 +271,7 @@ class HpccImporter {
       add("LINK_DOWN",
           fmt::format("{{kind: link_down, link: [{}, {}], at: {}}}", name(words[1]), name(words[2]),
                       format_time((2 * kSecond) + parse_time(words[0] + "us"))));
+      set("reconvergence", "{local: 0us, global: 0us}", "LINK_DOWN");
     }
     if (!faults.children.empty()) scenario_.set("faults", std::move(faults));
   }

@@ -24,6 +24,7 @@ struct LinkFault {
   Period period = {};
   double probability = 0;  // per packet for loss, per bit for bit errors
   Rate rate = 0;
+  bool scales_thresholds = false;
 };
 
 // All the faults of one link. They are known in advance, so the sender settles a packet's fate

@@ -38,26 +38,7 @@ def tolerances(case: str, algorithm: str) -> dict[str, float | None]:
     return bounds | ({"victim FCT": 0.20} if case == "e_victim_buf4" else {})
 
 
-def speed_links_up(program: Program, folder: Path, config: Path) -> Path:
-    """A copy of the experiment whose links are as fast as ns-3's whole nanoseconds make them."""
-    text = config.read_text()
-    words = text.split()
-    overhead = {"3": 90, "7": 56}.get(words[words.index("CC_MODE") + 1], 48)
-    bits = 8 * (int(words[words.index("PACKET_PAYLOAD_SIZE") + 1]) + overhead)
-    topology = (folder / "topology.txt").read_text()
-    for gbps in (100, 400):
-        faster = round(bits / (bits // gbps) * 1e9)
-        topology = topology.replace(f"{gbps}Gbps", f"{faster}bps")
-        text = text.replace(f" {gbps}000000000 ", f" {faster} ")
-    (program.folder / "topology.txt").write_text(topology)
-    (program.folder / "flow.txt").write_text((folder / "flow.txt").read_text())
-    (program.folder / "config.txt").write_text(text)
-    return program.folder / "config.txt"
-
-
-def compare(
-    folder: Path, algorithm: str, runs: list[str], fast_links: bool, program: Program
-) -> list[Figure]:
+def compare(folder: Path, algorithm: str, runs: list[str], program: Program) -> list[Figure]:
     victim = (folder / "flow.txt").read_text().split()[1:3]
     theirs = [
         measures(
@@ -67,8 +48,6 @@ def compare(
     ]
     config = folder / f"config_{algorithm}.txt"
     scenario = program.folder / "scenario.yaml"
-    if fast_links:
-        config = speed_links_up(program, folder, config)
     program("import", "hpcc", config, "-o", scenario)
     ours = []
     for seed in range(1, program.seeds + 1):
@@ -84,7 +63,7 @@ def compare(
     return [figure for figure in figures if figure.ours or figure.theirs]
 
 
-def cases(reference: Path, fast_links: bool = False) -> Iterator[Case]:
+def cases(reference: Path) -> Iterator[Case]:
     runs = defaultdict(list)
     for row in read_rows(reference / "ns3-hpcc/results.csv"):
         suffix = "" if row["seed"] == "1" else f"_seed{row['seed']}"
@@ -93,5 +72,5 @@ def cases(reference: Path, fast_links: bool = False) -> Iterator[Case]:
         yield Case(
             f"ns3/{case}/{algorithm}",
             is_quick=not case.startswith(("c_", "d_")),
-            measure=partial(compare, reference / "ns3-hpcc" / case, algorithm, names, fast_links),
+            measure=partial(compare, reference / "ns3-hpcc" / case, algorithm, names),
         )

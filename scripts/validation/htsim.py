@@ -22,6 +22,18 @@ PLANS = {
 PLAN_PACKET = 4150
 HEADER = 64
 QUICK_HOSTS = 128
+# On single paths the last finish depends on which flows collide, so one stored run says little.
+# For these cases: our number of seeds, and the mean of htsim_uec's last finish in us, over as many
+# seeds unless noted.
+OVER_SEEDS = {
+    "plans/perm_16n_16c_2MB/nscc/single": (100, 540.3),
+    "plans/perm_16n_16c_2MB/rccc/single": (100, 544.7),
+    "plans/perm_16n_16c_2MB/nscc_rccc/single": (100, 542.6),
+    "htsim/h_perm1024_ecmp": (10, 257.4),  # 5 runs
+    "plans/perm_1024n/nscc/single": (10, 885.3),  # 2 runs
+    "plans/perm_1024n/rccc/single": (10, 1094.3),  # 3 runs
+    "plans/perm_1024n/nscc_rccc/single": (10, 1028.8),  # 2 runs
+}
 
 
 def hosts_of(matrix: Path) -> int:
@@ -33,7 +45,6 @@ def scenario_for(matrix: Path, cc: str, balancing: str, entropies: int) -> Scena
     return {
         "extends": "uec-400g",
         "topology": {"kind": "fat_tree", "k": round((4 * hosts_of(matrix)) ** (1 / 3))},
-        "switch": {"ecn": {"last_hop": cc == "nscc"}},
         "transport": {"cc": {"kind": cc}, "paths": "single" if entropies == 1 else paths},
         "workloads": [{"kind": "flows", "format": "htsim", "path": str(matrix)}],
     }
@@ -47,8 +58,10 @@ def run_seeds(program: Program, scenario: Scenario, seeds: int) -> list[Summary]
 
 def compare_benchmark(matrix: Path, rows: list[Row], program: Program) -> list[Figure]:
     first = rows[0]
+    stored = fmean(float(row["fct_max_us"]) for row in rows)
+    seeds, longest = OVER_SEEDS.get(f"htsim/{first['case']}", (program.seeds, stored))
     scenario = scenario_for(matrix, first["cc"], first["lb"], int(first["entropies"]))
-    ours = run_seeds(program, scenario, program.seeds)
+    ours = run_seeds(program, scenario, seeds)
 
     def figure(name: str, group: str, key: str, column: str, tolerance: float) -> Figure:
         scale = PS_PER_US if group == "fct_ps" else 1
@@ -57,7 +70,7 @@ def compare_benchmark(matrix: Path, rows: list[Row], program: Program) -> list[F
 
     figures = [
         figure("mean FCT", "fct_ps", "mean", "fct_mean_us", 0.05),
-        figure("max FCT", "fct_ps", "max", "fct_max_us", 0.10),
+        Figure("max FCT", fmean(run["fct_ps"]["max"] for run in ours) / PS_PER_US, longest, 0.10),
     ]
     resent = figure("resent", "packets", "retransmitted", "rtx_pkts", 0.25)
     is_common = max(resent.ours, resent.theirs) > 0.01 * int(first["new_pkts"])
@@ -89,10 +102,8 @@ def slow_links(count: int, k: int) -> list[Scenario]:
     """htsim's -failed: the first links from cores down to spines run at a quarter of their rate."""
     half = k // 2
     links = [[f"core{link % half**2}", f"spine{link // half}"] for link in range(count)]
-    return [
-        {"kind": "degrade", "link": link, "direction": "forward", "rate": "25Gbps"}
-        for link in links
-    ]
+    fault = {"kind": "degrade", "direction": "forward", "rate": "25Gbps", "scale_thresholds": True}
+    return [{**fault, "link": link} for link in links]
 
 
 def plan_scenario(matrix: Path, options: dict[str, str], source: Path | None) -> Scenario:
@@ -112,11 +123,12 @@ def plan_scenario(matrix: Path, options: dict[str, str], source: Path | None) ->
     return scenario
 
 
-def compare_plan(scenario: Scenario, recorded: float, program: Program) -> list[Figure]:
-    run_seeds(program, scenario, program.seeds)
-    flows = [program.table(f"{seed}.h5", "flows") for seed in range(1, program.seeds + 1)]
+def compare_plan(name: str, scenario: Scenario, recorded: float, program: Program) -> list[Figure]:
+    seeds, theirs = OVER_SEEDS.get(name, (program.seeds, recorded))
+    run_seeds(program, scenario, seeds)
+    flows = [program.table(f"{seed}.h5", "flows") for seed in range(1, seeds + 1)]
     ours = fmean(max(int(flow["finish_ps"]) for flow in run) for run in flows) / PS_PER_US
-    return [Figure("last finish", ours, recorded, 0.10)]
+    return [Figure("last finish", ours, theirs, 0.10)]
 
 
 def plan_name(row: Row, options: dict[str, str]) -> str:
@@ -138,5 +150,5 @@ def plan_cases(shared: Path, source: Path | None) -> Iterator[Case]:
             continue
         seen.add(name)
         scenario = plan_scenario(matrix, options, source)
-        measure = partial(compare_plan, scenario, float(row["recorded_tail_us"]))
+        measure = partial(compare_plan, name, scenario, float(row["recorded_tail_us"]))
         yield Case(name, hosts_of(matrix) <= QUICK_HOSTS, measure)

@@ -71,6 +71,7 @@ def test_faults(netweave, config):
     loss, down = scenario["faults"]
     assert (loss["link"], loss["probability"]) == (["switch3", "switch4"], 0.01)
     assert (down["link"], down["at"]) == (["host1", "switch3"], "2.0005s")
+    assert scenario["reconvergence"] == {"local": "0us", "global": "0us"}
 
 
 @pytest.mark.parametrize(

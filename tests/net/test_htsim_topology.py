@@ -81,6 +81,15 @@ def test_what_is_not_followed_gives_a_warning(netweave):
     assert "t.topo:18: Queue_Up" in queue
 
 
+def test_a_failed_link_is_avoided_from_the_start(netweave):
+    matrix = "0->11 start 0 size 2000000\nfailure switch_type AGG switch_id 1 link_id 1\n"
+    summary = netweave.run(scenario(netweave, matrix=matrix), "-o", "r.h5")
+    assert (summary["status"], summary["packets"]["dropped"]) == ("complete", 0)
+    sent = {(src, dst): size for src, dst, size in links(netweave)}
+    assert sent["spine1", "core3"] == sent["core3", "spine1"] == 0
+    assert sent["spine1", "core1"] > 0
+
+
 @pytest.mark.parametrize(("switch", "link", "cause"), [(6, 0, "no spine6"), (0, 2, "below 2")])
 def test_a_failure_must_name_a_link(netweave, switch, link, cause):
     matrix = f"0->1 start 0 size 1\nfailure switch_type AGG switch_id {switch} link_id {link}\n"

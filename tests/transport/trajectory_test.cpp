@@ -89,6 +89,8 @@ TEST_CASE("HPCC can keep a rate for each hop, and skip hops without a queue") {
   CHECK(rate_after("skip_empty_hops: true", 1) == 100);
   // The counts read 0, 140 KB and 210 KB on the first hop, and 0, 70 KB and 210 KB on the second.
   CHECK(rate_after("sent_unit: 70KB", 1) == Approx((100 * 0.8 * 15 / 14) + 1));
+  // The clock reads 0, 10 us and 20 us, so both samples are 1.2 and each has the weight 10/12.
+  CHECK(rate_after("time_unit: 10us", 1) == Approx((100 * 0.8 / (1.2 - (0.2 / 36))) + 1));
 }
 
 TEST_CASE("NSCC increases by delay and decreases by marks") {

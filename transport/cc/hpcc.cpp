@@ -17,6 +17,7 @@ struct Parameters {
   bool skips_empty_hops;
   Bytes sent_unit;
   Bytes queue_unit;
+  Time time_unit;
   RateWindow window;
 };
 
@@ -32,7 +33,9 @@ struct Sample {
   double span = 0;
 };
 
-double in_units(Bytes bytes, Bytes unit) { return static_cast<double>(bytes - (bytes % unit)); }
+double in_units(std::int64_t value, std::int64_t unit) {
+  return static_cast<double>(value - (value % unit));
+}
 
 class Hpcc final : public CongestionControl {
  public:
@@ -87,7 +90,8 @@ class Hpcc final : public CongestionControl {
   // Sets a record against its predecessor, and replaces that.
   Sample measure(const HopRecord& now, HopRecord& previous) const {
     const HopRecord before = std::exchange(previous, now);
-    const auto elapsed = static_cast<double>(now.time - before.time);
+    const Time tick = parameters_.time_unit;
+    const auto elapsed = static_cast<double>(((now.time / tick) - (before.time / tick)) * tick);
     if (now.link != before.link || elapsed <= 0) return {};
     const auto capacity = static_cast<double>(now.rate);
     const double sent = in_units(now.tx_bytes, parameters_.sent_unit) -
@@ -143,6 +147,7 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
               .skips_empty_hops = settings.flag("skip_empty_hops"),
               .sent_unit = settings.size("sent_unit"),
               .queue_unit = settings.size("queue_unit"),
+              .time_unit = settings.time("time_unit"),
               .window = RateWindow(settings, facts)}),
           .repaces = true,
           .needs_hop_records = true,
@@ -172,6 +177,7 @@ const Registration<CongestionMaker> registration{
              {"sent_unit", Type::size, "1B",
               "A port reports the bytes that it has sent in whole multiples of this", "1B..1MiB"},
              {"queue_unit", Type::size, "1B", "The same for its queue", "1B..1MiB"},
+             {"time_unit", Type::time, "1ps", "The same for the time", "1ps..1s"},
              {"telemetry", Type::size, "auto",
               "Added to each packet and ACK; auto is 42B, or more beyond five switches", "0..4KiB"},
          })},
