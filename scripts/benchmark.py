@@ -27,6 +27,7 @@ HTSIM_OPTIONS = (
 LARGE_FABRICS = {
     "leaf_spine": ["topology={kind: leaf_spine, leaves: 512, hosts_per_leaf: 256, spines: 256}"],
     "dragonfly_plus": ["topology={kind: dragonfly_plus, leaves_per_group: 32, groups: 128}"],
+    "dgx-h100-ib": ["extends=dgx-h100-ib", "topology={kind: rail, servers: 16384}"],
     "torus": ["topology={kind: torus, dims: [32, 64, 64]}"],
 }
 

@@ -1,6 +1,7 @@
 #include "net/analysis/inventory.hpp"
 
 #include "net/physical_layer.hpp"
+#include "net/topologies/server.hpp"
 
 namespace netweave {
 namespace {
@@ -55,10 +56,10 @@ Inventory take_inventory(const Topology& network) {
 
 bool is_switch(const Topology& network, NodeId node) {
   const NodeSpec& spec = network.nodes()[node];
-  return !spec.is_host && spec.tier != "nic" && spec.tier != "scale_up";
+  return !spec.is_host && spec.tier != kNicTier && spec.tier != kScaleUpTier;
 }
 
-bool is_nic(const Topology& network, NodeId node) { return network.nodes()[node].tier == "nic"; }
+bool is_nic(const Topology& network, NodeId node) { return network.nodes()[node].tier == kNicTier; }
 
 bool is_cable(const Topology& network, const Link& link) {
   const std::uint32_t server = network.nodes()[link.src].server;

@@ -31,7 +31,7 @@ LatencyBudget latency_budget(const FabricPlan& plan, Bytes packet) {
     Bytes awaited = packet + link.spec.frame_overhead;
     // A switch cannot cut through onto a faster link, which would run dry.
     if (hop + 1 < route.size() && network.links()[route[hop + 1]].spec.rate <= link.spec.rate) {
-      const Bytes head = plan.model_of(link.dst).cut_through;
+      const Bytes head = plan.cut_through_at(link.dst, link);
       if (head != 0) awaited = std::min(awaited, head);
     }
     serialisation += ByteClock(link.spec.rate).fine_duration(awaited);

@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "net/physical_layer.hpp"
+#include "net/topologies/server.hpp"
 
 namespace netweave {
 namespace {
@@ -22,6 +23,14 @@ bool is_printable(const std::string& text) {
          std::ranges::none_of(text, [](unsigned char letter) { return letter < ' '; });
 }
 
+// A scale-up switch joins the GPUs and NICs of its server, and a NIC serves only its own GPUs.
+bool may_join(const NodeSpec& node, const NodeSpec& other) {
+  if (node.tier == kScaleUpTier) {
+    return node.server == other.server && (other.is_host || other.tier == kNicTier);
+  }
+  return node.tier != kNicTier || !other.is_host || node.server == other.server;
+}
+
 }  // namespace
 
 GraphBuilder::GraphBuilder(const Settings& topology)
@@ -31,6 +40,13 @@ void GraphBuilder::add_node(const std::string& id, NodeSpec node, const Location
   if (!is_printable(node.name) || !(node.is_host || is_printable(node.tier))) {
     throw InputError(where, "a node's name and tier must each be one line of text");
   }
+  if ((node.tier == kScaleUpTier || node.tier == kNicTier) && node.server == kNoId) {
+    throw InputError(
+        where,
+        fmt::format("'{}' is in no server, and the tier '{}' is kept for a server's own nodes",
+                    node.name, node.tier));
+  }
+  plan_.has_servers |= node.tier == kScaleUpTier;
   const auto [earlier, is_new] = line_by_name_.try_emplace(node.name, where.line);
   if (!is_new) {
     throw InputError(where, fmt::format("two nodes are called '{}'; the other is on line {}",
@@ -46,6 +62,15 @@ void GraphBuilder::add_link(const std::string& one, const std::string& other, co
   const NodeId near = node_called(one, keys.where);
   const NodeId far = node_called(other, keys.where);
   if (near == far) throw InputError(keys.where, fmt::format("a link joins '{}' to itself", one));
+  for (const auto& [from, to] : {std::pair(near, far), std::pair(far, near)}) {
+    const NodeSpec& node = plan_.nodes[from];
+    if (!may_join(node, plan_.nodes[to])) {
+      throw InputError(keys.where,
+                       fmt::format("'{}' is joined to '{}', which is no GPU of its server",
+                                   node.name, plan_.nodes[to].name));
+    }
+    plan_.routes_through_servers |= node.tier == kScaleUpTier && plan_.nodes[to].tier == kNicTier;
+  }
   const auto& [spec, count] = bundle_of(keys);
   check_fabric_size(topology_, static_cast<double>(plan_.nodes.size()),
                     static_cast<double>(std::ssize(plan_.cables) + count));

@@ -103,6 +103,85 @@ def test_fat_tree(netweave, k, thin, core_thin):
     )
 
 
+@pytest.mark.parametrize(("servers", "thin"), [(64, 1), (256, 1), (128, 2), (128, 4)])
+@pytest.mark.parametrize(
+    ("topology", "nics", "ports"),
+    [
+        ({"kind": "rail"}, 8, 1),
+        ({"kind": "rail", "server": {"nics": 2}}, 2, 1),
+        ({"kind": "multi_plane", "planes": 4}, 8, 4),
+    ],
+)
+def test_two_tiers_of_rails(netweave, topology, nics, ports, servers, thin):
+    hosts, down, leaf = 8 * servers, servers * nics * ports, 32 * 8 // nics
+    assert_facts(
+        netweave,
+        topology | {"servers": servers, "oversubscription": thin},
+        hosts=hosts,
+        switches=down / 32 + down / thin / 64,
+        nic_ports=down,
+        cables=down + down / thin,
+        diameter=4,
+        mean_hops=(2 * (leaf - 1) + 4 * (hosts - leaf)) / (hosts - 1),
+        bisection_bps=down / 2 / thin * RATE,
+        bisection_accuracy="exact",
+        oversubscription=thin,
+    )
+
+
+@pytest.mark.parametrize(("servers", "thin"), [(32, 1), (128, 1), (64, 2)])
+def test_three_tiers_of_rails(netweave, servers, thin):
+    hosts = 8 * servers
+    assert_facts(
+        netweave,
+        {"kind": "rail", "servers": servers, "radix": 16, "core_oversubscription": thin},
+        switches=2 * hosts / 8 + hosts / thin / 16,
+        cables=2 * hosts + hosts / thin,
+        diameter=6,
+        mean_hops=(2 * 7 + 4 * 56 + 6 * (hosts - 64)) / (hosts - 1),
+        bisection_bps=hosts / 2 / thin * RATE,
+        bisection_accuracy="exact",
+        oversubscription=thin,
+    )
+
+
+@pytest.mark.parametrize("servers", [64, 128])
+def test_dual_tor(netweave, servers):
+    ports = 2 * 8 * servers
+    assert_facts(
+        netweave,
+        {"kind": "dual_tor", "servers": servers},
+        switches=ports / 32 + ports / 64,
+        cables=2 * ports,
+        diameter=4,
+        bisection_bps=ports / 2 * RATE,
+        bisection_accuracy="exact",
+    )
+
+
+@pytest.mark.parametrize(("servers", "tiers"), [(2, 1), (16, 1), (128, 2)])
+def test_rail_only(netweave, servers, tiers):
+    hosts = 8 * servers
+    along_a_rail = 2 * (servers - 1) if tiers == 1 else 2 * 31 + 4 * (servers - 32)
+    assert_facts(
+        netweave,
+        {"kind": "rail_only", "servers": servers},
+        switches=8 if tiers == 1 else hosts / 32 + hosts / 64,
+        nic_ports=hosts,
+        cables=hosts * tiers,
+        diameter=2 * tiers + 2,
+        mean_hops=(8 * along_a_rail + 2 * 7 * servers) / (hosts - 1),
+        bisection_bps=hosts / 2 * RATE,
+    )
+
+
+def test_scale_up_fabrics_are_not_counted(netweave):
+    plain, served = (
+        check(netweave, leaf_spine(4, 8, 4, **more)) for more in ({}, {"server": {"gpus": 4}})
+    )
+    assert (served["fabric"], served["cost"]) == (plain["fabric"], plain["cost"])
+
+
 @pytest.mark.parametrize("dims", [[8], [4, 8], [6, 10, 4], [24, 24, 24]])
 def test_torus(netweave, dims):
     routers = math.prod(dims)

@@ -81,6 +81,7 @@ def test_faults_use_the_users_names(netweave, name):
         ({"links": [["Left", "Left"]]}, "to itself"),
         ({"links": [["Left"]]}, "topology.links.0: expected [a, b]"),
         ({"links": [{"between": ["Left", "Right"], "rte": "1Gbps"}]}, "did you mean 'rate'"),
+        ({"switches": {"nic": ["Left", "Right"]}}, "is in no server"),
         ({"links": []}, "has no link"),
         ({"hosts": ["Alice", "Left"]}, "two nodes are called 'Left'"),
         ({"hosts": "Alice"}, "a list of names"),
@@ -113,6 +114,24 @@ def test_graphml_out_then_in_gives_the_same_fabric(netweave, topology):
     written = (netweave.folder / "in.graphml").read_text()
     assert written == (netweave.folder / "again.graphml").read_text()
     assert tables(netweave, scenario(topology)) == tables(netweave, scenario(FROM_FILE))
+
+
+@pytest.mark.parametrize(
+    "topology",
+    [
+        {"kind": "rail", "servers": 3, "server": {"gpus": 4}},
+        {"kind": "rail", "servers": 3, "server": {"gpus": 4, "nics": 2}},
+        {"kind": "rail_only", "servers": 3, "server": {"gpus": 4}},
+        {"kind": "multi_plane", "servers": 3, "server": {"gpus": 4}},
+    ],
+)
+@pytest.mark.parametrize("dst", [1, 4, 7])
+def test_servers_survive_graphml(netweave, topology, dst):
+    work = [{"kind": "flows", "flows": [{"src": 0, "dst": dst, "size": "1KB"}]}]
+    netweave("check", netweave.write(scenario(topology)), "--graphml", "in.graphml")
+    built, read = (netweave.run(scenario(one, workloads=work)) for one in (topology, FROM_FILE))
+    for key in ("fabric", "cost", "fct_ps"):
+        assert built[key] == read[key]
 
 
 def test_names_stay_text_in_both_formats(netweave):

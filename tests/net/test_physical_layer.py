@@ -61,7 +61,7 @@ def test_the_resolved_scenario_keeps_the_delays(netweave):
 
 @pytest.mark.parametrize("forwarding", ["store_and_forward", "cut_through"])
 @pytest.mark.parametrize("uplink", ["rate: 100Gbps", "rate: 400Gbps", "rate: 2880Gbps"])
-@pytest.mark.parametrize("encryption", ["off", "{overhead: 0}"])
+@pytest.mark.parametrize("encryption", ["off", "on"])
 def test_the_budget_is_what_a_lone_packet_takes(netweave, forwarding, uplink, encryption):
     changes = [
         "topology.link.length=2m",
@@ -80,6 +80,39 @@ def test_the_budget_is_what_a_lone_packet_takes(netweave, forwarding, uplink, en
     assert {key: budget[key] for key in parts} == parts
     assert budget["total_ps"] == sum(parts.values()) + budget["serialisation_ps"]
     assert column(netweave, "flows/delivered_ps", *changes) == [budget["total_ps"]]
+
+
+@pytest.mark.parametrize("forwarding", ["store_and_forward", "cut_through"])
+@pytest.mark.parametrize(
+    "topology",
+    [
+        "kind: fat_tree, k: 4",
+        "kind: rail, servers: 40",
+        "kind: rail, servers: 40, server: {nics: 2}",
+        "kind: rail_only, servers: 4",
+        "kind: multi_plane, servers: 4",
+        "kind: torus, dims: [4, 5]",
+        "kind: dragonfly, routers_per_group: 4, global_link: {length: 80m}",
+    ],
+)
+def test_the_budget_holds_on_each_kind_of_fabric(netweave, topology, forwarding):
+    changes = [
+        f"topology={{{topology}, link: {{length: 3m}}}}",
+        f"switch={{latency: 350ns, forwarding: {forwarding}}}",
+    ]
+    budget = check(netweave, *changes)["latency"]
+    changes += [f"workloads.0.flows.0.{end}={budget[end][4:]}" for end in ("src", "dst")]
+    assert column(netweave, "flows/delivered_ps", *changes) == [budget["total_ps"]]
+
+
+def test_bit_errors_lose_their_share_of_packets(netweave):
+    changes = ["topology.uplink.bit_error_rate=1e-6", "workloads.0.flows.0.size=40MB"]
+    changes += ["transport.recovery=selective", "transport.retries=100"]
+    drops = column(netweave, "links/drops", *changes)
+    sent = column(netweave, "links/tx_bytes", *changes)
+    assert drops[0] == 0
+    # The third and fourth links are leaf0's, down and up. Some 340 are lost, give or take 18.
+    assert drops[3] == pytest.approx(sent[3] / 4178 * (1 - (1 - 1e-6) ** (8 * 4178)), rel=0.2)
 
 
 def test_a_files_delays_win_and_the_other_keys_apply(netweave):
