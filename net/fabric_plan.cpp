@@ -39,11 +39,6 @@ FabricPlan::FabricPlan(const Settings& topology, const Settings& switches,
     topology.fail("", fmt::format("has a route of {} hops; the limit is {}", routes_->most_hops(),
                                   kMostHops));
   }
-  const std::size_t hosts = topology_->hosts().size();
-  topology.note("hosts", std::to_string(hosts));
-  topology.note("switches", std::to_string(network().nodes().size() - hosts));
-  topology.note("cables", std::to_string(network().links().size() / 2));
-  topology.note("diameter", std::to_string(routes_->most_hops()));
 
   find_levels();
   assign_models(switches);

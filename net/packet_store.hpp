@@ -44,6 +44,7 @@ class PacketStore {
       slots_.emplace_back();
     } else {
       free_ = slots_[index].next;
+      if (free_ != kNoId) __builtin_prefetch(&slots_[free_], 1);
     }
     ++used_;
     slots_[index].packet = packet;
@@ -66,6 +67,8 @@ class PacketStore {
   Slot& pop_front(Queue& queue) {
     const std::uint32_t index = queue.head;
     queue.head = index == queue.tail ? kNoId : slots_[index].next;
+    // The next packet has often waited since an earlier window, and left the cache.
+    if (!queue.empty()) __builtin_prefetch(&slots_[queue.head], 1);
     return remove(index);
   }
 
