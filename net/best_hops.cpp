@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "net/fabric_plan.hpp"
+#include "net/routing/group_routes.hpp"
 
 namespace netweave {
 namespace {
@@ -13,7 +14,7 @@ Bytes sooner(Bytes one, Bytes other) {
 
 }  // namespace
 
-std::vector<Hop> FabricPlan::best_hops(HostId src, HostId dst) const {
+std::vector<Hop> FabricPlan::best_hops(HostId src, HostId dst, bool routes_change) const {
   const bool is_inside = share_a_server(src, dst);
   const Routes& routes = is_inside ? *server_routes_ : *routes_;
   std::vector<Hop> hops;
@@ -50,7 +51,7 @@ std::vector<Hop> FabricPlan::best_hops(HostId src, HostId dst) const {
     best.links = static_cast<int>(links);
     hops.push_back(best);
   }
-  if (allow_for_detours(src, dst, hops)) return hops;
+  if (allow_for_detours(src, dst, routes_change, hops)) return hops;
   for (std::size_t hop = 1; hop < hops.size(); ++hop) {
     if (slowest[hop] > hops[hop - 1].rate) hops[hop - 1].cut_through = 0;
     if (slowest[hop - 1] > hops[hop].rate) hops[hop].cut_through_back = 0;
@@ -58,11 +59,14 @@ std::vector<Hop> FabricPlan::best_hops(HostId src, HostId dst) const {
   return hops;
 }
 
-bool FabricPlan::allow_for_detours(HostId src, HostId dst, std::vector<Hop>& hops) const {
+bool FabricPlan::allow_for_detours(HostId src, HostId dst, bool routes_change,
+                                   std::vector<Hop>& hops) const {
   bool can_detour = false;
   const std::size_t minimal = hops.size();
   for (const SwitchModel& model : models_) {
-    const auto leeway = model.routing.leeway ? model.routing.leeway(src, dst) : std::nullopt;
+    auto leeway = model.routing.leeway ? model.routing.leeway(src, dst) : std::nullopt;
+    const auto* groups = dynamic_cast<const GroupRoutes*>(model.direct_routes);
+    if (routes_change && groups != nullptr) leeway = groups->widest_leeway(src, dst);
     if (!leeway || minimal < 3) continue;
     can_detour = true;
     while (hops.size() + leeway->hops_saved > minimal) hops.erase(hops.begin() + 1);

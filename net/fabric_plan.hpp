@@ -70,7 +70,8 @@ class FabricPlan {
   // Of a packet and its reply over the longest route, stored and forwarded.
   [[nodiscard]] Time round_trip(Bytes packet, Bytes reply) const;
   // No route from `src` to `dst` is better at any hop.
-  [[nodiscard]] std::vector<Hop> best_hops(HostId src, HostId dst) const;
+  [[nodiscard]] std::vector<Hop> best_hops(HostId src, HostId dst,
+                                           bool routes_change = false) const;
 
  private:
   void build(Blueprint blueprint);
@@ -80,7 +81,7 @@ class FabricPlan {
   void add_scale_up_model(const Settings& topology, const Settings& switches);
 
   // Returns whether the routing can leave the minimal routes, having made `hops` allow for that.
-  bool allow_for_detours(HostId src, HostId dst, std::vector<Hop>& hops) const;
+  bool allow_for_detours(HostId src, HostId dst, bool routes_change, std::vector<Hop>& hops) const;
 
   std::unique_ptr<Topology> topology_;
   std::unique_ptr<Topology> network_;

@@ -56,7 +56,7 @@ void collect_flows(const World& world, Results& results) {
     FlowRow& row =
         results.flows.emplace_back(flow_row(all.subspan(id, first.lanes), results.packets));
     if (first.is_flow()) {
-      row.ideal = ideal_time(row.bytes, world.plan.best_hops(row.src, row.dst),
+      row.ideal = ideal_time(row.bytes, world.plan.best_hops(row.src, row.dst, mishaps.rerouting),
                              table.profile_of(first), mishaps);
     } else if (first.messages_sent == 0 && !has_work_left) {
       row.status = FlowStatus::finished;

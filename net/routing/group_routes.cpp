@@ -190,12 +190,16 @@ std::optional<std::size_t> GroupRoutes::shortcut(NodeId node, HostId dst) const 
   return std::nullopt;
 }
 
-// A detour has a second global link, which without spines can take the place of local ones.
 std::optional<Leeway> GroupRoutes::leeway(HostId src, HostId dst) const {
   if (shape_.groups < 3 || group_of(src) == group_of(dst)) return std::nullopt;
-  if (shape_.spines != 0) return Leeway{};
+  return widest_leeway(src, dst);
+}
+
+// Without spines, further global links can take the place of local ones.
+Leeway GroupRoutes::widest_leeway(HostId src, HostId dst) const {
+  if (shape_.spines != 0 || shape_.groups == 1) return {};
   const LinkSpec& global = topology_.links_from(first_gateway_).back().spec;
-  return Leeway{global.rate, global.delay, shortcut(router_of(src), dst) ? 1 : 0};
+  return {global.rate, global.delay, shortcut(router_of(src), dst) ? 1 : 0};
 }
 
 }  // namespace netweave

@@ -61,6 +61,8 @@ class GroupRoutes final : public DirectRoutes {
   [[nodiscard]] std::optional<std::size_t> shortcut(NodeId node, HostId dst) const;
   // What routes by way of a third group can gain.
   [[nodiscard]] std::optional<Leeway> leeway(HostId src, HostId dst) const;
+  // The same for any route at all, such as those that replace the minimal ones after a failure.
+  [[nodiscard]] Leeway widest_leeway(HostId src, HostId dst) const;
 
  private:
   void list_exits();

@@ -65,17 +65,21 @@ std::string eager(const std::string& kind) {
 struct Network {
   const char* topology;
   std::vector<std::string> refused;
+  std::string busy_link = "[switch0, switch1]";
 };
 
 std::vector<Network> networks() {
   const std::vector<std::string> no_groups{"pod_adaptive", "progressive", "ugal", "valiant"};
-  return {
-      {"topology={kind: torus, dims: [4, 4]}", no_groups},
-      {"topology={kind: torus, dims: [9], hosts_per_router: 2}", no_groups},
-      {"topology={kind: hyperx, dims: [3, 3, 2]}", no_groups},
-      {kDragonfly, {"dimension_order", "pod_adaptive"}},
-      {"topology={kind: dragonfly_plus, leaves_per_group: 2}", {"dimension_order", "pod_adaptive"}},
-      {"topology={kind: fat_tree_pods, k: 4, global_links: 3}", {"dimension_order"}}};
+  return {{"topology={kind: torus, dims: [4, 4]}", no_groups},
+          {"topology={kind: torus, dims: [9], hosts_per_router: 2}", no_groups},
+          {"topology={kind: hyperx, dims: [3, 3, 2]}", no_groups},
+          {kDragonfly, {"dimension_order", "pod_adaptive"}},
+          {"topology={kind: dragonfly_plus, leaves_per_group: 2}",
+           {"dimension_order", "pod_adaptive"},
+           "[spine0, spine3]"},
+          {"topology={kind: fat_tree_pods, k: 4, global_links: 3}",
+           {"dimension_order"},
+           "[spine0, spine2]"}};
 }
 
 }  // namespace
@@ -254,6 +258,29 @@ TEST_CASE("detours give one digest on any number of threads, and fit HPCC's reco
   const Outcome run = simulate(kBase, scenario);
   run.require_sound();
   CHECK(simulate(kBase, scenario, 2).digest == run.digest);
+}
+
+TEST_CASE("after a link between routers fails under load, every flow finishes") {
+  const char* fast = "reconvergence={local: 5us, global: 30us}";
+  for (const Network& network : networks()) {
+    for (const std::string kind : {"auto", "adaptive", "valiant", "shortest"}) {
+      if (std::ranges::count(network.refused, kind) > 0) continue;
+      CAPTURE(network.topology, kind);
+      const Outcome run =
+          simulate(kBase, {network.topology, eager(kind), fast, "transport.rto=200us",
+                           shifts(16, {1, 2, 5}, "100KB"),
+                           "faults=[{kind: link_down, at: 2us, link: " + network.busy_link + "}]"});
+      run.require_sound();
+      CHECK(run.total(&LinkTotals::drops) > 0);
+    }
+  }
+}
+
+TEST_CASE("the routes that follow a failure do not beat the ideal time") {
+  const std::string global = GENERATE("{}", "{rate: 800Gbps, delay: 5ns}");
+  simulate(kBase, {kDragonfly, "topology.global_link=" + global, flows_in_turn(21),
+                   "faults=[{kind: link_down, link: [switch0, switch1]}]"})
+      .require_sound();
 }
 
 TEST_CASE("pinned data takes its listed route, minimal or not") {
