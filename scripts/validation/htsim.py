@@ -30,7 +30,7 @@ OVER_SEEDS = {
     "plans/perm_16n_16c_2MB/rccc/single": (100, 544.7),
     "plans/perm_16n_16c_2MB/nscc_rccc/single": (100, 542.6),
     "htsim/h_perm1024_ecmp": (10, 257.4),  # 5 runs
-    "plans/perm_1024n/nscc/single": (10, 885.3),  # 2 runs
+    "plans/perm_1024n/nscc/single": (10, 947.2),  # 6 runs
     "plans/perm_1024n/rccc/single": (10, 1094.3),  # 3 runs
     "plans/perm_1024n/nscc_rccc/single": (10, 1028.8),  # 2 runs
 }
