@@ -33,12 +33,8 @@ std::vector<Hop> FabricPlan::best_hops(HostId src, HostId dst, bool routes_chang
       if (routes.is_uniform()) ports = ports.first(1);
       for (const PortId port : ports) {
         const Link& link = topology_->links_from(node)[port];
-        best.rate = std::max(best.rate, link.spec.rate);
+        improve(best, link);
         slowest.back() = std::min(slowest.back(), link.spec.rate);
-        best.transit = std::min(best.transit, link.spec.delay + latency_of(link.dst));
-        best.cut_through = sooner(best.cut_through, cut_through_at(link.dst, link));
-        best.cut_through_back = sooner(best.cut_through_back, cut_through_at(node, link));
-        best.overhead = std::min(best.overhead, link.spec.frame_overhead);
         next.push_back(link.dst);
       }
     }
@@ -51,12 +47,39 @@ std::vector<Hop> FabricPlan::best_hops(HostId src, HostId dst, bool routes_chang
     best.links = static_cast<int>(links);
     hops.push_back(best);
   }
-  if (allow_for_detours(src, dst, routes_change, hops)) return hops;
+  const bool can_detour = allow_for_detours(src, dst, routes_change, hops);
+  if (routes_change && !is_inside) allow_for_any_route(src, dst, hops);
+  if (can_detour || (routes_change && !is_inside)) return hops;
   for (std::size_t hop = 1; hop < hops.size(); ++hop) {
     if (slowest[hop] > hops[hop - 1].rate) hops[hop - 1].cut_through = 0;
     if (slowest[hop - 1] > hops[hop].rate) hops[hop].cut_through_back = 0;
   }
   return hops;
+}
+
+// After a failure a route has no fewer hops, but any link may be among them.
+void FabricPlan::allow_for_any_route(HostId src, HostId dst, std::vector<Hop>& hops) const {
+  for (Hop& hop : hops) {
+    const bool is_last = &hop == &hops.back();
+    const bool is_first = &hop == hops.data();
+    if (!is_first && !is_last) {
+      hop = best_between_switches_;
+      continue;
+    }
+    const std::span<const Link> links = network().links_from(is_first ? src : dst);
+    for (const Link& link : links)
+      improve(hop, is_first ? link : network().links_from(link.dst)[link.dst_port]);
+    hop.is_single_link = links.size() == 1;
+    hop.links = static_cast<int>(links.size());
+  }
+}
+
+void FabricPlan::improve(Hop& best, const Link& link) const {
+  best.rate = std::max(best.rate, link.spec.rate);
+  best.transit = std::min(best.transit, link.spec.delay + latency_of(link.dst));
+  best.cut_through = sooner(best.cut_through, cut_through_at(link.dst, link));
+  best.cut_through_back = sooner(best.cut_through_back, cut_through_at(link.src, link));
+  best.overhead = std::min(best.overhead, link.spec.frame_overhead);
 }
 
 bool FabricPlan::allow_for_detours(HostId src, HostId dst, bool routes_change,

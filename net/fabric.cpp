@@ -12,6 +12,8 @@ namespace netweave {
 namespace {
 
 constexpr int kHopsAroundFailures = 4;
+// About the timeout that InfiniBand NICs are usually given.
+constexpr Time kLongestCreditDrain = 64 * kMillisecond;
 
 bool is_earlier(const LinkEvent& one, const LinkEvent& other) {
   return std::tie(one.time, one.link) < std::tie(other.time, other.link);
@@ -76,6 +78,9 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
     const SwitchModel& model = plan.model_of(wiring.id);
     const TrafficFacts seen = seen_by(wiring.id, traffic);
     const SwitchPlan& sizes = plan_switch(wiring, seen);
+    if (model.flow_control.kind == FlowControl::Kind::credit && !plan.is_scale_up(wiring.id)) {
+      credit_drain_ = std::min(credit_drain_ + sizes.longest_wait, kLongestCreditDrain);
+    }
     const bool is_routed =
         wiring.id < plan.network().nodes().size() && !plan.network().links_from(wiring.id).empty();
     const Routes& own_routes =
@@ -162,7 +167,9 @@ void Fabric::list_fault_events(const FaultPlan& faults) {
 
 Time Fabric::longest_wait(bool in_servers) const {
   const std::vector<const SwitchModel*> networks = plan_.switch_models();
-  Time longest = 0;
+  // Credit buffers are small, so under back-pressure a packet waits for all those upstream of one
+  // link. That time is spread over the hops.
+  Time longest = in_servers ? 0 : credit_drain_ / std::max(1, plan_.most_hops());
   for (const auto& [shape, plan] : switch_plans_) {
     if ((std::ranges::count(networks, shape.first) == 0) == in_servers)
       longest = std::max(longest, plan.longest_wait);

@@ -52,6 +52,7 @@ class Fabric {
   const FabricPlan& plan_;
   LiveRoutes live_routes_;
   Partition partition_;
+  Time credit_drain_ = 0;  // of all the network's credits, through one link
   std::map<std::pair<const SwitchModel*, std::vector<PortShape>>, SwitchPlan> switch_plans_;
   std::vector<std::unique_ptr<Device>> devices_;
   std::size_t most_switches_;

@@ -44,6 +44,10 @@ FabricPlan::FabricPlan(const Settings& topology, const Settings& switches,
   assign_models(switches);
   take_file_latencies();
   if (server_routes_) add_scale_up_model(topology, switches);
+  for (const Link& link : network().links()) {
+    if (!network().is_host(link.src) && !network().is_host(link.dst))
+      improve(best_between_switches_, link);
+  }
 }
 
 void FabricPlan::build(Blueprint blueprint) {

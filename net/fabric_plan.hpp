@@ -83,6 +83,10 @@ class FabricPlan {
   // Returns whether the routing can leave the minimal routes, having made `hops` allow for that.
   bool allow_for_detours(HostId src, HostId dst, bool routes_change, std::vector<Hop>& hops) const;
 
+  void allow_for_any_route(HostId src, HostId dst, std::vector<Hop>& hops) const;
+  void improve(Hop& best, const Link& link) const;
+
+  Hop best_between_switches_{.transit = kForever, .overhead = kForever, .is_single_link = false};
   std::unique_ptr<Topology> topology_;
   std::unique_ptr<Topology> network_;
   std::unique_ptr<Routes> routes_;

@@ -23,7 +23,8 @@ const SectionRegistration transport_section{{
             {"ack_class", Type::choice, "7", "Traffic class of ACKs; 'data' is that of the data",
              "data 0 1 2 3 4 5 6 7"},
             {"ack_every", Type::size, "0B",
-             "Wire bytes between ACKs; marks, gaps and the end of a message or window get one at "
+             "Wire bytes between ACKs, capped at an eighth of the bandwidth-delay product; marks, "
+             "gaps and the end of a message or window get one at "
              "once",
              "0..1GiB"},
             {"ack_delay", Type::time, "auto",
@@ -91,6 +92,11 @@ TransportProfile::TransportProfile(const Settings& section, const FabricPlan& fa
       ack_every(section.size("ack_every")),
       ack_delay(section.time_or("ack_delay", divide_up(facts.round_trip, 2))),
       retries(0) {
+  // A window is about one product, and ACKs much rarer than this would leave the link idle.
+  if (const Bytes most = bytes_in(facts.round_trip, facts.slowest_link) / 8; ack_every > most) {
+    ack_every = most;
+    section.note("ack_every", format_size(most) + " (capped)");
+  }
   const bool has_choice = facts.most_switches > 1;
   const bool is_spread = has_choice && (paths.sprays || facts.switches_spray);
   recovery = section.section("recovery")
@@ -119,11 +125,15 @@ TransportProfile::TransportProfile(const Settings& section, const FabricPlan& fa
   }
 }
 
-void TransportProfile::set_timeout(Time longest_wait) {
+void TransportProfile::set_timeout(Time longest_wait, double slowdown) {
+  const double degraded =
+      (slowdown - 1) *
+      static_cast<double>(longest_wait + (2 * time_for(facts.packet, facts.slowest_link)));
   // A fifth is added for what the idle round trip leaves out, such as the NICs' own queues.
-  const Wide queued =
-      (Wide{facts.round_trip} * 6 / 5) + (Wide{longest_wait} * (facts.most_switches + 1));
-  const Wide answered = (2 * Wide{facts.round_trip}) + (ack_every > 0 ? ack_delay : 0);
+  const Wide queued = (Wide{facts.round_trip} * 6 / 5) +
+                      (Wide{longest_wait} * (facts.most_switches + 1)) +
+                      static_cast<Wide>(degraded);
+  const Wide answered = (3 * Wide{facts.round_trip}) + (ack_every > 0 ? ack_delay : 0);
   timeout = settings.time_or(
       "rto", static_cast<Time>(std::min<Wide>(std::max(queued, answered), 1000 * kSecond)));
   // InfiniBand's limit, unless routes would take longer than that to reconverge.

@@ -10,8 +10,9 @@ namespace netweave {
 // One workload's transport, as its connections use it. It must not move once they exist.
 struct TransportProfile {
   TransportProfile(const Settings& section, const FabricPlan& fabric);
-  // Once the switches are sized, which takes the packet sizes from here.
-  void set_timeout(Time longest_wait);
+  // Once the switches are sized, which takes the packet sizes from here. `slowdown` is the most
+  // that a fault divides a link's rate by.
+  void set_timeout(Time longest_wait, double slowdown);
 
   [[nodiscard]] std::uint8_t reply_class(std::uint8_t data_class) const {
     return ack_class.value_or(data_class);

@@ -70,8 +70,7 @@ void Sender::pace() {
   ready_at_ = last_sent_at_;
   const double rate = std::min(control_->rate, line_rate_);
   if (rate >= port_rate_) return;
-  ready_at_ +=
-      static_cast<Time>(time_for(static_cast<double>(last_sent_bytes_), std::max(rate, 1e3)) + 0.5);
+  ready_at_ += std::llround(time_for(static_cast<double>(last_sent_bytes_), std::max(rate, 1e3)));
 }
 
 Packet Sender::probe(Entropy entropy, std::uint32_t number) {

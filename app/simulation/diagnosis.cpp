@@ -115,6 +115,11 @@ std::vector<std::string> run_warnings(const Results& results) {
   for (const LinkRow& link : results.links) {
     headroom_drops += link.totals.drops_by_cause[static_cast<std::size_t>(DropCause::headroom)];
   }
+  const auto has_timed_out = [](const FlowRow& flow) { return flow.timeouts > 0; };
+  if (results.packets.dropped == 0 && std::ranges::any_of(results.flows, has_timed_out)) {
+    warnings.emplace_back(
+        "packets timed out although none was dropped; a longer transport.rto avoids those resends");
+  }
   if (headroom_drops > 0) {
     warnings.push_back(
         fmt::format("{} packets of lossless classes were dropped because a port's headroom ran out",

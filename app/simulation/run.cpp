@@ -45,6 +45,7 @@ class Run {
 
   Ending to_the_end() {
     Ending ending = advance();
+    if (ending.cause == Ending::Cause::time_limit) watch_.finds_deadlock(ending.time);
     sampler_.finish(ending.time);
     stream(ending.time);
     ending.deadlock = ending.cause == Ending::Cause::out_of_events

@@ -26,14 +26,18 @@ StallWatch::StallWatch(const World& world)
   for (const ReceiverFault& fault : world.faults.receivers) await(fault.period);
 }
 
+bool StallWatch::finds_deadlock(Time now) {
+  deadlock_ = find_deadlock(world_.fabric, now - (deadlock_horizon_ / 2));
+  return !deadlock_.empty();
+}
+
 bool StallWatch::check() {
   const Time now = next_check_;
   const Time horizon = world_.stall_horizon;
   const Host::Progress progress = world_.progress();
   const Time quiet = now - std::max(progress.last_progress, last_repair_);
-  if (quiet >= deadlock_horizon_ && progress.pending_wakes == 0) {
-    deadlock_ = find_deadlock(world_.fabric, now - (deadlock_horizon_ / 2));
-    if (!deadlock_.empty() || quiet >= horizon) return true;
+  if (quiet >= deadlock_horizon_) {
+    if (finds_deadlock(now) || (quiet >= horizon && progress.pending_wakes == 0)) return true;
   }
   // The checks thin out as the silence grows, so that a long wait costs few.
   const Time wait = quiet < deadlock_horizon_ ? deadlock_horizon_ - quiet : quiet;

@@ -13,6 +13,8 @@ class StallWatch {
   [[nodiscard]] Time next_check() const { return next_check_; }
   // At next_check(). Returns whether to give up.
   bool check();
+  // Whether queues have long been waiting for each other, whatever else is moving.
+  bool finds_deadlock(Time now);
   [[nodiscard]] const std::vector<std::string>& deadlock() const { return deadlock_; }
 
  private:

@@ -123,6 +123,11 @@ void WorkloadSet::gather_facts() {
   }
   for (const SwitchModel* model : fabric_.switch_models()) {
     if (model->trim_size == 0) continue;
+    if ((facts_.data_classes & class_bit(kControlClass)) != 0) {
+      model->settings.warn(
+          "overflow",
+          "data in class 7 fills the queue that its trimmed headers need, so they are dropped too");
+    }
     facts_.classes |= class_bit(kControlClass);
     facts_.smallest_packet = std::min(facts_.smallest_packet, model->trim_size);
   }
@@ -135,9 +140,18 @@ void WorkloadSet::gather_facts() {
   }
 }
 
-void WorkloadSet::set_timeouts(const Fabric& fabric) {
-  for (const auto& profile : profiles_) profile->set_timeout(fabric.longest_wait(false));
-  if (scale_up_) scale_up_->set_timeout(fabric.longest_wait(true));
+void WorkloadSet::set_timeouts(const Fabric& fabric, const FaultPlan& faults) {
+  double slowdown = 1;
+  const auto allow_for = [&](Rate healthy, Rate faulty) {
+    if (faulty > 0)
+      slowdown = std::max(slowdown, static_cast<double>(healthy) / static_cast<double>(faulty));
+  };
+  for (const LinkFault& fault : faults.links)
+    allow_for(fabric.topology().links()[fault.link].spec.rate, fault.rate);
+  for (const ReceiverFault& fault : faults.receivers)
+    allow_for(fabric_.line_rate(fault.host, false), fault.rate);
+  for (const auto& profile : profiles_) profile->set_timeout(fabric.longest_wait(false), slowdown);
+  if (scale_up_) scale_up_->set_timeout(fabric.longest_wait(true), slowdown);
 }
 
 Time WorkloadSet::patience() const {

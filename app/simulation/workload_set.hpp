@@ -34,7 +34,7 @@ class WorkloadSet {
   [[nodiscard]] bool uses_signals() const { return uses_signals_; }
   std::vector<Placement> take_agents() { return std::move(placements_); }
 
-  void set_timeouts(const Fabric& fabric);
+  void set_timeouts(const Fabric& fabric, const FaultPlan& faults);
   // The longest that any sender goes on trying without an answer.
   [[nodiscard]] Time patience() const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/simulation/failed_links.hpp"
+#include "core/quantity.hpp"
 
 namespace netweave {
 namespace {
@@ -42,7 +43,16 @@ World::World(const Settings& settings)
   for (const ReceiverFault& fault : faults.receivers) host_at(fault.host).add_fault(fault);
   for (const ComputeFault& fault : faults.gpus) host_at(fault.host).add_fault(fault);
   traffic.table().process_of = fabric.partition().process_of;
-  traffic.set_timeouts(fabric);
+  traffic.set_timeouts(fabric, faults);
+  for (const TransportProfile* profile : traffic.table().profiles) {
+    const Time delay = scenario.section("reconvergence").time("global");
+    if (fabric.live_routes().last_change() > 0 && delay > 0 && profile->timeout > delay &&
+        !profile->settings.has("rto")) {
+      profile->settings.warn(
+          "rto", "is " + format_time(profile->timeout) +
+                     ", longer than reconvergence.global, so it sets the pause after a failure");
+    }
+  }
   stall_horizon = scenario.section("stop").time_or(
       "stall",
       (2 * (traffic.patience() + plan.watchdog_period())) + (100 * traffic.facts().round_trip));

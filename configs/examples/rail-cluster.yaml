@@ -6,4 +6,4 @@ workloads:
   - {kind: collective, op: all_to_all, size: 8MiB}
 faults:
   - {kind: link_down, link: random, among: switches, at: 100us}
-reconvergence: {local: 10us, global: 1ms}
+reconvergence: {local: 10us, global: 2ms}

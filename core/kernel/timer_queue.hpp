@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -26,7 +27,7 @@ class TimerQueue {
     const Wide key = (Wide{timer.time} << 64) | identity;
     heap_.push_back(key);
     rise(heap_.size() - 1, key);
-    if (timer.time < next_time_) next_time_ = timer.time;
+    next_time_ = std::min(next_time_, timer.time);
   }
 
   Timer pop() {

@@ -15,10 +15,11 @@ const Registration<FaultMaker> registration{
      .kind = "slow_receiver",
      .help = "A host takes data slowly or not at all. Its NIC's buffer fills, then pauses the "
              "switch or drops.",
-     .parameters =
-         FaultSite::host_keys({{"rate", Type::rate, "", "At which it takes wire bytes; 0 is stuck"},
-                               {"buffer", Type::size, "256KiB",
-                                "What the NIC holds before it pauses or drops", "1B.."}})},
+     .parameters = FaultSite::host_keys(
+         {{"rate", Type::rate, "", "At which it takes wire bytes; 0 is stuck"},
+          {"buffer", Type::size, "256KiB",
+           "What the NIC holds before it pauses or drops; with credits, those set the limit",
+           "1B.."}})},
     make};
 
 }  // namespace

@@ -12,7 +12,8 @@ void make(const Settings& /*settings*/, FaultSite& site) {
 const Registration<FaultMaker> registration{
     {.category = "fault",
      .kind = "switch_down",
-     .help = "All of a switch's links are down, and what it holds is lost.",
+     .help = "All of a switch's links are down. It goes on sending what it holds into them, where "
+             "that is lost.",
      .parameters = FaultSite::switch_keys({})},
     make};
 

@@ -31,9 +31,12 @@ void budget_pfc(PortBudget& budget, const SwitchModel& model, const PortShape& s
     return bytes;
   };
   const Bytes packet = in_cells(traffic.largest_packet, model.cell);
-  const Bytes needed =
-      std::llround(static_cast<double>(pfc.headroom_needed(shape.rate, shape.loop, traffic)) *
-                   cell_waste(model.cell, traffic));
+  // Each replay holds a pause frame up for a round trip and a packet; two are allowed for.
+  const Time replays =
+      std::min(model.link_retries, 2) * (shape.loop + time_for(traffic.largest_packet, shape.rate));
+  const Bytes needed = std::llround(
+      static_cast<double>(pfc.headroom_needed(shape.rate, shape.loop + replays, traffic)) *
+      cell_waste(model.cell, traffic));
   budget.headroom = sized("headroom", pfc.headroom, needed);
   budget.reserve = sized("reserve", pfc.reserve, 4 * packet);
   budget.xon_offset = sized("xon_offset", pfc.xon_offset, 3 * packet);

@@ -135,6 +135,27 @@ TEST_CASE("a degraded link or a slow NIC runs at the rate given") {
   CHECK(run.flows[0].delivered == 83'840 + (Time{10'000} * 4 * 83'840) + 2'000'000);
 }
 
+TEST_CASE("a window keeps a badly degraded link busy, without timeouts") {
+  const Outcome run = simulate(
+      "{extends: uec-400g, topology: {kind: star, hosts: 2}, faults: [{kind: degrade, link: "
+      "[switch0, host0], rate: 1Gbps}]}",
+      {incast(1, "2MB")});
+  run.require_sound();
+  CHECK(run.flows[0].timeouts == 0);
+  CHECK(run.packets.retransmitted == run.total(&LinkTotals::trims));
+  // Trimmed headers take their share of the link too.
+  const auto wire_bytes =
+      static_cast<double>((2'000'000 + (489 * 64)) + (64 * run.packets.retransmitted));
+  CHECK(static_cast<double>(run.last_delivery()) == Approx(wire_bytes * 8000).epsilon(0.01));
+}
+
+TEST_CASE("a flow that a failure moves to a faster route still has a slowdown of at least 1") {
+  simulate(kStar, {topology_file("5 3 5  2 3 4  0 2 100Gbps 1us 0  1 3 100Gbps 1us 0  2 3 1Gbps "
+                                 "9us 0  2 4 100Gbps 1us 0  4 3 100Gbps 1us 0"),
+                   "faults=[{kind: link_down, link: [switch2, switch3]}]"})
+      .require_sound();
+}
+
 TEST_CASE("bit errors lose packets by their length") {
   const std::string source =
       GENERATE("faults=[{kind: bit_errors, link: all, bit_error_rate: 1e-5}]",

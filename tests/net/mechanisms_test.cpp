@@ -57,6 +57,21 @@ TEST_CASE("credits lose nothing and keep the link full in an incast") {
   CHECK(static_cast<double>(run.last_delivery()) == Approx(2'684.96e6).epsilon(0.001));
 }
 
+TEST_CASE("back-pressure through a whole tree of credits causes no timeout") {
+  const Outcome run =
+      simulate("{extends: ib-400g, topology: {kind: fat_tree, k: 6}}", {incast(53, "500KB")});
+  run.require_sound();
+  CHECK(run.packets.retransmitted == 0);
+}
+
+TEST_CASE("headroom allows for link retry") {
+  const Outcome run = simulate(
+      kStar, {incast(8, "1MB"), "switch={link_retry: 10, threshold: {kind: static, limit: 50KB}}",
+              "faults=[{kind: loss, link: all, probability: 0.002}]"});
+  CHECK(run.total(&LinkTotals::link_retries) > 0);
+  CHECK(run.total(&LinkTotals::drops) == 0);
+}
+
 TEST_CASE("weighted classes share a port in their ratio, and a strict one takes it all") {
   const std::string second_source = GENERATE("1", "2");  // at the NIC, and at the switch
   const auto rates = [&](const std::string& scheduler) {
@@ -100,6 +115,9 @@ TEST_CASE("a ring of lossless switches deadlocks, and the cycle is named") {
              Mentions("switch5 -> switch6 -> switch7 -> switch8 -> switch9 -> switch5"));
   CHECK(run.sim_time < 5 * kMillisecond);
   CHECK(simulate(kStar, overrides, 3).digest == run.digest);
+  overrides.emplace_back(
+      GENERATE("stop.time=900us", "workloads.1={kind: permutation, size: 1, start: 100s}"));
+  CHECK(simulate(kStar, overrides).status == Status::deadlock);
 }
 
 TEST_CASE("the watchdog breaks that deadlock, and the flows finish") {

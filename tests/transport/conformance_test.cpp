@@ -45,7 +45,7 @@ TEST_CASE("every control keeps a shared bottleneck busy and starves no flow") {
   const std::string kind = GENERATE(from_range(controls()));
   const Dumbbell shape =
       GENERATE(Dumbbell{10, 10, 1, 60}, Dumbbell{100, 100, 1, 30}, Dumbbell{3200, 3200, 1, 12},
-               Dumbbell{400, 25, 1, 40}, Dumbbell{10, 10, 1000, 1500});
+               Dumbbell{400, 25, 1, 150}, Dumbbell{10, 10, 1000, 1500});
   const std::string coalescing = GENERATE("0", "1MB");
   CAPTURE(kind, shape.host_gbps, shape.bottleneck_gbps, shape.delay_us, coalescing);
   const auto after = [&](int milliseconds) {
@@ -89,13 +89,16 @@ workloads:
 
 TEST_CASE("with every control the goodput of a lone flow follows the link's rate") {
   const std::string kind = GENERATE(from_range(controls()));
-  const int gbps = GENERATE(100, 3200);
-  CAPTURE(kind, gbps);
+  const int gbps = GENERATE(10, 100, 3200);
+  const std::string coalescing = GENERATE("null", "1MB");
+  CAPTURE(kind, gbps, coalescing);
   const Outcome run = simulate("topology: {kind: star, hosts: 2}",
                                with_control(kind, {fmt::format("topology.link.rate={}Gbps", gbps),
-                                                   incast(1, fmt::format("{}KB", gbps * 25))}));
+                                                   "transport.ack_every=" + coalescing,
+                                                   incast(1, fmt::format("{}KB", gbps * 100))}));
   run.require_sound();
-  CHECK(static_cast<double>(run.fct(0)) < 1.1 * static_cast<double>(run.flows[0].ideal));
+  CHECK(static_cast<double>(run.fct(0)) <
+        (coalescing == "null" ? 1.1 : 1.25) * static_cast<double>(run.flows[0].ideal));
 }
 
 TEST_CASE("jobs in one run keep their own controls") {

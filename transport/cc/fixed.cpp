@@ -16,7 +16,7 @@ const Registration<CongestionMaker> registration{
      .kind = "fixed",
      .help = "Each connection paces at one rate, whatever happens.",
      .parameters = {{"rate", Type::rate, "auto", "On the wire; auto is that of the slowest link",
-                     "1Kbps.."}}},
+                     "1Mbps.."}}},
     make};
 
 }  // namespace

@@ -132,10 +132,10 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
   const Bytes overhead =
       settings.size_or("telemetry", 2 + (8 * std::max<Bytes>(5, facts.most_switches)));
   // Measurements are noisy by a packet, and the step must outweigh that or slow flows starve. The
-  // published 40 Mb/s are 2% of a 1,000 B packet a round trip.
+  // authors' sample settings give 26 B a round trip for packets of 1,000 B.
   const Rate step =
       std::max(facts.slowest_link / 2500,
-               static_cast<Rate>(0.02 * static_cast<double>(facts.mtu) * kBitPicosPerByteSecond /
+               static_cast<Rate>(0.026 * static_cast<double>(facts.mtu) * kBitPicosPerByteSecond /
                                  static_cast<double>(facts.round_trip)));
   return {.create = control_factory<Hpcc>(Parameters{
               .target_utilisation = settings.number("eta"),
@@ -167,7 +167,7 @@ const Registration<CongestionMaker> registration{
              {"max_stage", Type::integer, "0", "Additive steps before a multiplicative increase",
               "0.."},
              {"additive_increase", Type::rate, "auto",
-              "Auto is 40Mbps per 100Gbps, and at least 2% of a packet a round trip"},
+              "Auto is 40Mbps per 100Gbps, and at least 2.6% of a packet a round trip"},
              {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
              {"fast_react", Type::flag, "true", "Whether each ACK counts, or one a round trip"},
              {"rate_per_hop", Type::flag, "false",

@@ -45,7 +45,12 @@ class Timely final : public CongestionControl {
     const double gradient = trend_ / parameters_.min_rtt;
     if (rtt < parameters_.low || (rtt <= parameters_.high && gradient <= 0)) {
       const bool is_hyper = increases_ == kStepsBeforeHyper;
-      set_rate(rate + (is_hyper ? parameters_.hyper_increase : parameters_.additive_increase));
+      // A flow whose packets are round trips apart gets as few updates, and without the steps
+      // that it has missed it would starve.
+      const double gap = time_for(static_cast<double>(connection_.packet), rate);
+      const double steps = std::max(1.0, gap / std::max(rtt, parameters_.min_rtt));
+      set_rate(rate +
+               (steps * (is_hyper ? parameters_.hyper_increase : parameters_.additive_increase)));
       if (!is_hyper) ++increases_;
       return;
     }
