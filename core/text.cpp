@@ -6,7 +6,7 @@
 namespace netweave {
 namespace {
 constexpr std::string_view kBlanks = " \t\r\n";
-}
+}  // namespace
 
 std::string lower_case(std::string_view text) {
   std::string lowered(text);

@@ -1,7 +1,7 @@
 """Runs clang-tidy on the given sources, many to a translation unit.
 
 clang-tidy spends nearly all its time in the standard headers, so one run for each file would take
-an hour. Each file's anonymous namespace gets a name here; where names still clash, the batch is split.
+an hour. Each file's anonymous namespace gets a name here; if names still clash, the batch is split.
 """
 
 import itertools

@@ -94,7 +94,8 @@ void Host::on_forward(Packet& packet, PortId port, Lead lead) {
   }
   Receiver& receiver = *connection.receiver;
   const CongestionScheme& scheme = receiver.profile().cc;
-  if (scheme.credit && !(connection.is_flow() && connection.messages_delivered > 0)) {
+  const bool is_finished = connection.is_flow() && connection.messages_delivered > 0;
+  if (scheme.credit && !is_finished) {
     if (!pacer_) {
       const Rate rate = fabric_.line_rate(this->id(), true);
       pacer_ = std::make_unique<CreditPacer>(table_.connections, rate,

@@ -28,7 +28,7 @@ class Nic : public Device {
   void schedule(Sender& sender, Time now);
   void send_control(PortId port, const Packet& packet, FineInstant now);
   // Frees a connection's sender, now or when it has left its port's list.
-  void close(Connection& connection);
+  static void close(Connection& connection);
   // Moves a sender that is in no list to the port that suits it now.
   void choose_port(Sender& sender);
   void on_port_free(PortId port, Time now);

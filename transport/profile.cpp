@@ -90,8 +90,7 @@ TransportProfile::TransportProfile(const Settings& section, const FabricPlan& fa
       header(section.size("header") + cc.data_overhead),
       ack(section.size("ack") + cc.ack_overhead),
       ack_every(section.size("ack_every")),
-      ack_delay(section.time_or("ack_delay", divide_up(facts.round_trip, 2))),
-      retries(0) {
+      ack_delay(section.time_or("ack_delay", divide_up(facts.round_trip, 2))) {
   // A window is about one product, and ACKs much rarer than this would leave the link idle.
   if (const Bytes most = bytes_in(facts.round_trip, facts.slowest_link) / 8; ack_every > most) {
     ack_every = most;

@@ -32,7 +32,7 @@ struct TransportProfile {
   std::optional<std::uint8_t> ack_class;
   Bytes ack_every;
   Time ack_delay;
-  int retries;
+  int retries = 0;
   Time timeout = 0;
 };
 

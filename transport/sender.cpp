@@ -5,7 +5,7 @@
 namespace netweave {
 namespace {
 using Outcome = PathFeedback::Outcome;
-}
+}  // namespace
 
 Sender::Sender(const TransportProfile& profile, const Packet& blank, Rates rates, Random random,
                Time now)

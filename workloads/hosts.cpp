@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
@@ -11,7 +12,8 @@ namespace netweave {
 HostId parse_host(std::string_view text, const Network& network) {
   const std::int64_t id = parse_integer(text);
   const auto hosts = network.hosts();
-  if (std::binary_search(hosts.begin(), hosts.end(), id)) return static_cast<HostId>(id);
+  if (std::in_range<HostId>(id) && std::ranges::binary_search(hosts, static_cast<HostId>(id)))
+    return static_cast<HostId>(id);
   if (hosts.empty()) throw ValueError("the topology has no hosts");
   const bool has_gaps = hosts.back() - hosts.front() >= hosts.size();
   throw ValueError(fmt::format("there is no host {}; the topology's {} hosts are {} to {}{}", id,

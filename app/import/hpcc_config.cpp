@@ -130,6 +130,7 @@ std::vector<std::string> take_values(Form form, std::span<const Word>& rest) {
 
 std::string why_ignored(std::string_view word) {
   std::vector<std::string> names;
+  names.reserve(kKeys.size());
   for (const Key& key : kKeys) names.emplace_back(key.name);
   const std::string hint = suggest(word, names);
   return fmt::format("{}: is no key of HPCC's ns-3, so it and its values are ignored{}", word,

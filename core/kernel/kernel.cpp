@@ -5,7 +5,7 @@
 namespace netweave {
 namespace {
 constexpr std::int64_t kEventsBetweenReturns = 500'000;
-}
+}  // namespace
 
 Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads)
     : nodes_(std::move(nodes)),

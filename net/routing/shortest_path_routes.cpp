@@ -142,9 +142,8 @@ class ShortestPathRoutes final : public Routes {
       for (const Link& link : live_links(host)) offer(link, {.hops = 0});
     }
     std::vector<PortId> nearer_ports;
-    for (std::size_t next = 0; next < queue.size();
-         ++next) {  // NOLINT(modernize-loop-convert): it grows
-      const NodeId node = queue[next];
+    for (std::size_t next = 0; next < queue.size();) {
+      const NodeId node = queue[next++];
       const bool is_host = topology_.is_host(node);
       nearer_ports.clear();
       for (const Link& link : live_links(node)) {

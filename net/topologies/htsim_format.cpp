@@ -129,12 +129,12 @@ TierShape read_tier(const Block& tier) {
 }
 
 // The ports fix the wiring, so `Oversubscribed` can only agree with them or not.
-void check_ratio(const Block& tier, const TierShape& own, const TierShape& above,
+void check_ratio(const Block& tier, const TierShape& lower, const TierShape& upper,
                  const Settings& topology) {
   const auto capacity = [&](const std::string& radix, const TierShape& shape) {
     return static_cast<double>(tier.count(radix)) * static_cast<double>(shape.downlink.rate);
   };
-  const double ratio = capacity("Radix_Down", own) / capacity("Radix_Up", above);
+  const double ratio = capacity("Radix_Down", lower) / capacity("Radix_Up", upper);
   const double stated = tier.has("Oversubscribed") ? tier.read("Oversubscribed", parse_number) : 1;
   if (std::abs(ratio - stated) > 0.01 * ratio) {
     topology.warn(tier.at("Oversubscribed"),
@@ -147,6 +147,7 @@ void check_ratio(const Block& tier, const TierShape& own, const TierShape& above
 std::vector<TierShape> read_shapes(const Description& description, const Settings& topology) {
   const auto& [header, tiers] = description;
   std::vector<TierShape> shapes;
+  shapes.reserve(tiers.size());
   for (const auto& [number, tier] : tiers) shapes.push_back(read_tier(tier));
   if (shapes[0].bundle != 1) tiers.at(0).fail("Bundle", "must be 1: a host has one port");
   const std::int64_t pods = header.per("Nodes", header.count("Podsize"), "Podsize");

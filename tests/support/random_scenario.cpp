@@ -43,8 +43,11 @@ Network draw_clos(Draw& draw) {
   return {draw.one_of({"  kind: star\n  hosts: 9\n", "  kind: fat_tree\n  k: 4\n",
                        "  kind: fat_tree\n  k: 4\n  oversubscription: 2\n",
                        "  kind: leaf_spine\n  leaves: 3\n  hosts_per_leaf: 3\n  spines: 2\n",
-                       "  kind: leaf_spine\n  leaves: 2\n  hosts_per_leaf: 5\n  spines: 2\n"
-                       "  uplink: {rate: 290Gbps, delay: 2.5us}\n"}),
+                       ("  kind: leaf_spine\n  leaves: 2\n  hosts_per_leaf: 5\n  spines: 2\n"
+                        "  uplink: {rate: 290Gbps, delay: 2.5us}\n"),
+                       "  kind: rail\n  servers: 5\n  server: {gpus: 2}\n  radix: 8\n",
+                       "  kind: rail_only\n  servers: 3\n  server: {gpus: 4}\n",
+                       "  kind: multi_plane\n  servers: 3\n  server: {gpus: 4, nics: 2}\n"}),
           draw.kind_of("routing",
                        {"dimension_order", "pod_adaptive", "progressive", "ugal", "valiant"})};
 }

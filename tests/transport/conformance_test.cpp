@@ -19,7 +19,7 @@ std::vector<std::string> controls() {
 // UEC's controls run on the fabric that they were made for, and the others over PFC.
 Overrides with_control(const std::string& kind, Overrides rest) {
   const bool is_uec = kind.find("scc") != std::string::npos || kind == "rccc";
-  rest.push_back(is_uec ? "extends=uec-400g" : "extends=roce-400g");
+  rest.emplace_back(is_uec ? "extends=uec-400g" : "extends=roce-400g");
   rest.push_back("transport.cc=" + kind);
   return rest;
 }

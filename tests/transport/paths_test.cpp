@@ -42,8 +42,8 @@ TEST_CASE("the bitmap skips a marked value for one round and a trimmed one for f
   const ScriptedPaths paths("{kind: bitmap, entropies: 16}");
   const Entropy bad = *paths.draw(16).begin();
   paths.report(bad, outcome);
-  CHECK(paths.draw(15 * rounds).count(bad) == 0);
-  CHECK(paths.draw(17).count(bad) > 0);
+  CHECK_FALSE(paths.draw(15 * rounds).contains(bad));
+  CHECK(paths.draw(17).contains(bad));
 }
 
 TEST_CASE("REPS and the mix recycle good values in order, each once") {
@@ -54,7 +54,7 @@ TEST_CASE("REPS and the mix recycle good values in order, each once") {
   paths.report(33, Report::good);
   CHECK(paths.selector->next(0) == 11);
   CHECK(paths.selector->next(0) == 33);
-  CHECK(paths.draw(20).count(11) == 0);
+  CHECK_FALSE(paths.draw(20).contains(11));
 }
 
 TEST_CASE("after a timeout REPS keeps to the last eight good values until it thaws") {
@@ -64,7 +64,7 @@ TEST_CASE("after a timeout REPS keeps to the last eight good values until it tha
   const auto frozen = paths.draw(80);
   for (Entropy entropy = 3; entropy <= 10; ++entropy) CHECK(frozen.count(entropy) == 10);
   paths.report(3, Report::good, 11 * kMillisecond);
-  CHECK(paths.draw(16).count(3) == 0);
+  CHECK_FALSE(paths.draw(16).contains(3));
   CHECK(paths.selector->next(0) == 3);
 }
 
@@ -74,11 +74,11 @@ TEST_CASE("a lossy path is retired until its probe is answered") {
   const Entropy bad = *all.begin();
   CHECK_FALSE(paths.selector->path_to_probe(0).has_value());
   paths.report(bad, Report::lost);
-  CHECK(paths.draw(70).count(bad) == 0);
+  CHECK_FALSE(paths.draw(70).contains(bad));
   CHECK(paths.selector->path_to_probe(0) == bad);
   CHECK_FALSE(paths.selector->path_to_probe(us(11)).has_value());
   paths.report(bad, Report::probe_answered);
-  CHECK(paths.draw(16).count(bad) > 0);
+  CHECK(paths.draw(16).contains(bad));
   for (const Entropy entropy : all) paths.report(entropy, Report::timed_out);
   const auto left = paths.draw(40);
   CHECK(std::set(left.begin(), left.end()).size() == 2);

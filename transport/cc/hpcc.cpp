@@ -91,7 +91,8 @@ class Hpcc final : public CongestionControl {
   Sample measure(const HopRecord& now, HopRecord& previous) const {
     const HopRecord before = std::exchange(previous, now);
     const Time tick = parameters_.time_unit;
-    const auto elapsed = static_cast<double>(((now.time / tick) - (before.time / tick)) * tick);
+    const Time ticks = (now.time / tick) - (before.time / tick);
+    const auto elapsed = static_cast<double>(ticks * tick);
     if (now.link != before.link || elapsed <= 0) return {};
     const auto capacity = static_cast<double>(now.rate);
     const double sent = in_units(now.tx_bytes, parameters_.sent_unit) -

@@ -96,6 +96,7 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
     return derived;
   };
   const Time base_target = scaled_time(settings, "base_target", 25 * kMicrosecond, facts);
+  const std::int64_t narrowest = bytes_in(facts.round_trip, facts.slowest_link) / facts.packet;
   const double product = packets_in(facts.round_trip);
   const double max_window = number_or(
       "max_window", std::max(kUsualWindow, packets_in(std::max(base_target, facts.round_trip))));
@@ -106,11 +107,8 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
           static_cast<double>(scaled_time(settings, "scaling_range", 100 * kMicrosecond, facts)),
       .scaling_from = settings.number("scaling_min_window"),
       .scaling_to = settings.number("scaling_max_window"),
-      .additive_increase = number_or(
-          "additive_increase",
-          std::max(1.0, static_cast<double>(bytes_in(facts.round_trip, facts.slowest_link) /
-                                            facts.packet) /
-                            kUsualWindow)),
+      .additive_increase = number_or("additive_increase",
+                                     std::max(1.0, static_cast<double>(narrowest) / kUsualWindow)),
       .beta = settings.number("beta"),
       .largest_decrease = settings.number("max_decrease"),
       .min_window = settings.number("min_window"),

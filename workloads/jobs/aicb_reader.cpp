@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <ranges>
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
@@ -150,9 +151,9 @@ Program program_of(const std::vector<Row>& rows, bool is_micro) {
     add(row, row.weight_gradient);
   }
   if (is_micro) return program;
-  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-    add(*row, row->input_gradient);
-    add(*row, row->weight_gradient, Task::Kind::background_collective);
+  for (const auto& row : std::ranges::reverse_view(rows)) {
+    add(row, row.input_gradient);
+    add(row, row.weight_gradient, Task::Kind::background_collective);
   }
   return program;
 }
