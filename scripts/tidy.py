@@ -53,7 +53,8 @@ def tidy(files: list[Path], flags: list[str]) -> str:
     # Joining files repeats their includes, and the build's warnings are g++'s to report.
     command = ["clang-tidy-19", "--quiet", "--checks=-readability-duplicate-include", str(unit)]
     done = subprocess.run([*command, "--", *flags, "-w"], capture_output=True, text=True)
-    if "clang-diagnostic-error" in done.stdout and len(files) > 1:
+    has_clashed = "clang-diagnostic-error" in done.stdout or done.returncode < 0
+    if has_clashed and len(files) > 1:
         half = len(files) // 2
         return tidy(files[:half], flags) + tidy(files[half:], flags)
     if done.returncode == 0:

@@ -16,6 +16,8 @@ def test_scenario_completes_without_a_warning(netweave, path):
 
 @pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.stem)
 def test_preset_is_built_in_as_its_file_says(netweave, incast, path):
+    if "server:" in path.read_text():
+        incast["topology"] = {"servers": 2}
     by_name, by_path = (netweave.run(incast | {"extends": each}) for each in (path.stem, str(path)))
     assert by_name["status"] == "complete"
     assert by_name["digest"] == by_path["digest"]

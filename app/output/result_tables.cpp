@@ -29,6 +29,7 @@ void write_links(Table table, std::span<const LinkRow> rows) {
   add_total({"tx_bytes", "bytes", "wire bytes sent"}, &LinkTotals::tx_bytes);
   add_total({"drops", "1", "packets dropped"}, &LinkTotals::drops);
   add_total({"trims", "1", "packets trimmed"}, &LinkTotals::trims);
+  add_total({"link_retries", "1", "frames replayed by the link"}, &LinkTotals::link_retries);
   add_total({"ecn_marks", "1", "packets marked"}, &LinkTotals::ecn_marks);
   add_total({"pauses", "1", "times that the sender was paused"}, &LinkTotals::pauses);
   add_total({"paused_ps", "ps", "time for which the sender was paused"}, &LinkTotals::paused);

@@ -1,5 +1,8 @@
 #include "net/topologies/rail_fabric.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace netweave {
 namespace {
 
@@ -27,6 +30,7 @@ class Drawing {
       plan_.connect(first_nic_ + nic, first_scale_up + (nic / shape_.server.nics),
                     shape_.server.link);
     }
+    if (!shape_.wiring.is_rail_only) halve_by_leaf();
     plan_.has_servers = true;
     plan_.routes_through_servers = shape_.wiring.is_rail_only;
     plan_.routes = [shape = shape_](const Topology& topology) {
@@ -40,6 +44,17 @@ class Drawing {
 
   void bundle(std::int64_t lower, std::int64_t upper, std::int64_t links, const LinkSpec& spec) {
     for (std::int64_t i = 0; i < links; ++i) plan_.connect(lower, upper, spec);
+  }
+
+  // The narrowest cut keeps each leaf's hosts together, which a cut between servers need not.
+  void halve_by_leaf() {
+    std::vector<HostId>& half = plan_.bisection_half;
+    half.resize(shape_.hosts());
+    std::iota(half.begin(), half.end(), HostId{0});
+    std::ranges::stable_sort(
+        half, {}, [this](HostId host) { return shape_.group_of(host / shape_.gpus_per_nic()); });
+    half.resize(half.size() / 2);
+    std::ranges::sort(half);
   }
 
   // As fast as all of the NIC's ports, and with no delay of its own.

@@ -129,6 +129,11 @@ def test_two_tiers_of_rails(netweave, topology, nics, ports, servers, thin):
     )
 
 
+def test_one_unit_of_rails_is_narrowest_between_its_rails(netweave):
+    topology = {"kind": "rail", "servers": 32, "oversubscription": 4}
+    assert_facts(netweave, topology, bisection_bps=256 / 2 / 4 * RATE)
+
+
 @pytest.mark.parametrize(("servers", "thin"), [(32, 1), (128, 1), (64, 2)])
 def test_three_tiers_of_rails(netweave, servers, thin):
     hosts = 8 * servers

@@ -67,8 +67,7 @@ TEST_CASE("every control keeps a shared bottleneck busy and starves no flow") {
   }
   const double total = std::reduce(bytes.begin(), bytes.end());
   CHECK(total / (shape.bottleneck_gbps * 1e6 / 8 * shape.milliseconds) > 0.75);
-  // TIMELY has no fixed point at which flows are equal (Zhu et al., CoNEXT 2016).
-  CHECK(std::ranges::min(bytes) / (total / 4) > (kind == "timely" ? 0.1 : 0.3));
+  CHECK(std::ranges::min(bytes) / (total / 4) > 0.3);
 }
 
 TEST_CASE("every control finishes messages of every size at every rate") {
