@@ -22,13 +22,14 @@ PLANS = {
 PLAN_PACKET = 4150
 HEADER = 64
 QUICK_HOSTS = 128
-# On single paths the last finish depends on which flows collide, so one stored run says little.
+# Where the last finish depends on which flows collide, one stored run says little.
 # For these cases: our number of seeds, and the mean of htsim_uec's last finish in us, over as many
 # seeds unless noted.
 OVER_SEEDS = {
     "plans/perm_16n_16c_2MB/nscc/single": (100, 540.3),
     "plans/perm_16n_16c_2MB/rccc/single": (100, 544.7),
     "plans/perm_16n_16c_2MB/nscc_rccc/single": (100, 542.6),
+    "htsim/b_perm128_16MB": (10, 446.0),  # 4 runs
     "htsim/h_perm1024_ecmp": (10, 257.4),  # 5 runs
     "plans/perm_1024n/nscc/single": (10, 947.2),  # 6 runs
     "plans/perm_1024n/rccc/single": (10, 1094.3),  # 3 runs
