@@ -135,7 +135,7 @@ TEST_CASE("a degraded link or a slow NIC runs at the rate given") {
   CHECK(run.flows[0].delivered == 83'840 + (Time{10'000} * 4 * 83'840) + 2'000'000);
 }
 
-TEST_CASE("a window keeps a badly degraded link busy, without timeouts") {
+TEST_CASE("a badly degraded link causes no timeout") {
   const Outcome run = simulate(
       "{extends: uec-400g, topology: {kind: star, hosts: 2}, faults: [{kind: degrade, link: "
       "[switch0, host0], rate: 1Gbps}]}",
@@ -143,10 +143,11 @@ TEST_CASE("a window keeps a badly degraded link busy, without timeouts") {
   run.require_sound();
   CHECK(run.flows[0].timeouts == 0);
   CHECK(run.packets.retransmitted == run.total(&LinkTotals::trims));
-  // Trimmed headers take their share of the link too.
-  const auto wire_bytes =
-      static_cast<double>((2'000'000 + (489 * 64)) + (64 * run.packets.retransmitted));
-  CHECK(static_cast<double>(run.last_delivery()) == Approx(wire_bytes * 8000).epsilon(0.01));
+  // A packet takes far longer than the target delay, so NSCC falls to one packet a round trip.
+  constexpr Time kPacket = 33'280'000;
+  constexpr Time kRoundTrip = kPacket + 83'200 + 512'000 + 1280 + (4 * kMicrosecond);
+  CHECK(run.last_delivery() > 488 * kPacket);
+  CHECK(run.last_delivery() < (489 * kRoundTrip) + (run.packets.retransmitted * 512'000));
 }
 
 TEST_CASE("a flow that a failure moves to a faster route still has a slowdown of at least 1") {
