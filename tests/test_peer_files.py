@@ -6,10 +6,10 @@ import json
 import pytest
 
 
-def derived(netweave, topology):
+def facts_of(netweave, topology):
     flow = {"kind": "flows", "flows": [{"src": 2, "dst": 3, "size": 1}]}
     path = netweave.write({"topology": topology, "workloads": [flow]})
-    return json.loads(netweave("check", path, "--json").stdout)["derived"]
+    return json.loads(netweave("check", path, "--json").stdout)["fabric"]
 
 
 @pytest.mark.parametrize(
@@ -25,8 +25,8 @@ def derived(netweave, topology):
 )
 def test_topologies(netweave, shared, name, hosts, switches, cables):
     topology = {"kind": "file", "format": name.split("/")[0], "path": str(shared / "data" / name)}
-    facts = derived(netweave, topology)
-    counts = [int(facts[f"topology.{key}"]) for key in ("hosts", "switches", "cables")]
+    facts = facts_of(netweave, topology)
+    counts = [facts[key] for key in ("hosts", "switches", "cables")]
     assert counts == [hosts, switches, cables]
 
 
