@@ -77,7 +77,7 @@ class alignas(64) Worker {
   [[nodiscard]] Time last_arrival() const { return last_arrival_; }
 
   template <class Visit>
-  void for_each_mailed(unsigned parity, Visit visit) const {
+  void for_each_mailed(unsigned parity, const Visit& visit) const {
     for (const Outbox& outbox : outboxes_[parity]) {
       std::uint32_t first = outbox.free;
       for (const Chunk* chunk = outbox.chunk; chunk != nullptr; chunk = chunk->older, first = 0) {

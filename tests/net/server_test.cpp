@@ -36,8 +36,7 @@ std::vector<std::string> small_rails() {
           "{kind: rail, servers: 3, server: {gpus: 4}, rails: 1, radix: 8, oversubscription: 2}",
           "{kind: rail, servers: 3, server: {gpus: 6}, rails: 2, radix: 12, servers_per_pod: 2}",
           "{kind: rail_only, servers: 3, server: {gpus: 4}}",
-          "{kind: rail_only, servers: 9, server: {gpus: 2}, radix: 4, tiers: 3, "
-          "core_oversubscription: 3}",
+          "{kind: rail_only, servers: 11, server: {gpus: 2}, radix: 4, core_oversubscription: 3}",
           "{kind: dual_tor, servers: 6, server: {gpus: 2}, radix: 8}",
           "{kind: dual_tor, servers: 9, server: {gpus: 2}, radix: 8, servers_per_leaf: 2}",
           "{kind: multi_plane, planes: 3, servers: 5, server: {gpus: 2, nics: 1}, radix: 6}",
