@@ -10,7 +10,7 @@ class Adaptive final : public RoutingPolicy {
 
   PortId choose(const Packet& packet, std::span<const PortId> candidates, Time now) override {
     // Replies keep their order, and a probe its path.
-    if (packet.kind != PacketKind::data) return candidates[hash_(packet) % candidates.size()];
+    if (packet.kind != PacketKind::data) return hash_.pick(packet, candidates);
     return grades_.best(candidates, now);
   }
 

@@ -74,7 +74,7 @@ class AdaptiveDetours : public RoutingPolicy {
 
   [[nodiscard]] const Detours& detours() const { return detours_; }
   [[nodiscard]] PortId hashed(const Packet& packet, std::span<const PortId> candidates) const {
-    return candidates[hash_(packet) % candidates.size()];
+    return hash_.pick(packet, candidates);
   }
 
  private:
@@ -87,5 +87,16 @@ class AdaptiveDetours : public RoutingPolicy {
   double threshold_;  // in bytes
   std::vector<PortId> drawn_;
 };
+
+// `Policy` derives from AdaptiveDetours.
+template <class Policy>
+RoutingScheme adaptive_scheme(const Settings& settings, const GroupRoutes& groups,
+                              Detours::Start start) {
+  RoutingScheme scheme = Detours::scheme(groups, start);
+  scheme.create = [&groups, rule = AdaptiveDetours::Rule(settings)](const SwitchView& view) {
+    return std::make_unique<Policy>(rule, groups, view);
+  };
+  return scheme;
+}
 
 }  // namespace netweave

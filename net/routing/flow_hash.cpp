@@ -6,13 +6,6 @@
 namespace netweave {
 namespace {
 
-const SectionRegistration routing_section{{
-    .name = "routing",
-    .help = "How a switch picks among routes.",
-    .parameters = {{"hash", Type::section, "{}", "How it tells flows apart", "hash"}},
-    .default_kind = "auto",
-}};
-
 const SectionRegistration hash_section{{
     .name = "hash",
     .help = "A switch's hash of the packet header.",

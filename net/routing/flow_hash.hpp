@@ -22,6 +22,9 @@ class FlowHash {
     }
     return static_cast<std::uint32_t>(mix(((addresses ^ seed_) * kGoldenRatio) + port));
   }
+  [[nodiscard]] PortId pick(const Packet& packet, std::span<const PortId> candidates) const {
+    return candidates[(*this)(packet) % static_cast<std::uint32_t>(candidates.size())];
+  }
 
  private:
   enum class Function : std::uint8_t { mix, crc32, crc16, exclusive_or };

@@ -33,7 +33,7 @@ class Pinned final : public RoutingPolicy {
   }
 
   PortId choose(const Packet& packet, std::span<const PortId> candidates, Time /*now*/) override {
-    return candidates[hash_(packet) % candidates.size()];
+    return hash_.pick(packet, candidates);
   }
 
   PortId steer(Packet& packet, std::span<const PortId> candidates, Time now) override {
@@ -93,8 +93,10 @@ class PinReader {
         ++channels;
       }
     }
-    if (!is_minimal)
-      best.hops_saved = std::max(0, minimal_hops(hosts) - static_cast<int>(links.size()));
+    if (!is_minimal) {
+      const auto minimal = std::ssize(first_route(topology_, routes_, hosts.first, hosts.second));
+      best.hops_saved = std::max(0, static_cast<int>(minimal - std::ssize(links)));
+    }
     if (!all.leeway.emplace(hosts, is_minimal ? std::nullopt : std::optional(best)).second) {
       entry.fail("", "an earlier route has the same src and dst");
     }
@@ -142,14 +144,6 @@ class PinReader {
       links.push_back(*link);
     }
     return links;
-  }
-
-  [[nodiscard]] int minimal_hops(HostPair hosts) const {
-    int hops = 0;
-    for (NodeId node = hosts.first; node != hosts.second; ++hops) {
-      node = topology_.links_from(node)[routes_.next_hops(node, hosts.second).front()].dst;
-    }
-    return hops;
   }
 
   [[nodiscard]] bool leads_to(const Link& link, HostId host) const {

@@ -26,11 +26,7 @@ RoutingScheme make(const Settings& settings, const Topology& /*topology*/, const
                   "'pod_adaptive' needs spines that each have a link to every other group; try "
                   "'progressive'");
   }
-  RoutingScheme scheme = Detours::scheme(groups, Detours::Start::at_spine);
-  scheme.create = [&groups, rule = PodAdaptive::Rule(settings)](const SwitchView& view) {
-    return std::make_unique<PodAdaptive>(rule, groups, view);
-  };
-  return scheme;
+  return adaptive_scheme<PodAdaptive>(settings, groups, Detours::Start::at_spine);
 }
 
 const Registration<RoutingMaker> registration{

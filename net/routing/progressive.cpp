@@ -25,12 +25,8 @@ class Progressive final : public AdaptiveDetours {
 };
 
 RoutingScheme make(const Settings& settings, const Topology& /*topology*/, const Routes& routes) {
-  const GroupRoutes& groups = GroupRoutes::of(settings, routes);
-  RoutingScheme scheme = Detours::scheme(groups, Detours::Start::also_at_second_router);
-  scheme.create = [&groups, rule = Progressive::Rule(settings)](const SwitchView& view) {
-    return std::make_unique<Progressive>(rule, groups, view);
-  };
-  return scheme;
+  return adaptive_scheme<Progressive>(settings, GroupRoutes::of(settings, routes),
+                                      Detours::Start::also_at_second_router);
 }
 
 const Registration<RoutingMaker> registration{

@@ -1,16 +1,17 @@
 // Up/down routes on a rail fabric, computed from where a destination's NIC is plugged in.
 #include <algorithm>
-#include <numeric>
 
+#include "net/routing/regular_routes.hpp"
 #include "net/topologies/rail_fabric.hpp"
 
 namespace netweave {
 namespace {
 
-class RailRoutes final : public Routes {
+class RailRoutes final : public RegularRoutes {
  public:
   RailRoutes(const Topology& topology, const RailShape& shape)
-      : gpus_(static_cast<std::uint32_t>(shape.server.gpus)),
+      : RegularRoutes(topology),
+        gpus_(static_cast<std::uint32_t>(shape.server.gpus)),
         gpus_per_nic_(static_cast<std::uint32_t>(shape.gpus_per_nic())),
         is_rail_only_(shape.wiring.is_rail_only) {
     for (std::int64_t host = 0; host < shape.hosts(); ++host) {
@@ -22,10 +23,7 @@ class RailRoutes final : public Routes {
                             static_cast<std::uint32_t>(group)});
     }
     place_nodes(topology, shape);
-    const HostId last = topology.hosts().back();
-    for (NodeId node = 0; node != last; node = topology.links()[longest_.back()].dst) {
-      longest_.push_back(topology.link_id(node, next_hops(node, last).front()));
-    }
+    consider_longest(0, topology.hosts().back());
   }
 
   [[nodiscard]] std::span<const PortId> next_hops(NodeId node, HostId dst) const override {
@@ -35,13 +33,10 @@ class RailRoutes final : public Routes {
     const bool is_below =
         here.role == Role::core ||
         here.index == (here.role == Role::leaf ? address.group : address.child[2]);
-    if (!is_below) return run(here.down_ports, here.up_ports);
-    return run(address.child[static_cast<std::size_t>(here.role)] * here.ports_per_child,
-               here.ports_per_child);
+    if (!is_below) return port_run(here.down_ports, here.up_ports);
+    return port_run(address.child[static_cast<std::size_t>(here.role)] * here.ports_per_child,
+                    here.ports_per_child);
   }
-  [[nodiscard]] std::vector<LinkId> longest_route() const override { return longest_; }
-  [[nodiscard]] int most_hops() const override { return static_cast<int>(longest_.size()); }
-  [[nodiscard]] bool is_uniform() const override { return true; }
 
  private:
   enum class Role : std::uint8_t { leaf, spine, core, gpu, nic, scale_up };
@@ -58,23 +53,19 @@ class RailRoutes final : public Routes {
     PortId up_ports = 0;
   };
 
-  [[nodiscard]] std::span<const PortId> run(std::size_t first, std::size_t count) const {
-    return {ports_.data() + first, count};
-  }
-
   // On a rail-only fabric the scale-up port is a GPU's or a NIC's last, and a scale-up switch has
   // the GPUs' ports and then the NICs'.
   [[nodiscard]] std::span<const PortId> in_server(const Place& here, HostId dst) const {
     if (here.role == Role::scale_up)
-      return run((dst % gpus_) + (dst / gpus_ == here.index ? 0 : gpus_), 1);
+      return port_run((dst % gpus_) + (dst / gpus_ == here.index ? 0 : gpus_), 1);
     if (here.role == Role::gpu) {
-      if (!is_rail_only_) return run(0, here.up_ports);
-      return run(dst % gpus_ == here.index % gpus_ ? 0 : 1, 1);
+      if (!is_rail_only_) return port_run(0, here.up_ports);
+      return port_run(dst % gpus_ == here.index % gpus_ ? 0 : 1, 1);
     }
-    if (dst - here.index < gpus_per_nic_) return run(dst - here.index, 1);
-    if (!is_rail_only_) return run(here.down_ports, here.up_ports);
+    if (dst - here.index < gpus_per_nic_) return port_run(dst - here.index, 1);
+    if (!is_rail_only_) return port_run(here.down_ports, here.up_ports);
     const bool is_local = dst / gpus_ == here.index / gpus_;
-    return is_local ? run(here.up_ports, 1) : run(1, here.up_ports - 1);
+    return is_local ? port_run(here.up_ports, 1) : port_run(1, here.up_ports - 1);
   }
 
   void place_nodes(const Topology& topology, const RailShape& shape) {
@@ -86,7 +77,6 @@ class RailRoutes final : public Routes {
       places_.push_back({role, static_cast<std::uint32_t>(index),
                          static_cast<PortId>(ports_per_child), static_cast<PortId>(down),
                          static_cast<PortId>(std::ssize(links) - down)});
-      ports_.resize(std::max(ports_.size(), links.size()));
     };
     const std::int64_t planes = shape.wiring.planes;
     for (std::int64_t host = 0; host < shape.hosts(); ++host) add(Role::gpu, host, 0);
@@ -103,7 +93,6 @@ class RailRoutes final : public Routes {
       add(Role::core, core, shape.spine_bundle);
     for (std::int64_t server = 0; server < shape.servers && is_rail_only_; ++server)
       add(Role::scale_up, server, 0);
-    std::iota(ports_.begin(), ports_.end(), PortId{0});
   }
 
   std::uint32_t gpus_;
@@ -111,8 +100,6 @@ class RailRoutes final : public Routes {
   bool is_rail_only_;
   std::vector<Address> addresses_;
   std::vector<Place> places_;
-  std::vector<PortId> ports_;  // 0, 1, 2 and so on
-  std::vector<LinkId> longest_;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "net/routing/server_routes.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "net/routing/regular_routes.hpp"
 #include "net/topologies/server.hpp"
 
 namespace netweave {
@@ -17,9 +17,7 @@ class ServerRoutes final : public Routes {
       const auto first = std::ranges::find_if(
           links, [&](const Link& link) { return topology.nodes()[link.dst].tier == kScaleUpTier; });
       first_port_[node] = static_cast<PortId>(first - links.begin());
-      ports_.resize(std::max(ports_.size(), links.size()));
     }
-    std::iota(ports_.begin(), ports_.end(), PortId{0});
   }
 
   [[nodiscard]] std::span<const PortId> next_hops(NodeId node, HostId dst) const override {
@@ -28,11 +26,11 @@ class ServerRoutes final : public Routes {
       const std::span<const Link> first_links = inner_links(node);
       const bool shares_switches =
           std::ranges::equal(first_links, last_links, {}, &Link::dst, &Link::dst);
-      return {ports_.data() + first_port_[node], shares_switches ? first_links.size() : 0};
+      return port_run(first_port_[node], shares_switches ? first_links.size() : 0);
     }
     const auto last = std::ranges::find(last_links, node, &Link::dst);
     if (last == last_links.end()) return {};
-    return {&ports_[last->dst_port], 1};
+    return port_run(last->dst_port);
   }
   [[nodiscard]] std::vector<LinkId> longest_route() const override { return {}; }
   [[nodiscard]] int most_hops() const override { return 2; }
@@ -45,7 +43,6 @@ class ServerRoutes final : public Routes {
 
   const Topology& topology_;
   std::vector<PortId> first_port_;  // by node: that leads to a scale-up switch
-  std::vector<PortId> ports_;       // 0, 1, 2 and so on
 };
 
 }  // namespace

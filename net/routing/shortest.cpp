@@ -14,7 +14,7 @@ class Shortcuts final : public RoutingPolicy {
       : hash_(hash), groups_(groups), routes_(view.routes), id_(view.id) {}
 
   PortId choose(const Packet& packet, std::span<const PortId> candidates, Time /*now*/) override {
-    return candidates[hash_(packet) % candidates.size()];
+    return hash_.pick(packet, candidates);
   }
 
   PortId steer(Packet& packet, std::span<const PortId> candidates, Time now) override {

@@ -17,12 +17,8 @@ class Ugal final : public AdaptiveDetours {
 };
 
 RoutingScheme make(const Settings& settings, const Topology& /*topology*/, const Routes& routes) {
-  const GroupRoutes& groups = GroupRoutes::of(settings, routes);
-  RoutingScheme scheme = Detours::scheme(groups, Detours::Start::at_source);
-  scheme.create = [&groups, rule = Ugal::Rule(settings)](const SwitchView& view) {
-    return std::make_unique<Ugal>(rule, groups, view);
-  };
-  return scheme;
+  return adaptive_scheme<Ugal>(settings, GroupRoutes::of(settings, routes),
+                               Detours::Start::at_source);
 }
 
 const Registration<RoutingMaker> registration{

@@ -1,38 +1,23 @@
-#include <algorithm>
-#include <numeric>
-
-#include "net/routing/routes.hpp"
+#include "net/routing/regular_routes.hpp"
 
 namespace netweave {
 namespace {
 
-class UpDownRoutes final : public Routes {
+class UpDownRoutes final : public RegularRoutes {
  public:
-  explicit UpDownRoutes(const Topology& topology) : reach_(topology.nodes().size()) {
-    std::size_t most_ports = 0;
-    for (NodeId node = 0; node < reach_.size(); ++node) {
-      reach_[node] = survey(topology, node);
-      most_ports = std::max(most_ports, topology.links_from(node).size());
-    }
-    ports_.resize(most_ports);
-    std::iota(ports_.begin(), ports_.end(), PortId{0});
-
-    const HostId last = topology.hosts().back();
-    for (NodeId node = 0; node != last; node = topology.links()[longest_.back()].dst) {
-      longest_.push_back(topology.link_id(node, next_hops(node, last).front()));
-    }
+  explicit UpDownRoutes(const Topology& topology)
+      : RegularRoutes(topology), reach_(topology.nodes().size()) {
+    for (NodeId node = 0; node < reach_.size(); ++node) reach_[node] = survey(node);
+    consider_longest(0, topology.hosts().back());
   }
 
   [[nodiscard]] std::span<const PortId> next_hops(NodeId node, HostId dst) const override {
     const Reach& reach = reach_[node];
     const std::uint32_t offset = dst - reach.first_host;  // wraps for hosts to the left
-    if (offset >= reach.hosts) return {ports_.data() + reach.down_ports, reach.up_ports};
+    if (offset >= reach.hosts) return port_run(reach.down_ports, reach.up_ports);
     const std::size_t child = offset / reach.hosts_per_child;
-    return {&ports_[child * reach.ports_per_child], reach.ports_per_child};
+    return port_run(child * reach.ports_per_child, reach.ports_per_child);
   }
-  [[nodiscard]] std::vector<LinkId> longest_route() const override { return longest_; }
-  [[nodiscard]] int most_hops() const override { return static_cast<int>(longest_.size()); }
-  [[nodiscard]] bool is_uniform() const override { return true; }
 
  private:
   // The run of hosts below a node.
@@ -45,8 +30,8 @@ class UpDownRoutes final : public Routes {
     PortId up_ports = 0;
   };
 
-  [[nodiscard]] Reach survey(const Topology& topology, NodeId node) const {
-    const auto links = topology.links_from(node);
+  [[nodiscard]] Reach survey(NodeId node) const {
+    const auto links = topology_.links_from(node);
     Reach reach{.first_host = node};
     for (const Link& link : links) {
       ++(link.dst < node ? reach.down_ports : reach.up_ports);
@@ -62,8 +47,6 @@ class UpDownRoutes final : public Routes {
   }
 
   std::vector<Reach> reach_;
-  std::vector<PortId> ports_;  // 0, 1, 2 and so on
-  std::vector<LinkId> longest_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ class Valiant final : public RoutingPolicy {
 
   PortId choose(const Packet& packet, std::span<const PortId> candidates, Time /*now*/) override {
     return packet.kind == PacketKind::data ? detours_.any_of(candidates)
-                                           : candidates[hash_(packet) % candidates.size()];
+                                           : hash_.pick(packet, candidates);
   }
 
   PortId steer(Packet& packet, std::span<const PortId> candidates, Time now) override {
