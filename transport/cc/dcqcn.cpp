@@ -1,7 +1,7 @@
 // DCQCN as Mellanox NICs run it, after the model of Li et al. (HPCC, 2019). Notifications only set
 // flags; three timers act on them.
 #include "transport/cc/notifications.hpp"
-#include "transport/cc/rate_window.hpp"
+#include "transport/cc/rate_control.hpp"
 
 namespace netweave {
 namespace {
@@ -14,23 +14,24 @@ struct Parameters {
   std::int64_t fast_recovery_steps;
   double additive_increase;
   double hyper_increase;
-  double min_rate;
   bool clamps_target;
-  RateWindow window;
+  RateBounds bounds;
   NotificationSources sources;
 };
 
-class Dcqcn final : public CongestionControl {
+class Dcqcn final : public RateControl {
  public:
   Dcqcn(const Parameters& parameters, const ConnectionFacts& connection)
-      : parameters_(parameters), connection_(connection), target_(line_rate()) {
-    set_rate(line_rate());
-  }
+      : RateControl(parameters.bounds, connection), parameters_(parameters), target_(line_rate()) {}
 
   void on_send(Time now, Bytes /*bytes*/) override { catch_up(now); }
 
   void on_ack(const Ack& ack) override {
-    ack.is_marked&& parameters_.sources.acks ? on_notification(ack.now) : catch_up(ack.now);
+    if (ack.is_marked && parameters_.sources.acks) {
+      on_notification(ack.now);
+    } else {
+      catch_up(ack.now);
+    }
   }
 
   void on_loss(const Loss& loss) override {
@@ -58,13 +59,6 @@ class Dcqcn final : public CongestionControl {
   }
 
  private:
-  [[nodiscard]] double line_rate() const { return static_cast<double>(connection_.line_rate); }
-
-  void set_rate(double value) {
-    rate = std::min(value, line_rate());
-    window = parameters_.window.at(rate, connection_);
-  }
-
   void catch_up(Time now) {
     while (std::min(next_decrease_, next_increase_) <= now) {
       next_increase_ <= next_decrease_ ? increase() : decrease();
@@ -83,7 +77,7 @@ class Dcqcn final : public CongestionControl {
     const Time now = std::exchange(next_decrease_, kForever);
     tick_alpha(now);
     if (parameters_.clamps_target || stage_ > 0) target_ = rate;
-    set_rate(std::max(parameters_.min_rate, rate * (1 - (alpha_ / 2))));
+    set_rate(rate * (1 - (alpha_ / 2)));
     stage_ = 0;
     next_increase_ = now + parameters_.increase_interval;
   }
@@ -101,7 +95,6 @@ class Dcqcn final : public CongestionControl {
   }
 
   const Parameters& parameters_;
-  ConnectionFacts connection_;
   Time next_decrease_ = kForever;
   Time next_increase_ = kForever;
   Time next_alpha_ = kForever;
@@ -122,9 +115,8 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
       .fast_recovery_steps = settings.integer("fast_recovery_steps"),
       .additive_increase = scaled_rate(settings, "additive_increase", 20 * kMbps, facts),
       .hyper_increase = scaled_rate(settings, "hyper_increase", 200 * kMbps, facts),
-      .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
       .clamps_target = settings.flag("clamp_target"),
-      .window = RateWindow(settings, facts),
+      .bounds = RateBounds(settings, facts),
       .sources = NotificationSources::read(settings, 0, facts, scheme)});
   return scheme;
 }
@@ -146,7 +138,7 @@ const Registration<CongestionMaker> registration{
              {"additive_increase", Type::rate, "auto",
               "The target's first step; auto is 20Mbps per 100Gbps"},
              {"hyper_increase", Type::rate, "auto", "Its later steps; auto is 200Mbps per 100Gbps"},
-             {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
+             kMinRateKey,
              {"clamp_target", Type::flag, "false",
               "Whether every cut lowers the target, not only the first after an increase"},
          }))},

@@ -1,7 +1,7 @@
 // Zhu et al., "Congestion Control for Large-Scale RDMA Deployments", SIGCOMM 2015. A CNP cuts the
 // rate at once; a timer and a byte counter raise it.
 #include "transport/cc/notifications.hpp"
-#include "transport/cc/rate_window.hpp"
+#include "transport/cc/rate_control.hpp"
 
 namespace netweave {
 namespace {
@@ -14,17 +14,14 @@ struct Parameters {
   std::int64_t fast_recovery_steps;
   double additive_increase;
   double hyper_increase;
-  double min_rate;
-  RateWindow window;
+  RateBounds bounds;
   NotificationSources sources;
 };
 
-class PaperDcqcn final : public CongestionControl {
+class PaperDcqcn final : public RateControl {
  public:
   PaperDcqcn(const Parameters& parameters, const ConnectionFacts& connection)
-      : parameters_(parameters), connection_(connection), target_(line_rate()) {
-    set_rate(line_rate());
-  }
+      : RateControl(parameters.bounds, connection), parameters_(parameters), target_(line_rate()) {}
 
   void on_send(Time now, Bytes bytes) override {
     catch_up(now);
@@ -36,7 +33,11 @@ class PaperDcqcn final : public CongestionControl {
   }
 
   void on_ack(const Ack& ack) override {
-    ack.is_marked&& parameters_.sources.acks ? on_notification(ack.now) : catch_up(ack.now);
+    if (ack.is_marked && parameters_.sources.acks) {
+      on_notification(ack.now);
+    } else {
+      catch_up(ack.now);
+    }
   }
 
   void on_loss(const Loss& loss) override {
@@ -48,7 +49,7 @@ class PaperDcqcn final : public CongestionControl {
     if (last_cut_ != kNever)
       alpha_ *= power(1 - parameters_.gain, (now - last_cut_) / parameters_.alpha_interval);
     target_ = rate;
-    set_rate(std::max(parameters_.min_rate, rate * (1 - (alpha_ / 2))));
+    set_rate(rate * (1 - (alpha_ / 2)));
     alpha_ += parameters_.gain * (1 - alpha_);
     last_cut_ = now;
     next_increase_ = now + parameters_.increase_interval;
@@ -61,13 +62,6 @@ class PaperDcqcn final : public CongestionControl {
   }
 
  private:
-  [[nodiscard]] double line_rate() const { return static_cast<double>(connection_.line_rate); }
-
-  void set_rate(double value) {
-    rate = std::min(value, line_rate());
-    window = parameters_.window.at(rate, connection_);
-  }
-
   void catch_up(Time now) {
     while (next_increase_ <= now) {
       increase(timer_steps_);
@@ -89,7 +83,6 @@ class PaperDcqcn final : public CongestionControl {
   }
 
   const Parameters& parameters_;
-  ConnectionFacts connection_;
   double target_;
   double alpha_ = 1;  // as of the last cut
   Time last_cut_ = kNever;
@@ -113,8 +106,7 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
       .fast_recovery_steps = settings.integer("fast_recovery_steps"),
       .additive_increase = scaled_rate(settings, "additive_increase", 100 * kMbps, facts),
       .hyper_increase = scaled_rate(settings, "hyper_increase", 500 * kMbps, facts),
-      .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
-      .window = RateWindow(settings, facts),
+      .bounds = RateBounds(settings, facts),
       .sources = NotificationSources::read(settings, 50 * kMicrosecond, facts, scheme)});
   return scheme;
 }
@@ -139,7 +131,7 @@ const Registration<CongestionMaker> registration{
              {"hyper_increase", Type::rate, "auto",
               "Once timer and counter have both passed fast recovery; auto is 200Mbps per 40Gbps",
               "1Kbps.."},
-             {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
+             kMinRateKey,
          }))},
     make};
 

@@ -1,6 +1,6 @@
 // Alizadeh et al., "Data Center TCP", SIGCOMM 2010, in the form that HPCC's ns-3 gives it for RDMA:
 // it starts at line rate, and keeps a rate from which the window follows.
-#include "transport/cc/rate_window.hpp"
+#include "transport/cc/rate_control.hpp"
 
 namespace netweave {
 namespace {
@@ -8,17 +8,14 @@ namespace {
 struct Parameters {
   double gain;
   double additive_increase;
-  double min_rate;
   bool cuts_on_loss;
-  RateWindow window;
+  RateBounds bounds;
 };
 
-class Dctcp final : public CongestionControl {
+class Dctcp final : public RateControl {
  public:
   Dctcp(const Parameters& parameters, const ConnectionFacts& connection)
-      : parameters_(parameters), connection_(connection) {
-    set_rate(kUnlimited);
-  }
+      : RateControl(parameters.bounds, connection), parameters_(parameters) {}
 
   void on_ack(const Ack& ack) override {
     sent_ = ack.sent;
@@ -37,12 +34,6 @@ class Dctcp final : public CongestionControl {
   [[nodiscard]] double alpha(Time /*now*/) const override { return alpha_; }
 
  private:
-  void set_rate(double value) {
-    rate =
-        std::min(std::max(value, parameters_.min_rate), static_cast<double>(connection_.line_rate));
-    window = parameters_.window.at(rate, connection_);
-  }
-
   void end_round(const Ack& ack) {
     const bool is_first = round_end_ < 0;
     if (!is_first) {
@@ -63,7 +54,6 @@ class Dctcp final : public CongestionControl {
   }
 
   const Parameters& parameters_;
-  ConnectionFacts connection_;
   double alpha_ = 1;
   std::int64_t marks_ = 0;
   std::int64_t round_packets_ = 1;
@@ -74,17 +64,16 @@ class Dctcp final : public CongestionControl {
 };
 
 CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
-  const RateWindow window(settings, facts);
+  const RateBounds bounds(settings, facts);
   const Rate packet_a_round_trip =
       std::llround(static_cast<double>(facts.mtu) * kBitPicosPerByteSecond /
-                   static_cast<double>(window.base_rtt()));
+                   static_cast<double>(bounds.window.base_rtt()));
   const Rate step = std::max({Rate{1}, packet_a_round_trip, facts.slowest_link / 1000});
   return {.create = control_factory<Dctcp>(Parameters{
               .gain = settings.number("g"),
               .additive_increase = static_cast<double>(settings.rate_or("additive_increase", step)),
-              .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
               .cuts_on_loss = settings.flag("cut_on_loss"),
-              .window = window}),
+              .bounds = bounds}),
           .needs_marks = true};
 }
 
@@ -98,7 +87,7 @@ const Registration<CongestionMaker> registration{
              {"g", Type::number, "0.0625", "Weight of the latest round trip in alpha", "0..1"},
              {"additive_increase", Type::rate, "auto",
               "Each round trip; auto is one packet per base_rtt, and at least 100Mbps per 100Gbps"},
-             {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
+             kMinRateKey,
              {"cut_on_loss", Type::flag, "true",
               "Whether a loss halves the rate; in HPCC's ns-3 it does not"},
          })},

@@ -2,7 +2,7 @@
 // it keeps a rate, and derives the paper's window from that.
 #include <vector>
 
-#include "transport/cc/rate_window.hpp"
+#include "transport/cc/rate_control.hpp"
 
 namespace netweave {
 namespace {
@@ -11,14 +11,13 @@ struct Parameters {
   double target_utilisation;
   std::int64_t max_stage;
   double additive_increase;
-  double min_rate;
   bool reacts_fast;
   bool has_rate_per_hop;
   bool skips_empty_hops;
   Bytes sent_unit;
   Bytes queue_unit;
   Time time_unit;
-  RateWindow window;
+  RateBounds bounds;
 };
 
 // The paper's control loop, which follows either the busiest link or one link.
@@ -37,12 +36,12 @@ double in_units(std::int64_t value, std::int64_t unit) {
   return static_cast<double>(value - (value % unit));
 }
 
-class Hpcc final : public CongestionControl {
+class Hpcc final : public RateControl {
  public:
   Hpcc(const Parameters& parameters, const ConnectionFacts& connection)
-      : parameters_(parameters), connection_(connection), busiest_{line_rate()} {
-    set_rate(line_rate());
-  }
+      : RateControl(parameters.bounds, connection),
+        parameters_(parameters),
+        busiest_{line_rate()} {}
 
   void on_ack(const Ack& ack) override {
     if (ack.hops.empty()) return;
@@ -77,14 +76,8 @@ class Hpcc final : public CongestionControl {
   [[nodiscard]] double alpha(Time /*now*/) const override { return busiest_.utilisation; }
 
  private:
-  [[nodiscard]] double line_rate() const { return static_cast<double>(connection_.line_rate); }
   [[nodiscard]] double base_rtt() const {
-    return static_cast<double>(parameters_.window.base_rtt());
-  }
-
-  void set_rate(double value) {
-    rate = value;
-    window = parameters_.window.at(rate, connection_);
+    return static_cast<double>(parameters_.bounds.window.base_rtt());
   }
 
   // Sets a record against its predecessor, and replaces that.
@@ -112,7 +105,7 @@ class Hpcc final : public CongestionControl {
     const bool is_multiplicative = load >= 1 || loop.stage >= parameters_.max_stage;
     const double wanted = (is_multiplicative ? loop.reference_rate / load : loop.reference_rate) +
                           parameters_.additive_increase;
-    const double allowed = std::min(std::max(wanted, parameters_.min_rate), line_rate());
+    const double allowed = bounded(wanted);
     if (ends_round) {
       loop.reference_rate = allowed;
       loop.stage = is_multiplicative ? 0 : loop.stage + 1;
@@ -121,7 +114,6 @@ class Hpcc final : public CongestionControl {
   }
 
   const Parameters& parameters_;
-  ConnectionFacts connection_;
   Loop busiest_;
   std::vector<Loop> by_hop_;
   std::int64_t round_end_ = 0;
@@ -142,14 +134,13 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
               .target_utilisation = settings.number("eta"),
               .max_stage = settings.integer("max_stage"),
               .additive_increase = static_cast<double>(settings.rate_or("additive_increase", step)),
-              .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
               .reacts_fast = settings.flag("fast_react"),
               .has_rate_per_hop = settings.flag("rate_per_hop"),
               .skips_empty_hops = settings.flag("skip_empty_hops"),
               .sent_unit = settings.size("sent_unit"),
               .queue_unit = settings.size("queue_unit"),
               .time_unit = settings.time("time_unit"),
-              .window = RateWindow(settings, facts)}),
+              .bounds = RateBounds(settings, facts)}),
           .repaces = true,
           .needs_hop_records = true,
           .needs_one_path = true,
@@ -169,7 +160,7 @@ const Registration<CongestionMaker> registration{
               "0.."},
              {"additive_increase", Type::rate, "auto",
               "Auto is 40Mbps per 100Gbps, and at least 2.6% of a packet a round trip"},
-             {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
+             kMinRateKey,
              {"fast_react", Type::flag, "true", "Whether each ACK counts, or one a round trip"},
              {"rate_per_hop", Type::flag, "false",
               "Whether each hop has a rate of its own, of which the lowest counts"},

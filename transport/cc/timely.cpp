@@ -1,6 +1,6 @@
 // Mittal et al., "TIMELY: RTT-based Congestion Control for the Datacenter", SIGCOMM 2015, with one
 // update a round trip and pacing by packet, as in HPCC's ns-3.
-#include "transport/cc/rate_window.hpp"
+#include "transport/cc/rate_control.hpp"
 
 namespace netweave {
 namespace {
@@ -13,16 +13,13 @@ struct Parameters {
   double min_rtt;
   double additive_increase;
   double hyper_increase;
-  double min_rate;
-  RateWindow window;
+  RateBounds bounds;
 };
 
-class Timely final : public CongestionControl {
+class Timely final : public RateControl {
  public:
   Timely(const Parameters& parameters, const ConnectionFacts& connection)
-      : parameters_(parameters), connection_(connection) {
-    set_rate(kUnlimited);
-  }
+      : RateControl(parameters.bounds, connection), parameters_(parameters) {}
 
   void on_ack(const Ack& ack) override {
     if (ack.rtt == kNever || ack.acknowledged <= round_end_) return;
@@ -33,12 +30,6 @@ class Timely final : public CongestionControl {
   }
 
  private:
-  void set_rate(double value) {
-    rate =
-        std::min(std::max(value, parameters_.min_rate), static_cast<double>(connection_.line_rate));
-    window = parameters_.window.at(rate, connection_);
-  }
-
   void update(double rtt) {
     constexpr int kStepsBeforeHyper = 5;
     trend_ += parameters_.weight * (rtt - previous_rtt_ - trend_);
@@ -47,7 +38,7 @@ class Timely final : public CongestionControl {
       const bool is_hyper = increases_ == kStepsBeforeHyper;
       // A flow whose packets are round trips apart gets as few updates, and without the steps
       // that it has missed it would starve.
-      const double gap = time_for(static_cast<double>(connection_.packet), rate);
+      const double gap = time_for(static_cast<double>(connection().packet), rate);
       const double steps = std::max(1.0, gap / std::max(rtt, parameters_.min_rtt));
       set_rate(rate +
                (steps * (is_hyper ? parameters_.hyper_increase : parameters_.additive_increase)));
@@ -60,7 +51,6 @@ class Timely final : public CongestionControl {
   }
 
   const Parameters& parameters_;
-  ConnectionFacts connection_;
   double previous_rtt_ = 0;
   double trend_ = 0;
   std::int64_t round_end_ = -1;
@@ -79,8 +69,7 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
       .min_rtt = time("min_rtt", 20),
       .additive_increase = scaled_rate(settings, "additive_increase", 100 * kMbps, facts),
       .hyper_increase = scaled_rate(settings, "hyper_increase", 500 * kMbps, facts),
-      .min_rate = scaled_rate(settings, "min_rate", kGbps, facts),
-      .window = RateWindow(settings, facts)};
+      .bounds = RateBounds(settings, facts)};
   if (parameters.high < parameters.low) settings.fail("t_high", "is below t_low");
   return {.create = control_factory<Timely>(parameters),
           .data_overhead = settings.size("timestamp")};
@@ -102,7 +91,7 @@ const Registration<CongestionMaker> registration{
              {"additive_increase", Type::rate, "auto", "Auto is 100Mbps per 100Gbps"},
              {"hyper_increase", Type::rate, "auto",
               "After five increases in a row; auto is 500Mbps per 100Gbps"},
-             {"min_rate", Type::rate, "auto", "Auto is 1Gbps per 100Gbps", "1Kbps.."},
+             kMinRateKey,
              {"timestamp", Type::size, "8B", "Added to each data packet", "0..4KiB"},
          })},
     make};
