@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "app/presets.hpp"
+#include "app/settle.hpp"
 #include "core/format.hpp"
 #include "core/io/text_file.hpp"
 #include "core/io/yaml.hpp"
@@ -38,82 +39,6 @@ Config parse_layer(const std::string& yaml, const Location& origin) {
                      "a scenario is a map of 'key: value' pairs, such as topology and workloads");
   }
   return layer;
-}
-
-// A job's `nccl` holds only what differs from the scenario's.
-void inherit_nccl(Config& scenario) {
-  const Config* shared = scenario.find("nccl");
-  Config* workloads = scenario.find("workloads");
-  if (shared == nullptr || !shared->is_map() || workloads == nullptr) return;
-  for (Config& workload : workloads->children) {
-    const Config* kind = workload.find("kind");
-    const Model* model =
-        kind == nullptr ? nullptr : registry::find_model("workload", lower_case(kind->text));
-    if (model == nullptr || std::ranges::count(model->parameters, "nccl", &Parameter::name) == 0)
-      continue;
-    Config merged = *shared;
-    if (const Config* own = workload.find("nccl"); own != nullptr && !own->is_null())
-      merge(merged, *own, "nccl");
-    workload.set("nccl", std::move(merged));
-  }
-}
-
-// Likewise a workload's `transport`, where it has one.
-void inherit_transports(Config& scenario) {
-  const Config* shared = scenario.find("transport");
-  Config* workloads = scenario.find("workloads");
-  if (shared == nullptr || workloads == nullptr) return;
-  for (Config& workload : workloads->children) {
-    const Config* own = workload.find("transport");
-    if (own == nullptr || own->is_null() || own->text == "unset") continue;
-    Config merged = *shared;
-    merge(merged, *own, "transport");
-    workload.set("transport", std::move(merged));
-  }
-}
-
-// Likewise each of `switch.tiers`.
-void inherit_tiers(Config& scenario) {
-  Config* switches = scenario.find("switch");
-  Config* tiers = switches == nullptr ? nullptr : switches->find("tiers");
-  if (tiers == nullptr) return;
-  Config shared = *switches;
-  shared.erase("tiers");
-  for (Config& tier : tiers->children) {
-    if (!tier.is_map()) continue;
-    Config merged = shared;
-    merge(merged, tier, "switch");
-    merged.where = tier.where;
-    tiers->set(std::string(tier.key), std::move(merged));
-  }
-}
-
-std::string kind_of(const Config* model) {
-  if (model != nullptr && model->is_map()) model = model->find("kind");
-  return model == nullptr ? "" : lower_case(model->text);
-}
-
-// A job that names in-network reduction gets switches that can, unless the scenario says otherwise.
-void provide_aggregation(Config& scenario) {
-  const Config* workloads = scenario.find("workloads");
-  const auto names_sharp = [](const Config& job) {
-    return kind_of(job.find("algorithm")) == "sharp";
-  };
-  if (workloads == nullptr || std::ranges::none_of(workloads->children, names_sharp)) return;
-  if (scenario.find("switch") == nullptr) scenario.set("switch", Config::map(scenario.where));
-  Config& switches = *scenario.find("switch");
-  if (!switches.is_map() || switches.find("aggregation") != nullptr) return;
-  const bool is_lossy = kind_of(switches.find("flow_control")) == "none";
-  switches.set("aggregation", parse_yaml(is_lossy ? "{kind: switchml, payload: 4KiB}" : "sharp",
-                                         switches.where, false));
-}
-
-Settings settle(Config scenario) {
-  provide_aggregation(scenario);
-  inherit_nccl(scenario);
-  inherit_transports(scenario);
-  inherit_tiers(scenario);
-  return {scenario, kSection};
 }
 
 bool is_under(std::string_view path, std::string_view key) {

@@ -174,6 +174,13 @@ def test_naming_in_network_reduction_is_enough(netweave, preset):
     assert "falls back" in netweave("check", netweave.write(scenario)).stdout
 
 
+def test_nccl_variables_that_leave_only_in_network_reduction_are_enough(netweave):
+    scenario = flat(8, size=32 * MIB) | {"extends": "roce-400g", "nccl": {"NCCL_COLLNET_ENABLE": 1}}
+    assert "falls back" in netweave("check", netweave.write(scenario)).stdout
+    scenario["nccl"]["NCCL_ALGO"] = "CollNetDirect"
+    assert time_of(netweave, scenario) == pytest.approx(32 * MIB * PS_PER_BYTE, rel=0.1)
+
+
 def test_a_protocol_that_cannot_be_had_is_warned_of(netweave):
     summary = netweave.run(flat(4, op="all_gather", algorithm="pat", protocol="ll", size=MIB))
     assert "has no effect on pat" in summary["warnings"][0]
