@@ -20,7 +20,7 @@ double parse_limit(const std::string& key, const std::string& text) {
   if (!has_unit) return parse_number(text);
   if (key.find("_ps") != std::string::npos) return static_cast<double>(parse_time(text));
   if (key.ends_with("_s")) return static_cast<double>(parse_time(text)) / kSecond;
-  if (key.ends_with("_bps")) return static_cast<double>(parse_rate(text));
+  if (key.find("_bps") != std::string::npos) return static_cast<double>(parse_rate(text));
   if (key.ends_with("bytes")) return static_cast<double>(parse_size(text));
   return parse_number(text);
 }

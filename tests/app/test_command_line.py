@@ -88,6 +88,14 @@ def test_a_missed_expectation_gives_4_and_still_a_result(netweave, incast):
     netweave.run(incast, "--set", "expect.fct_ps.max.max=1s")
 
 
+def test_any_rate_can_be_expected_with_its_unit(netweave, tiny):
+    tiny["topology"]["link"] = {"rate": "100Gbps"}
+    tiny["workloads"] = [{"kind": "perftest", "iterations": 100}]
+    tiny["expect"] = {"workloads.0.bandwidth_bps.mean": {"min": "50Gbps", "max": "100Gbps"}}
+    netweave.run(tiny)
+    netweave.run(tiny, "--set", "topology.link.rate=40Gbps", code=4)
+
+
 def test_work_that_cannot_finish_gives_3_and_a_diagnosis(netweave, incast):
     incast["faults"] = [{"kind": "loss", "link": "all", "probability": 1}]
     summary = netweave.run(incast, code=3)
