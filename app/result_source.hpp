@@ -2,14 +2,25 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 
+#include "core/config.hpp"
 #include "core/io/hdf5_reader.hpp"
 
 namespace netweave {
+
+inline constexpr std::int64_t kResultFormatVersion = 1;
 
 // The root of a result file that this version can read.
 hdf5::Source open_result(const std::string& path);
 // Calls `read`, and turns a failure to read the result at `path` into an InputError.
 void reading_result(const std::string& path, const std::function<void()>& read);
+
+// The run's scenario. It is not resolved again, because its input files may be gone.
+Config stored_scenario(const hdf5::Source& result);
+// At a dotted path in a part of that; throws an hdf5::Error where there is nothing.
+const Config& stored_value(const Config& parent, std::string_view path);
+// The workload's own, or else the scenario's.
+const Config& stored_transport(const Config& scenario, const Config& workload);
 
 }  // namespace netweave

@@ -16,8 +16,6 @@
 namespace netweave {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 ScenarioSource source_named(const std::string& operand, Arguments arguments) {
   std::error_code absent;
   std::vector<std::string> names;
@@ -42,8 +40,7 @@ bool is_of_kind(const Config& workload, const std::string& kind) {
 
 BenchScenario::BenchScenario(const std::string& operand, const Arguments& arguments,
                              const std::string& kind)
-    : source_(source_named(operand, arguments)),
-      threads_(static_cast<int>(arguments.integer("threads", 0, kMostThreads).value_or(0))) {
+    : source_(source_named(operand, arguments)), threads_(threads_from(arguments)) {
   const Config& whole = source_.whole();
   Config kept = Config::list(whole.where);
   if (const Config* all = whole.find("workloads"); all != nullptr && !all->is_null()) {
@@ -97,25 +94,18 @@ void BenchScenario::warn(const std::string& message) const {
 }
 
 std::vector<Option> bench_options(std::vector<Option> own) {
-  const std::vector<Option> shared = scenario_options(
-      {{"threads", "N", "Threads to use; by default as many as help. No result changes"},
-       {"json", "", "Print one JSON object"}});
+  const std::vector<Option> shared =
+      scenario_options({threads_option(), {"json", "", "Print one JSON object"}});
   own.insert(own.end(), shared.begin(), shared.end());
   return own;
 }
 
 std::optional<Bytes> bench_size(const Arguments& arguments, const std::string& name) {
-  std::optional<std::string> text = arguments.value(name);
-  if (!text) return std::nullopt;
-  if (!text->empty() && std::string_view("kKmMgG").find(text->back()) != std::string_view::npos) {
-    text->back() = static_cast<char>(std::toupper(text->back()));
-    *text += "iB";
-  }
-  try {
-    return parse_size(*text);
-  } catch (const ValueError& error) {
-    throw InputError(Location::in("--" + name), error.what());
-  }
+  return arguments.parsed(name, [](std::string_view text) {
+    if (text.empty() || text.find_last_of("kKmMgG") != text.size() - 1) return parse_size(text);
+    return parse_size(
+        fmt::format("{}{:c}iB", text.substr(0, text.size() - 1), std::toupper(text.back())));
+  });
 }
 
 int run_benchmark(int (*command)(const Arguments&), const Arguments& arguments) {

@@ -62,15 +62,11 @@ std::vector<std::string> Arguments::values(const std::string& name) const {
 
 std::optional<std::int64_t> Arguments::integer(const std::string& name, std::int64_t least,
                                                std::int64_t most) const {
-  const std::optional<std::string> text = value(name);
-  if (!text) return std::nullopt;
-  try {
-    const std::int64_t number = parse_integer(*text);
+  return parsed(name, [&](std::string_view text) {
+    const std::int64_t number = parse_integer(text);
     if (number >= least && number <= most) return number;
-    throw ValueError(fmt::format("'{}' must be from {} to {}", *text, least, most));
-  } catch (const ValueError& error) {
-    throw InputError(Location::in("--" + name), error.what());
-  }
+    throw ValueError(fmt::format("'{}' must be from {} to {}", text, least, most));
+  });
 }
 
 int execute(const Command& command, const std::vector<std::string>& words) {

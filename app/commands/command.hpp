@@ -4,7 +4,11 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <type_traits>
 #include <vector>
+
+#include "core/error.hpp"
 
 namespace netweave {
 
@@ -29,6 +33,17 @@ struct Arguments {
   [[nodiscard]] bool has(const std::string& name) const { return options.contains(name); }
   [[nodiscard]] std::optional<std::string> value(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> values(const std::string& name) const;
+  // Blames the option for a ValueError that `parse` throws.
+  template <class Parse>
+  [[nodiscard]] auto parsed(const std::string& name, Parse parse) const
+      -> std::optional<std::invoke_result_t<Parse, std::string_view>> {
+    if (!has(name)) return std::nullopt;
+    try {
+      return parse(options.at(name).at(0));
+    } catch (const ValueError& error) {
+      throw InputError(Location::in("--" + name), error.what());
+    }
+  }
   // Throws an InputError unless it is a whole number within the bounds.
   [[nodiscard]] std::optional<std::int64_t> integer(const std::string& name, std::int64_t least,
                                                     std::int64_t most) const;

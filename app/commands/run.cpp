@@ -15,8 +15,6 @@
 namespace netweave {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 // Passes what streams out of the run on to `sink`, shows progress and stops at a signal.
 class Watcher : public RunObserver {
  public:
@@ -34,14 +32,6 @@ class Watcher : public RunObserver {
   RunObserver& sink_;
   ProgressDisplay display_;
 };
-
-Log log_from(const Arguments& arguments) {
-  try {
-    return Log(parse_log_level(arguments.value("log-level").value_or("info")));
-  } catch (const ValueError& error) {
-    throw InputError(Location::in("--log-level"), error.what());
-  }
-}
 
 void log_findings(const Findings& findings, const Log& log) {
   for (const auto& [path, value] : findings.derived) log.debug(fmt::format("{}: {}", path, value));
@@ -71,8 +61,8 @@ int exit_code(Status status, bool missed) {
 
 int run(const Arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
-  const Log log = log_from(arguments);
-  const auto threads = static_cast<int>(arguments.integer("threads", 0, kMostThreads).value_or(0));
+  const Log log(arguments.parsed("log-level", parse_log_level).value_or(Log::Level::info));
+  const int threads = threads_from(arguments);
   const std::optional<std::string> output = arguments.value("output");
   const Settings scenario = scenario_from(arguments);
   if (output) {
@@ -126,7 +116,7 @@ Command run_command() {
           .most_operands = 1,
           .options = scenario_options({
               {"output,o", "FILE.h5", "Write the result here; without it, no file is written"},
-              {"threads", "N", "Threads to use; by default as many as help. No result changes"},
+              threads_option(),
               {"json", "", "Print the summary as one JSON object"},
               {"log-level", "LEVEL", "debug, info (the default, with progress), warning or error"},
           }),

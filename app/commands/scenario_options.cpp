@@ -52,4 +52,13 @@ Settings scenario_from(const Arguments& arguments) {
   return source_from(arguments).resolve_whole();
 }
 
+Option threads_option() {
+  return {"threads", "N", "Threads to use; by default as many as help. No result changes"};
+}
+
+int threads_from(const Arguments& arguments) {
+  constexpr int kMostThreads = 1024;
+  return static_cast<int>(arguments.integer("threads", 0, kMostThreads).value_or(0));
+}
+
 }  // namespace netweave

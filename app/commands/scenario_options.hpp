@@ -15,4 +15,8 @@ ScenarioSource source_from(const Arguments& arguments);
 // The same, resolved.
 Settings scenario_from(const Arguments& arguments);
 
+// --threads of a command that does one run at a time. Its default is 0, for as many as help.
+Option threads_option();
+int threads_from(const Arguments& arguments);
+
 }  // namespace netweave

@@ -48,16 +48,6 @@ std::int64_t parse_limit(std::string_view text) {
   return limit;
 }
 
-template <class T>
-T option_or(const Arguments& arguments, const std::string& name, T (*parse)(std::string_view),
-            T otherwise) {
-  try {
-    return arguments.has(name) ? parse(*arguments.value(name)) : otherwise;
-  } catch (const ValueError& error) {
-    throw InputError(Location::in("--" + name), error.what());
-  }
-}
-
 void refuse_together(const Arguments& arguments, const std::vector<std::string>& names) {
   std::vector<std::string> given;
   for (const std::string& name : names) {
@@ -83,15 +73,16 @@ class Sweep {
  public:
   explicit Sweep(const Arguments& arguments)
       : arguments_(arguments),
-        log_(option_or(arguments, "log-level", parse_log_level, Log::Level::info)),
-        shard_(option_or(arguments, "shard", parse_shard, {})),
+        log_(arguments.parsed("log-level", parse_log_level).value_or(Log::Level::info)),
+        shard_(arguments.parsed("shard", parse_shard).value_or(Shard{})),
         tasks_(static_cast<int>(arguments.integer("slurm", 1, kMostShards).value_or(0))),
         threads_(static_cast<int>(arguments.integer("threads", 1, kMostJobs).value_or(1))),
         jobs_(static_cast<int>(arguments.integer("jobs", 1, kMostJobs)
                                    .value_or(std::max(1, usable_cores() / threads_)))),
-        limits_{static_cast<double>(option_or(arguments, "timeout", parse_limit<parse_time>, {})) /
-                    kSecond,
-                option_or(arguments, "memory-limit", parse_limit<parse_size>, {})},
+        limits_{
+            static_cast<double>(arguments.parsed("timeout", parse_limit<parse_time>).value_or(0)) /
+                kSecond,
+            arguments.parsed("memory-limit", parse_limit<parse_size>).value_or(0)},
         folder_(folder_from(arguments)),
         source_(source_from(arguments)) {
     if (const auto request = arguments.value("trials")) trials_.emplace(source_, *request);

@@ -3,47 +3,40 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "app/result_source.hpp"
 #include "core/io/file_hash.hpp"
-#include "core/io/yaml.hpp"
 #include "core/quantity.hpp"
 #include "net/topologies/server.hpp"
 
 namespace netweave::playbook {
 namespace {
 
-const Config& child(const Config& parent, std::string_view key) {
-  const Config* found = parent.find(key);
-  if (found == nullptr) throw hdf5::Error("its scenario has no '" + std::string(key) + "'");
-  return *found;
-}
-
 Bytes packet_of(const Config& transport) {
-  return parse_size(child(transport, "mtu").text) + parse_size(child(transport, "header").text);
+  return parse_size(stored_value(transport, "mtu").text) +
+         parse_size(stored_value(transport, "header").text);
 }
 
 Bytes largest_packet(const Config& scenario) {
-  Bytes largest = packet_of(child(scenario, "transport"));
-  for (const Config& workload : child(scenario, "workloads").children) {
-    const Config* own = workload.find("transport");
-    if (own != nullptr && own->is_map()) largest = std::max(largest, packet_of(*own));
+  Bytes largest = packet_of(stored_value(scenario, "transport"));
+  for (const Config& workload : stored_value(scenario, "workloads").children) {
+    largest = std::max(largest, packet_of(stored_transport(scenario, workload)));
   }
   return largest;
 }
 
 bool sprays(const Config& transport) {
-  const std::string& kind = child(child(transport, "paths"), "kind").text;
+  const std::string& kind = stored_value(transport, "paths.kind").text;
   return kind == "spray" || kind == "bitmap" || kind == "reps" || kind == "mixed" ||
          kind == "health";
 }
 
 bool spreads_packets(const Config& scenario) {
-  const std::string& routing = child(child(child(scenario, "switch"), "routing"), "kind").text;
+  const std::string& routing = stored_value(scenario, "switch.routing.kind").text;
   if (routing == "adaptive") return true;
   if (routing != "auto" && routing != "ecmp") return false;
-  return std::ranges::all_of(child(scenario, "workloads").children, [&](const Config& workload) {
-    const Config* own = workload.find("transport");
-    return sprays(own != nullptr && own->is_map() ? *own : child(scenario, "transport"));
-  });
+  return std::ranges::all_of(
+      stored_value(scenario, "workloads").children,
+      [&](const Config& workload) { return sprays(stored_transport(scenario, workload)); });
 }
 
 bool is_as_it_was(const hdf5::Source& result, const std::string& path) {
@@ -67,24 +60,22 @@ std::vector<Design::Cable> draw_cables(const Config& config) {
 }  // namespace
 
 Design read_design(const hdf5::Source& result) {
-  const Config scenario =
-      parse_yaml(result.open("scenario").read<std::string>().at(0), Location::in("/scenario"));
-  const Config& topology = child(scenario, "topology");
-  const std::string& kind = child(topology, "kind").text;
+  const Config scenario = stored_scenario(result);
+  const Config& topology = stored_value(scenario, "topology");
+  const std::string& kind = stored_value(topology, "kind").text;
 
   Design design;
   design.packet = largest_packet(scenario);
-  design.uses_credits =
-      child(child(child(scenario, "switch"), "flow_control"), "kind").text == "credit";
+  design.uses_credits = stored_value(scenario, "switch.flow_control.kind").text == "credit";
   design.spreads_packets = spreads_packets(scenario);
   design.has_groups = kind == "dragonfly" || kind == "dragonfly_plus" || kind == "fat_tree_pods";
   if (kind == "dragonfly") {
-    design.routers_per_group = parse_integer(child(topology, "routers_per_group").text);
+    design.routers_per_group = parse_integer(stored_value(topology, "routers_per_group").text);
   }
-  for (const Config& workload : child(scenario, "workloads").children) {
-    const bool is_training = child(workload, "kind").text == "training";
+  for (const Config& workload : stored_value(scenario, "workloads").children) {
+    const bool is_training = stored_value(workload, "kind").text == "training";
     design.pipeline_stages.push_back(
-        is_training ? parse_integer(child(child(workload, "parallelism"), "pipeline").text) : 0);
+        is_training ? parse_integer(stored_value(workload, "parallelism.pipeline").text) : 0);
   }
   if (const Config* path = topology.find("path");
       path == nullptr || is_as_it_was(result, path->text)) {

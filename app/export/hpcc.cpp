@@ -3,9 +3,9 @@
 #include <ostream>
 
 #include "app/export/formats.hpp"
+#include "app/result_source.hpp"
 #include "core/fine_time.hpp"
 #include "core/format.hpp"
-#include "core/io/yaml.hpp"
 #include "core/quantity.hpp"
 #include "core/text.hpp"
 
@@ -27,19 +27,13 @@ std::int64_t whole_nanoseconds(Wide bytes, Rate rate) {
   return static_cast<std::int64_t>(bytes * 8 * (kSecond / kNanosecond) / std::max<Rate>(1, rate));
 }
 
-// By workload. The scenario is not resolved again, because its input files may be gone.
+// By workload.
 std::vector<Bytes> payload_sizes(const hdf5::Source& result) {
-  const auto child = [](const Config& parent, std::string_view key) -> const Config& {
-    if (const Config* found = parent.find(key)) return *found;
-    throw hdf5::Error(fmt::format("its scenario lacks '{}'", key));
-  };
-  const Config scenario =
-      parse_yaml(result.open("scenario").read<std::string>().at(0), Location::in("/scenario"));
+  const Config scenario = stored_scenario(result);
   std::vector<Bytes> sizes;
-  for (const Config& workload : child(scenario, "workloads").children) {
-    const Config* own = workload.find("transport");
-    const Config& transport = own != nullptr && own->is_map() ? *own : child(scenario, "transport");
-    sizes.push_back(std::max<Bytes>(1, parse_size(child(transport, "mtu").text)));
+  for (const Config& workload : stored_value(scenario, "workloads").children) {
+    const Config& transport = stored_transport(scenario, workload);
+    sizes.push_back(std::max<Bytes>(1, parse_size(stored_value(transport, "mtu").text)));
   }
   return sizes;
 }

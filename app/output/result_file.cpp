@@ -5,6 +5,7 @@
 #include "app/output/json.hpp"
 #include "app/output/result_tables.hpp"
 #include "app/output/telemetry_writer.hpp"
+#include "app/result_source.hpp"
 #include "app/summary.hpp"
 #include "app/version.hpp"
 #include "core/format.hpp"
@@ -14,8 +15,6 @@ namespace netweave {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::int64_t kFormatVersion = 1;
 
 std::string partial_name(fs::path path) {
   return path.replace_extension(".partial" + path.extension().string()).string();
@@ -87,7 +86,7 @@ std::string ResultFile::finish(const Results& results) {
     write_totals(file, results);
     write_text(file, {"summary", "1", "the summary, as JSON"},
                stored_summary_json(scenario_, results));
-    file.set_attribute("format_version", kFormatVersion);
+    file.set_attribute("format_version", kResultFormatVersion);
     file.set_attribute("netweave_version", std::string(version()));
     file.set_attribute("status", std::string(name_of(results.status)));
     file.set_attribute("seed", scenario_.integer("seed"));
