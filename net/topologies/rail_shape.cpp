@@ -96,6 +96,18 @@ class Sizer {
   double uplinks_per_downlink_;
 };
 
+// Blames the server where `rails` comes from a preset, which its user has not written.
+[[noreturn]] void refuse_rails(const Settings& topology, std::int64_t nics, std::int64_t rails) {
+  const std::shared_ptr<const std::string>& source = topology.raw("rails").where.source;
+  if (source == nullptr || !source->starts_with("preset "))
+    topology.fail("rails", fmt::format("must divide a server's {} NICs", nics));
+  const Settings server = topology.section("server");
+  server.fail(server.has("nics") ? "nics" : "gpus",
+              fmt::format("{0} NICs cannot be spread over the {1} rails of the {2}; set "
+                          "topology.rails to a number that divides {0}",
+                          nics, rails, *source));
+}
+
 void report(const Settings& settings, const RailShape& shape) {
   const int tiers = 1 + static_cast<int>(shape.spines() > 0) + static_cast<int>(shape.cores() > 0);
   settings.note("tiers", std::to_string(tiers));
@@ -149,8 +161,7 @@ RailShape shape_rails(const Settings& topology, RailWiring wiring) {
     start.wiring.planes = server->nics;
   } else {
     start.rails = topology.integer_or("rails", server->nics);
-    if (server->nics % start.rails != 0)
-      topology.fail("rails", fmt::format("must divide a server's {} NICs", server->nics));
+    if (server->nics % start.rails != 0) refuse_rails(topology, server->nics, start.rails);
     start.slots_per_server = server->nics / start.rails;
   }
 

@@ -129,6 +129,15 @@ def test_two_tiers_of_rails(netweave, topology, nics, ports, servers, thin):
     )
 
 
+@pytest.mark.parametrize("key", ["server.nics", "server.gpus", "rails"])
+def test_rails_that_do_not_divide_the_nics_are_blamed_on_the_users_key(netweave, tiny, key):
+    path = netweave.write(tiny | {"extends": "gb200-nvl72", "topology": {"servers": 2}})
+    change = f"topology.{key}={5 if key == 'rails' else 2}"
+    message = netweave.refuses("check", path, "--set", change)
+    assert message.startswith(f"error: --set {change}: topology.{key}: ")
+    assert "topology.rails" in message
+
+
 def test_one_unit_of_rails_is_narrowest_between_its_rails(netweave):
     topology = {"kind": "rail", "servers": 32, "oversubscription": 4}
     assert_facts(netweave, topology, bisection_bps=256 / 2 / 4 * RATE)
