@@ -170,12 +170,16 @@ FaultSite::Directions FaultSite::links_of(NodeId node) const {
   return links;
 }
 
-void FaultSite::add(const Directions& links, LinkFault fault, const Period& period) const {
-  constexpr std::size_t kMostLinkFaults = 10'000'000;
-  if (plan_.links.size() + links.size() > kMostLinkFaults) {
+void FaultSite::check_room(double count) const {
+  constexpr std::int64_t kMostLinkFaults = 10'000'000;
+  if (static_cast<double>(plan_.links.size()) + count > kMostLinkFaults) {
     settings_.fail("", fmt::format("the faults touch more than the limit of {} links and periods",
                                    kMostLinkFaults));
   }
+}
+
+void FaultSite::add(const Directions& links, LinkFault fault, const Period& period) const {
+  check_room(static_cast<double>(links.size()));
   fault.period = period;
   for (const LinkId link : links) {
     fault.link = link;

@@ -54,6 +54,8 @@ class FaultSite {
 
   // Both directions of a node's cables, apart from a host's to its own server's scale-up switch.
   [[nodiscard]] Directions links_of(NodeId node) const;
+  // Refuses the fault unless the plan has room for so many more links and periods.
+  void check_room(double count) const;
   void add(const Directions& links, LinkFault fault, const Period& period) const;
   // To each of cables(), over a period() of its own.
   void add_to_cables(const LinkFault& fault);

@@ -3,14 +3,21 @@
 namespace netweave {
 namespace {
 
+std::int64_t count_flaps(const Settings& settings, Time cycle) {
+  constexpr std::int64_t kUsualFlaps = 10;
+  if (!settings.has("until")) return settings.integer_or("flaps", kUsualFlaps);
+  const std::int64_t fitting = divide_up(settings.time("until") - settings.time("at"), cycle);
+  return settings.has("flaps") ? std::min(fitting, settings.integer("flaps")) : fitting;
+}
+
 void make(const Settings& settings, FaultSite& site) {
   const Time down = settings.time("down");
   const Time cycle = down + settings.time("up");
-  constexpr std::int64_t kUsualFlaps = 10;
-  const std::int64_t flaps = settings.has("flaps") || !settings.has("until")
-                                 ? settings.integer_or("flaps", kUsualFlaps)
-                                 : std::numeric_limits<std::int64_t>::max();
-  for (const FaultSite::Directions& cable : site.cables()) {
+  const std::int64_t flaps = count_flaps(settings, cycle);
+  const std::vector<FaultSite::Directions> cables = site.cables();
+  site.check_room(static_cast<double>(flaps) *
+                  static_cast<double>(cables.size() * cables.front().size()));
+  for (const FaultSite::Directions& cable : cables) {
     const Period all = site.period();
     Time from = all.from;
     for (std::int64_t flap = 0; flap < flaps && from < all.until; ++flap, from += cycle) {
