@@ -177,3 +177,9 @@ def test_bus_bandwidth_is_that_of_nccl_tests(netweave, figures_of, training, op)
     nanoseconds = Result(netweave.folder / "a.h5").summary["collective_ps"]["mean"] / 1e3
     share = {"all_reduce": 14 / 8, "broadcast": 1}.get(op, 7 / 8)
     assert list(points.y) == pytest.approx([share * 8e6 / nanoseconds])
+
+
+def test_the_ideal_network_has_no_bus_bandwidth(figures_of, training):
+    job = {"network": "ideal", "stragglers": [{"rank": 0, "factor": 2}]}
+    training["workloads"][0] |= job
+    assert "bus_bandwidth" not in figures_of(training)

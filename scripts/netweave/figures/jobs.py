@@ -30,6 +30,8 @@ def bus_bandwidth(result: Result, clock: Clock) -> Iterator[Chart]:
     calls = calls[
         (calls["finish_ps"] > calls["start_ps"]) & (calls["ranks"] > 1) & (calls["bytes"] > 0)
     ]
+    # The ideal network sends nothing, so a call's time there is only waiting.
+    calls = calls[calls["algorithm"] != "ideal"]
     if calls.empty:
         return
     names = calls["op"].astype(str) + " on " + calls["ranks"].astype(str)
