@@ -115,6 +115,7 @@ def _run_shards(arguments: argparse.Namespace, stdin: str, shards: list[str]) ->
     """Returns what went wrong, other than in a run."""
     faults = []
     start = shown = time.monotonic()
+    shows_progress = arguments.log_level in ("debug", "info")
     with _client(arguments) as client:
         tasks = []
         for shard in shards:
@@ -125,7 +126,7 @@ def _run_shards(arguments: argparse.Namespace, stdin: str, shards: list[str]) ->
             tasks.append(
                 client.submit(task, capture_output=True, text=True, errors="replace", pure=False)
             )
-        if arguments.log_level in ("debug", "info"):
+        if shows_progress:
             print(f"info: {len(tasks)} tasks are with the scheduler", file=sys.stderr)
         for count, task in enumerate(as_completed(tasks), 1):
             try:
@@ -135,9 +136,7 @@ def _run_shards(arguments: argparse.Namespace, stdin: str, shards: list[str]) ->
             except Exception as error:  # whatever the worker raised, or its death
                 faults.append(f"{type(error).__name__}: {error}")
             now = time.monotonic()
-            if arguments.log_level in ("debug", "info") and now - shown > min(
-                60, 1 + shown - start
-            ):
+            if shows_progress and now - shown > min(60, 1 + shown - start):
                 left = (now - start) * (len(tasks) - count) / count
                 print(f"info: {count} of {len(tasks)} tasks, {left:.0f} s left", file=sys.stderr)
                 shown = now

@@ -10,12 +10,9 @@ import pandas as pd
 
 from netweave import stats
 from netweave.errors import InputError
-from netweave.program import StrPath
+from netweave.program import SOUND, StrPath
 from netweave.result import Result
 from netweave.tables import NEWEST_FORMAT, read_table, reading
-
-# The statuses of runs that ended as their scenario meant them to.
-SOUND = ("complete", "time_limit")
 
 
 def _label(value: object) -> str:

@@ -21,6 +21,8 @@ from netweave.errors import (
 
 StrPath = str | os.PathLike[str]
 PACKAGE = Path(__file__).resolve().parent
+# The statuses of runs that ended as their scenario meant them to.
+SOUND = ("complete", "time_limit")
 
 
 def path() -> Path:

@@ -29,7 +29,6 @@ from netweave.output import staged
 
 # Where a trial lies on each axis, from 0 to 1. None is the scenario as it is given.
 Positions = dict[str, float] | None
-SOUND = ("complete", "time_limit")
 # Further from feasible than any count of missed expectations.
 BROKEN = 1e6
 
@@ -46,7 +45,7 @@ class Outcome:
     @classmethod
     def of(cls, answer: dict[str, Any], keys: list[str]) -> "Outcome":
         runs = answer.get("runs", [])
-        unsound = [run for run in runs if run["status"] not in SOUND]
+        unsound = [run for run in runs if run["status"] not in program.SOUND]
         if unsound or not runs:
             cause = answer.get("refused") or ": ".join(
                 [unsound[0]["status"], *unsound[0]["diagnosis"][:1]]

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from netweave.charts import Axis, Chart, HeatMap, Plot, Series, named_ticks
-from netweave.dataset import SOUND, Sweep
+from netweave.dataset import Sweep
 from netweave.errors import InputError, suggest
 from netweave.figures.clock import time_unit
 from netweave.figures.trends import INTERVALS, positions, trend
+from netweave.program import SOUND
 
 # Shown where runs have them; the first stands for performance. In all of them, less is better.
 USUAL_METRICS = {

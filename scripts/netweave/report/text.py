@@ -6,9 +6,10 @@ from html import escape
 from typing import Any
 
 from netweave import program
-from netweave.dataset import SOUND, Sweep
+from netweave.dataset import Sweep
 from netweave.errors import InputError
 from netweave.figures.clock import readable_time
+from netweave.program import SOUND
 from netweave.report.page import Text
 from netweave.result import Result
 

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import cast
 
 from netweave.charts import Style
+from netweave.program import SOUND
 from netweave.study.document import Entry
 
 Overrides = list[str]  # each as for --set
 Selection = dict[str, list[str]]  # the cases kept of some axes
 OWN_COLUMNS = ("repeat", "result")
-STATUSES = ("complete", "time_limit", "stalled", "deadlock", "failed")
+STATUSES = (*SOUND, "stalled", "deadlock", "failed")
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Study:
         if not self.axes:
             raise keys["vary"].error("needs a path and its values, or a name and its cases")
         self.repeats = repeat_count(keys["repeats"]) if "repeats" in keys else 1
-        self.statuses = [each.choice(STATUSES) for each in keys.get("statuses", [])] or STATUSES[:2]
+        self.statuses = [each.choice(STATUSES) for each in keys.get("statuses", [])] or SOUND
         self.values = {name: self.value(name, of) for name, of in keys["values"].items().items()}
         self.panels = [self.panel(entry) for entry in keys["plots"]]
         self.expectations: list[Expectation] = []
