@@ -1,5 +1,8 @@
 """Real cluster descriptions and traces, as users run them."""
 
+import re
+import shlex
+
 import h5py
 import numpy as np
 import pytest
@@ -31,6 +34,21 @@ def test_simai_topologies_carry_traffic(netweave, shared, tmp_path, name, gpus):
         assert np.count_nonzero(kinds == "scale_up") == gpus // 8
         assert list(result["nodes/server"][:gpus]) == [gpu // 8 for gpu in range(gpus)]
         assert len(result["links/src"]) == 2 * int(path.read_text().split()[4])
+
+
+def test_the_manuals_move_from_simai_works(netweave, root, shared, tmp_path):
+    section = (root / "docs/moving-in.md").read_text().split("## From SimAI")[1]
+    scenario, commands = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
+    (tmp_path / "simai.yaml").write_text(scenario)
+    (tmp_path / "workload.txt").symlink_to(shared / "data/aicb/microAllReduce.txt")
+    name = "Spectrum-X_1024g_8gps_400Gbps_H100"
+    (tmp_path / name).symlink_to(shared / "data/simai-topo" / name)
+    run, _, ideal = (
+        netweave(*shlex.split(line, comments=True)[1:]).stdout for line in commands.splitlines()
+    )
+    assert "exposed tensor" in run
+    assert len((tmp_path / "collectives.csv").read_text().splitlines()) == 1 + 2
+    assert re.search(r"step time +1.112 ms", ideal)  # the file's compute
 
 
 def test_a_partition_exits_with_3_and_names_the_hosts(netweave, incast):
