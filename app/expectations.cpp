@@ -35,13 +35,23 @@ std::string shown(const Summary::Value& value) {
 }  // namespace
 
 Expectations::Expectations(const Settings& scenario, std::vector<WorkloadRow> workloads) {
+  read_all(scenario, std::move(workloads));
+}
+
+void Expectations::check_early(const Settings& scenario) { Expectations().read_all(scenario, {}); }
+
+void Expectations::read_all(const Settings& scenario, std::vector<WorkloadRow> workloads) {
   const Config& expect = scenario.raw("expect");
   if (!expect.is_map()) fail(expect, "", "expected a map, as {packets.dropped: {max: 0}}");
+  if (expect.children.empty()) return;
   Results nothing;
   nothing.workloads = std::move(workloads);
   nothing.workloads.resize(scenario.raw("workloads").children.size());
   const Summary blank = summarize(nothing);
-  for (const Config& entry : expect.children) read(entry, entry.key, blank);
+  for (const Config& entry : expect.children) {
+    const bool names_a_workload = entry.key.substr(0, entry.key.find('.')) == "workloads";
+    if (!is_early_ || !names_a_workload) read(entry, entry.key, blank);
+  }
 }
 
 // Keys may be dotted, nested or both, so a map is read until its path ends at a value.

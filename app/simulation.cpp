@@ -1,11 +1,13 @@
 #include "app/simulation.hpp"
 
 #include "app/simulation/collect.hpp"
+#include "app/simulation/telemetry_sampler.hpp"
 
 namespace netweave {
 
 struct Simulation::Parts {
   explicit Parts(const Settings& scenario) : prices(scenario.section("cost")), world(scenario) {
+    check_telemetry_size(world);
     const Topology& network = world.plan.network();
     facts.inventory = take_inventory(network);
     facts.distances = measure_distances(network);

@@ -30,9 +30,13 @@ Location Location::in(std::string source, int line) {
 }
 
 std::string Location::describe(std::string_view message) const {
-  if (!source) return std::string(message);
-  if (line == 0) return fmt::format("{}: {}", *source, message);
-  return fmt::format("{}:{}: {}", *source, line, message);
+  // Text from a web page or a word processor, which a message would quote without a visible fault.
+  const char* hint = message.find("\u00a0") == std::string_view::npos
+                         ? ""
+                         : " (it has a no-break space; type a plain one)";
+  if (!source) return fmt::format("{}{}", message, hint);
+  if (line == 0) return fmt::format("{}: {}{}", *source, message, hint);
+  return fmt::format("{}:{}: {}{}", *source, line, message, hint);
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& known) {

@@ -164,6 +164,10 @@ void merge(Config& base, const Config& over, std::string_view section) {
 }
 
 void merge_at(Config& base, std::string_view path, const Config& value, std::string_view section) {
+  constexpr std::ptrdiff_t kMostKeys = 64;
+  if (std::ranges::count(path, '.') >= kMostKeys)
+    throw InputError(value.where,
+                     fmt::format("the path has more keys than the limit of {}", kMostKeys));
   descend(base, path, value, holding(section));
 }
 

@@ -73,6 +73,7 @@ std::string check_text(const Settings& scenario, const Summary& facts) {
 int check(const Arguments& arguments) {
   const Settings scenario = scenario_from(arguments);
   try_graph_files(arguments);
+  Expectations::check_early(scenario);
   const Simulation simulation(scenario);
   const Expectations expectations(scenario, simulation.blank_workloads());
   write_graph_files(arguments, scenario, simulation.topology());

@@ -38,6 +38,20 @@ void log_findings(const Findings& findings, const Log& log) {
   for (const std::string& warning : findings.warnings) log.warning(warning);
 }
 
+void log_telemetry(const Settings& scenario, const Log& log) {
+  for (const auto& [path, values] : scenario.findings().derived) {
+    if (path != "telemetry.interval") continue;
+    const std::string line =
+        fmt::format("telemetry.interval grew to {} during the run, to keep the file small",
+                    values.substr(values.rfind(' ') + 1));
+    if (scenario.section("telemetry").has("interval")) {
+      log.warning(line);
+    } else {
+      log.info(line);
+    }
+  }
+}
+
 Results simulate(Simulation& simulation, int threads, RunObserver* file, const Log& log) {
   RunObserver nowhere;
   Watcher watcher(file != nullptr ? *file : nowhere, log);
@@ -69,6 +83,7 @@ int run(const Arguments& arguments) {
     const StagedFile trial(*output);  // before a set-up that may be long
   }
 
+  Expectations::check_early(scenario);
   Simulation simulation(scenario);
   const Expectations expectations(scenario, simulation.blank_workloads());
   log_findings(scenario.findings(), log);
@@ -81,6 +96,7 @@ int run(const Arguments& arguments) {
     file = std::make_unique<ResultFile>(*output, scenario, simulation.link_count());
   }
   const Results results = simulate(simulation, threads, file.get(), log);
+  if (file) log_telemetry(scenario, log);
 
   // A disk that fills at the end should not cost the summary of a long run too.
   std::optional<std::string> saved;

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "app/simulation/world.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+
 namespace netweave {
 namespace {
 
@@ -9,6 +13,7 @@ constexpr Time kFirstInterval = 10 * kMicrosecond;
 constexpr std::int64_t kCellsPerDoubling = 500'000;
 constexpr std::int64_t kFewestRowsPerDoubling = 16;
 constexpr std::int64_t kMostRowsPerDoubling = 4096;
+constexpr std::int64_t kMostCells = 250'000'000;  // 10 GB before compression
 
 bool is_busy(const LinkSample& link) {
   return (link.tx_bytes | link.max_queue_bytes | link.ecn_marks | link.drops | link.paused) != 0;
@@ -16,26 +21,59 @@ bool is_busy(const LinkSample& link) {
 
 }  // namespace
 
+void check_telemetry_size(const World& world) {
+  if (!world.scenario.has("telemetry")) return;
+  const Settings settings = world.scenario.section("telemetry");
+  if (!settings.has("interval")) return;
+  const auto interval = static_cast<double>(settings.time("interval"));
+  const Topology& topology = world.plan.topology();
+  // The most that hosts can receive in a row gives the fewest rows.
+  double bytes_per_row = 1;
+  for (const Link& link : topology.links()) {
+    if (!topology.is_host(link.dst)) continue;
+    bytes_per_row += (static_cast<double>(link.spec.rate) / 8 * interval / kSecond) +
+                     static_cast<double>(world.traffic.facts().largest_packet);
+  }
+  double rows = 0;
+  for (const WorkloadSet::Job& job : world.traffic.jobs())
+    rows += static_cast<double>(job.workload->total_bytes()) / bytes_per_row;
+  if (const Settings stop = world.scenario.section("stop"); stop.has("time"))
+    rows = std::min(rows, static_cast<double>(stop.time("time")) / interval);
+  if (const double cells = rows * static_cast<double>(topology.links().size());
+      cells > kMostCells) {
+    settings.fail("interval",
+                  fmt::format("would give about {:.2g} cells (rows times links) or more, "
+                              "and the limit is {}; lengthen it, or leave it at auto",
+                              cells, kMostCells));
+  }
+}
+
 TelemetrySampler::TelemetrySampler(const Settings& scenario, Fabric& fabric, RunObserver& observer)
-    : fabric_(fabric), observer_(observer) {
+    : scenario_(scenario), fabric_(fabric), observer_(observer) {
   if (!scenario.has("telemetry")) return;
   const Settings settings = scenario.section("telemetry");
   sample_.resize(fabric.topology().links().size());
   held_ = sample_;
   next_cut_ = interval_ = settings.has("interval") ? settings.time("interval") : kFirstInterval;
-  if (!settings.has("interval")) {
-    rows_per_doubling_ = std::clamp<std::int64_t>(kCellsPerDoubling / (std::ssize(sample_) + 1),
-                                                  kFewestRowsPerDoubling, kMostRowsPerDoubling);
-  }
+  const std::int64_t links = std::ssize(sample_) + 1;
+  rows_per_doubling_ =
+      std::clamp(kCellsPerDoubling / links, kFewestRowsPerDoubling, kMostRowsPerDoubling);
+  rows_to_doubling_ = settings.has("interval") ? kMostCells / links : rows_per_doubling_;
+}
+
+void TelemetrySampler::double_the_interval() {
+  rows_to_doubling_ = rows_per_doubling_;
+  interval_ *= 2;
+  const Settings settings = scenario_.section("telemetry");
+  settings.note("interval", format_time(interval_));
+  if (settings.has("interval"))
+    settings.warn("interval", fmt::format("grows from the limit of {} cells on", kMostCells));
 }
 
 void TelemetrySampler::cut(Time next_event) {
   const Time now = next_cut_;
   const bool was_busy = take_sample(now);
-  if (was_busy && ++rows_ == rows_per_doubling_) {
-    rows_ = 0;
-    interval_ *= 2;
-  }
+  if (was_busy && --rows_to_doubling_ == 0) double_the_interval();
   start_ = was_busy ? now : std::max(now, next_event / interval_ * interval_);
   next_cut_ = std::min(kForever, (start_ / interval_ * interval_) + interval_);
 }

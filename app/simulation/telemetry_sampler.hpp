@@ -7,8 +7,15 @@
 
 namespace netweave {
 
+struct World;
+
+// Throws an InputError where the workloads would fill more cells than the limit at a fixed
+// interval.
+void check_telemetry_size(const World& world);
+
 // Cuts the links' counters into rows at exact interval ends. A span in which no link does anything
 // becomes one row, and an automatic interval doubles as rows pile up, so a file stays small.
+// A fixed one does so only at the limit of cells. The scenario's findings get each new interval.
 class TelemetrySampler {
  public:
   TelemetrySampler(const Settings& scenario, Fabric& fabric, RunObserver& observer);
@@ -24,12 +31,14 @@ class TelemetrySampler {
   bool take_sample(Time end);
   void emit_held(Time end);
   void emit_idle(Time end);
+  void double_the_interval();
 
+  Settings scenario_;
   Fabric& fabric_;
   RunObserver& observer_;
   Time interval_ = 0;
-  std::int64_t rows_per_doubling_ = 0;  // 0 for a fixed interval
-  std::int64_t rows_ = 0;
+  std::int64_t rows_per_doubling_ = 0;
+  std::int64_t rows_to_doubling_ = 0;
   Time start_ = 0;  // of the interval being counted
   Time next_cut_ = kForever;
   Time emitted_until_ = 0;

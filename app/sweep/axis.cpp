@@ -126,7 +126,7 @@ void Axis::read_spacing(const Config& spacing) {
   const double from = from_->value;
   double steps = 0;
   if (spacing.key == "count") {
-    steps = static_cast<double>(parse_integer(spacing.text) - 1);
+    steps = static_cast<double>(parse_integer(spacing.text)) - 1;
     if (steps < 1) fail("'count' must be at least 2, for the two ends");
   } else if (spacing.key == "factor") {
     if (!given.is_plain() || given.value <= 1) fail("'factor' must be a number above 1");
@@ -138,15 +138,15 @@ void Axis::read_spacing(const Config& spacing) {
     from_->dimension = *dimension;
     steps = (to_ - from) / given.value;
   }
-  if (steps >= kMostRuns) fail(fmt::format("more values than the limit of {}", kMostRuns));
-  const auto last = static_cast<int>(steps + 1e-9);
-  for (int step = 0; step <= last; ++step) {
-    if (spacing.key == "count") {
-      add(between(step / steps));
-    } else {
-      add(is_logarithmic_ ? from * std::pow(given.value, step) : from + (step * given.value));
-    }
-  }
+  if (!(steps < kMostRuns)) fail(fmt::format("more values than the limit of {}", kMostRuns));
+  count_ = static_cast<std::size_t>(steps + 1e-9) + 1;
+  if (spacing.key != "count") step_ = given.value;
+}
+
+double Axis::most_values() const {
+  if (!is_range()) return static_cast<double>(values_.size());
+  const auto count = static_cast<double>(count_);
+  return is_whole_ ? std::min(count, std::round(to_) - std::round(from_->value) + 1) : count;
 }
 
 double Axis::between(double position) const {
@@ -159,18 +159,30 @@ Config Axis::written(double value) const {
   return Config::scalar(amount.text(), where_);
 }
 
-void Axis::add(double value) {
-  Config next = written(value);
-  if (values_.empty() || values_.back().text != next.text) values_.push_back(std::move(next));
+const std::vector<Config>& Axis::listed() const {
+  if (!values_.empty()) return values_;
+  try {
+    for (std::size_t index = 0; index < count_; ++index) {
+      const auto step = static_cast<double>(index);
+      const double from = from_->value;
+      Config next = written(!step_            ? between(step / static_cast<double>(count_ - 1))
+                            : is_logarithmic_ ? from * std::pow(*step_, step)
+                                              : from + (step * *step_));
+      if (values_.empty() || values_.back().text != next.text) values_.push_back(std::move(next));
+    }
+  } catch (const ValueError& error) {
+    fail(error.what());
+  }
+  return values_;
 }
 
 const std::vector<Config>& Axis::values() const {
-  if (values_.empty()) fail("this range needs a step, a factor or a count");
+  if (listed().empty()) fail("this range needs a step, a factor or a count");
   return values_;
 }
 
 Config Axis::at(double position) const {
-  if (!values_.empty()) {
+  if (!listed().empty()) {
     const auto index = static_cast<std::size_t>(position * static_cast<double>(values_.size()));
     return values_[std::min(index, values_.size() - 1)];
   }

@@ -20,7 +20,9 @@ class Axis {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_range() const { return from_.has_value(); }
   // How many values there are; 0 for a range that has any between its ends.
-  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  [[nodiscard]] std::size_t size() const { return listed().size(); }
+  // At least size(), since values may round to the same, and known without listing them.
+  [[nodiscard]] double most_values() const;
   // Throws an InputError where size() is 0.
   [[nodiscard]] const std::vector<Config>& values() const;
   // The value at `position`, from 0 to 1. Each of a list of values has an equal share of those.
@@ -34,14 +36,16 @@ class Axis {
   [[nodiscard]] Amount amount(const Config& given) const;
   [[nodiscard]] double between(double position) const;
   [[nodiscard]] Config written(double value) const;
-  void add(double value);
+  [[nodiscard]] const std::vector<Config>& listed() const;
 
   std::string name_;
   std::string key_;
   Location where_;
-  std::vector<Config> values_;
+  mutable std::vector<Config> values_;  // a range's are listed when they are first needed
   std::optional<Amount> from_;
   double to_ = 0;
+  std::size_t count_ = 0;       // 0 without a spacing
+  std::optional<double> step_;  // or the factor; empty for a count
   bool is_logarithmic_ = false;
   bool is_whole_ = false;
 };

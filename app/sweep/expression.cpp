@@ -179,7 +179,8 @@ class Evaluator {
   }
 
   Operand power() {
-    if (++depth_ > kDeepestNesting) throw ValueError("it is nested too deeply");
+    if (++depth_ > kDeepestNesting)
+      throw ValueError(fmt::format("it is nested too deeply; the limit is {}", kDeepestNesting));
     Operand result = take("-") ? combine('*', Amount{-1}, power()) : primary();
     if (take("^")) result = combine('^', result, power());
     --depth_;

@@ -50,6 +50,7 @@ Checked check(const Plan& plan, const Design& design, std::size_t index,
   Checked checked;
   try {
     const Settings scenario = source.resolve(changes_of(point));
+    if (index == 0) Expectations::check_early(scenario);
     const Simulation simulation(scenario);
     const Expectations expectations(scenario, simulation.blank_workloads());
     PlannedPoint& planned = checked.point;

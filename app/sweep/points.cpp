@@ -23,11 +23,12 @@ struct Draft {
   std::vector<Rules> rules = {};
 };
 
-void refuse_beyond_limit(std::size_t count, const Location& where) {
+void refuse_beyond_limit(double count, const Location& where) {
   if (count <= kMostRuns) return;
-  throw InputError(where, fmt::format("sweep: {} runs or more are beyond the limit of {}; use a "
-                                      "sample, or split the sweep",
-                                      count, kMostRuns));
+  throw InputError(where,
+                   fmt::format("sweep: {:.0f} runs or more are beyond the limit of {}; use a "
+                               "sample, or split the sweep",
+                               count, kMostRuns));
 }
 
 void multiply(std::vector<Draft>& drafts, const std::vector<Draft>& factor) {
@@ -88,6 +89,30 @@ std::vector<Draft> sampled(const Config& sample, const std::string& key) {
   return drafts;
 }
 
+// What drafts_of would return, at most.
+double count_of(const Config& section, const std::string& key) {
+  double count = 0;
+  const Config& parts = *section.find("union");
+  for (std::size_t i = 0; i < parts.children.size(); ++i)
+    count += count_of(parts.children[i], fmt::format("{}.union.{}", key, i));
+  count = std::max(count, 1.0) *
+          std::max(static_cast<double>(section.find("cases")->children.size()), 1.0);
+  double paired = 1;
+  for (const Axis& axis : read_axes(*section.find("paired"), key + ".paired"))
+    paired = std::max(paired, axis.most_values());
+  if (const Config& sample = *section.find("sample"); sample.is_map())
+    count *= parse_number(sample.find("count")->text);
+  for (const Axis& axis : read_axes(*section.find("grid"), key + ".grid"))
+    count *= std::max(axis.most_values(), 1.0);
+  return count * paired;
+}
+
+bool has_filter(const Config& section) {
+  const Config& filter = *section.find("filter");
+  return !filter.is_list() || !filter.children.empty() ||
+         std::ranges::any_of(section.find("union")->children, has_filter);
+}
+
 std::vector<Draft> drafts_of(const Config& section, const std::string& key) {
   std::vector<std::vector<Draft>> factors;
   if (const Config& parts = *section.find("union"); !parts.children.empty()) {
@@ -95,7 +120,6 @@ std::vector<Draft> drafts_of(const Config& section, const std::string& key) {
     for (std::size_t i = 0; i < parts.children.size(); ++i) {
       std::ranges::move(drafts_of(parts.children[i], fmt::format("{}.union.{}", key, i)),
                         std::back_inserter(all));
-      refuse_beyond_limit(all.size(), parts.where);
     }
     factors.push_back(std::move(all));
   }
@@ -109,8 +133,6 @@ std::vector<Draft> drafts_of(const Config& section, const std::string& key) {
   for (const Axis& axis : read_axes(*section.find("grid"), key + ".grid")) {
     factors.push_back(in_step({axis}));
   }
-  std::size_t count = 1;
-  for (const auto& factor : factors) refuse_beyond_limit(count *= factor.size(), section.where);
   std::vector<Draft> drafts{{.values = {}, .rules = {{&section, key}}}};
   for (const auto& factor : factors) multiply(drafts, factor);
   return drafts;
@@ -210,7 +232,14 @@ class Completion {
     if (std::exchange(formula.is_begun, true)) {
       throw ValueError(fmt::format("'{}' depends on itself", formula.name));
     }
-    return formula.value.emplace(value_of(*formula.given, formula.key));
+    constexpr int kLongestChain = 32;  // each link takes room on the stack
+    if (++depth_ > kLongestChain) {
+      throw ValueError(
+          fmt::format("more formulas wait for each other than the limit of {}", kLongestChain));
+    }
+    formula.value = value_of(*formula.given, formula.key);
+    --depth_;
+    return *formula.value;
   }
 
   static std::string text_of(const Config& value) {
@@ -245,6 +274,7 @@ class Completion {
   std::vector<Rules> rules_;
   const ScenarioSource& source_;
   std::vector<Formula> formulas_;
+  int depth_ = 0;
 };
 
 }  // namespace
@@ -264,9 +294,16 @@ Config study_section(const ScenarioSource& source, const std::string& name) {
                    fmt::format("there is no '{0}'; 'netweave list {0}' shows its keys", name));
 }
 
+double most_points(const ScenarioSource& source) {
+  return count_of(study_section(source, "sweep"), "sweep");
+}
+
 Design expand(const ScenarioSource& source) {
   const Config section = study_section(source, "sweep");
   Design design{.points = {}, .repeats = parse_integer(section.find("repeats")->text)};
+  const auto repeats = static_cast<double>(design.repeats);
+  refuse_beyond_limit(count_of(section, "sweep") * (has_filter(section) ? 1 : repeats),
+                      section.where);
   for (Draft& draft : drafts_of(section, "sweep")) {
     auto point = Completion(std::move(draft), source).finish();
     if (!point) continue;
@@ -275,9 +312,9 @@ Design expand(const ScenarioSource& source) {
       throw InputError(seed->value.where, "sweep: vary the seed or give repeats, but not both");
     }
     design.points.push_back(std::move(*point));
+    refuse_beyond_limit(static_cast<double>(design.points.size()) * repeats, section.where);
   }
   if (design.points.empty()) throw InputError(section.where, "sweep: the filter leaves no point");
-  refuse_beyond_limit(design.points.size() * design.repeats, section.where);
   return design;
 }
 

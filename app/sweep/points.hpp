@@ -22,6 +22,8 @@ struct Design {
 // The resolved `sweep` or `tune`, which the scenario must have.
 Config study_section(const ScenarioSource& source, const std::string& name);
 
+// Before its filters, and without the time or memory that they would take.
+double most_points(const ScenarioSource& source);
 Design expand(const ScenarioSource& source);
 
 // With the values that `section` derives, or empty where its filter refuses the point.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,13 +17,18 @@ class TextFile {
     std::string_view text;  // trimmed, never empty
   };
 
-  // Throws an InputError that names the path and the cause.
-  explicit TextFile(const std::string& path);
+  static constexpr std::int64_t kMostBytes = std::int64_t{4} << 30;
+  static constexpr std::int64_t kMostLines = 100'000'000;
 
-  // Without a byte-order mark.
+  // Throws an InputError that names the path and the cause.
+  explicit TextFile(const std::string& path, std::int64_t most_lines = kMostLines);
+
+  // Without a byte-order mark. Every line but the last ends in LF or CRLF.
   [[nodiscard]] const std::string& text() const { return text_; }
   // The lines that are not blank. They point into this object.
   [[nodiscard]] std::vector<Line> lines() const;
+  // The same, for a format that opens with a number: without a title above that, or '#' comments.
+  [[nodiscard]] std::vector<Line> lines_of_numbers() const;
   [[nodiscard]] Location at(int line) const { return where_.at_line(line); }
 
   // Calls `read` and gives any ValueError from it this file and line.

@@ -50,7 +50,8 @@ class Block {
 
   [[nodiscard]] std::int64_t count(const std::string& key) const {
     const std::int64_t value = read(key, parse_integer);
-    if (value < 1 || value > kMostNodes) fail(key, fmt::format("must be from 1 to {}", kMostNodes));
+    if (value < 1 || value > kMostNodes)
+      fail(key, fmt::format("must be from 1 to the limit of {}", kMostNodes));
     return value;
   }
 
@@ -75,12 +76,20 @@ struct Description {
   std::map<std::int64_t, Block> tiers = {};
 };
 
+bool opens_the_data(std::string_view word) {
+  const std::string key = lower_case(word);
+  return key.starts_with("node") || key.starts_with("tier") || key.starts_with("pod");
+}
+
 Description parse(const TextFile& file) {
   Description description{{file.at(0), "the header", {"Nodes", "Tiers", "Podsize"}}};
   Block* block = &description.header;
+  bool is_title = true;
   for (const TextFile::Line& line : file.lines()) {
     const auto words = split_words(line.text.substr(0, line.text.find('#')));
-    if (words.empty()) continue;
+    // Every key that comes first is required, so none can be lost as a title unnoticed.
+    is_title = is_title && (words.empty() || !opens_the_data(words[0]));
+    if (words.empty() || is_title) continue;
     file.reading(line.number, [&] {
       if (words.size() != 2) throw ValueError("expected a key and one number, as 'Nodes 128'");
       if (lower_case(words[0]) != "tier") {

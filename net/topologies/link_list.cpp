@@ -7,7 +7,7 @@
 namespace netweave {
 
 LinkList::LinkList(const TextFile& file) : file_(file) {
-  for (const auto& [number, text] : file.lines()) {
+  for (const auto& [number, text] : file.lines_of_numbers()) {
     for (const std::string_view word : split_words(text)) words_.push_back({number, word});
   }
 }

@@ -70,7 +70,10 @@ std::optional<std::string> match(const Column& column, std::string heading) {
     if (unit.empty()) return unit;
     if (column.name == "size" && lower_case(unit) == "bytes") return "";
     try {
-      if (column.name == "size" && parse_size(fmt::format("1 {}", unit)) > 0) return unit;
+      // With a small b it is still this column, whose cells are then refused as bits or bytes.
+      const std::string in_bytes =
+          unit.ends_with('b') ? unit.substr(0, unit.size() - 1) + 'B' : unit;
+      if (column.name == "size" && parse_size(fmt::format("1 {}", in_bytes)) > 0) return unit;
       if (column.name == "start" && parse_time(fmt::format("1 {}", unit)) > 0) return unit;
     } catch (const ValueError&) {
       return std::nullopt;

@@ -30,9 +30,9 @@ std::string format_of(const Settings& settings, const std::string& path) {
 
 Traffic file_flows(const Settings& settings, const Network& network) {
   const std::string path = settings.file("path");
-  const TextFile file(path);
+  const TextFile file(path, kMostConnections);
   const std::string format = format_of(settings, path);
-  if (file.lines().empty()) throw InputError(file.at(0), "is empty");
+  if (trim(file.text()).empty()) throw InputError(file.at(0), "is empty");
   if (format == "csv") return read_csv_flows(file, settings, network);
   if (format == "hpcc") return read_hpcc_flows(file, settings, network);
   return read_htsim_matrix(file, settings, network);

@@ -12,7 +12,7 @@ namespace {
 // The format is a stream of words, in which line breaks mean nothing.
 class Words {
  public:
-  explicit Words(const TextFile& file) : lines_(file.lines()) {}
+  explicit Words(const TextFile& file) : lines_(file.lines_of_numbers()) {}
 
   // Empty at the end of the file.
   std::string_view next() {
@@ -25,7 +25,7 @@ class Words {
   }
 
   // Of the last word.
-  [[nodiscard]] int line() const { return lines_[next_line_ - 1].number; }
+  [[nodiscard]] int line() const { return next_line_ == 0 ? 0 : lines_[next_line_ - 1].number; }
   [[nodiscard]] std::size_t later_lines() const { return lines_.size() - next_line_; }
 
  private:
@@ -38,7 +38,7 @@ class Words {
 std::int64_t read_count(Words& words) {
   const std::int64_t count = parse_integer(words.next());
   if (count < 1 || count > kMostConnections) {
-    throw ValueError(fmt::format("{} is not from 1 to {}", count, kMostConnections));
+    throw ValueError(fmt::format("{} is not from 1 to the limit of {}", count, kMostConnections));
   }
   return count;
 }

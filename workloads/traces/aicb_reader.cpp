@@ -208,6 +208,12 @@ void assign_roles(Job& job, const AicbHeader& header, const GroupSizes& sizes) {
 
 void add_programs(Job& job, const AicbFile& file, const Settings& settings) {
   const AicbHeader& header = file.header;
+  constexpr std::int64_t kPasses = 3;
+  if (const auto nodes = kPasses * std::ssize(file.rows) * header.pipeline;
+      nodes > kMostTraceNodes) {
+    throw ValueError(fmt::format("its rows and stages make {} passes, and the limit is {}", nodes,
+                                 kMostTraceNodes));
+  }
   MicroBatches batches{0, file.rows.size()};
   if (header.pipeline > 1) {
     batches = find_micro_batches(file, settings);

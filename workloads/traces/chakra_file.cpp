@@ -3,13 +3,16 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
+#include <filesystem>
 #include <memory>
 #include <protozero/pbf_reader.hpp>
 #include <span>
 #include <system_error>
 
 #include "core/format.hpp"
+#include "core/io/text_file.hpp"
 
 namespace netweave {
 namespace {
@@ -21,17 +24,41 @@ constexpr auto kDelimited = protozero::pbf_wire_type::length_delimited;
 constexpr auto kFixed32 = protozero::pbf_wire_type::fixed32;
 constexpr auto kFixed64 = protozero::pbf_wire_type::fixed64;
 
+constexpr std::uintmax_t kMostInflatedBytes = 512U << 20U;
+constexpr std::uint32_t kMostNodes = 10'000'000;
+
+// Inflating takes seconds, so a file that is on course for twice the limit is given up early.
+bool is_too_much(std::uintmax_t inflated, std::uintmax_t read, std::uintmax_t size) {
+  return inflated > kMostInflatedBytes ||
+         (inflated > kMostInflatedBytes / 16 && inflated * size > 2 * kMostInflatedBytes * read);
+}
+
 // zlib passes a file that is not gzipped through as it is.
 std::string content_of(const std::string& path) {
+  const Location where = Location::in(path);
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-  if (!file) {
-    throw InputError(Location::in(path),
-                     "cannot be read: " + std::generic_category().message(errno));
+  if (!file) throw InputError(where, "cannot be read: " + std::generic_category().message(errno));
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) throw InputError(where, "cannot be read: " + error.message());
+  if (size > TextFile::kMostBytes) {
+    throw InputError(where,
+                     fmt::format("is larger than the limit of {}GiB", TextFile::kMostBytes >> 30));
   }
+  // To grow by doubling would take half as much again. Pages that stay untouched cost nothing.
+  constexpr std::uintmax_t kBestDeflateRatio = 1032;
+  const bool is_gzipped = gzdirect(file.get()) == 0;
   std::string content;
+  content.reserve(is_gzipped ? std::min(size * kBestDeflateRatio, kMostInflatedBytes) : size);
   std::array<char, 1U << 16U> block{};
-  for (int count = 0; (count = gzread(file.get(), block.data(), block.size())) > 0;)
+  for (int count = 0; (count = gzread(file.get(), block.data(), block.size())) > 0;) {
+    if (is_gzipped && is_too_much(content.size() + count, gzoffset(file.get()), size)) {
+      throw InputError(where, fmt::format("decompresses to more than the limit of {}MiB; if it is "
+                                          "sound, decompress it first",
+                                          kMostInflatedBytes >> 20U));
+    }
     content.append(block.data(), count);
+  }
   int code = Z_OK;
   const char* cause = gzerror(file.get(), &code);
   if (code != Z_OK) throw InputError(fmt::format("cannot read {}", cause));  // which has the path
@@ -150,11 +177,9 @@ void read_node(pbf_reader message, std::uint32_t record, ChakraFile& file) {
     file.metadata.push_back(inputs.get_string());
 }
 
-}  // namespace
-
-ChakraFile read_chakra_file(const std::string& path) {
-  const std::string content = content_of(path);
-  ChakraFile file;
+// Of each record after the first, which is the file's metadata.
+template <class Visit>
+void for_each_node(const std::string& content, const std::string& path, Visit visit) {
   const char* const end = content.data() + content.size();
   std::uint32_t record = 0;
   for (const char* next = content.data(); next != end; ++record) {
@@ -163,7 +188,7 @@ ChakraFile read_chakra_file(const std::string& path) {
       const std::uint64_t length = protozero::decode_varint(&next, end);
       if (length > static_cast<std::uint64_t>(end - next))
         throw protozero::end_of_buffer_exception();
-      if (record > 0) read_node({next, length}, record, file);
+      if (record > 0) visit(pbf_reader(next, length), record);
       next += length;
     } catch (const protozero::exception& error) {
       throw InputError(Location::in(path),
@@ -172,6 +197,21 @@ ChakraFile read_chakra_file(const std::string& path) {
                                    record, offset, error.what()));
     }
   }
+}
+
+}  // namespace
+
+ChakraFile read_chakra_file(const std::string& path) {
+  const std::string content = content_of(path);
+  // A record of one byte makes a node of two hundred, so they are counted first.
+  for_each_node(content, path, [&](pbf_reader /*node*/, std::uint32_t record) {
+    if (record <= kMostNodes) return;
+    throw InputError(Location::in(path),
+                     fmt::format("has more nodes than the limit of {}", kMostNodes));
+  });
+  ChakraFile file;
+  for_each_node(content, path,
+                [&](pbf_reader node, std::uint32_t record) { read_node(node, record, file); });
   if (file.nodes.empty()) throw InputError(Location::in(path), "holds no Chakra node");
   return file;
 }

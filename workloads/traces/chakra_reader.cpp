@@ -124,6 +124,8 @@ class ChakraReader {
       settings_.add_input(path);
       totals_.add("files");
       ChakraFile file = read_chakra_file(path);
+      if (totals_.at("nodes") + std::ssize(file.nodes) > kMostTraceNodes)
+        settings_.fail("path", fmt::format("has more nodes than the limit of {}", kMostTraceNodes));
       for (const std::string& values : file.metadata) groups_.add_metadata(values);
       sources_.push_back(chakra_program(std::move(file), path,
                                         settings_.text("control_edges") == "wait", names, totals_));

@@ -11,6 +11,7 @@ namespace netweave {
 
 // Of any trace; past it, the file is taken to be damaged.
 inline constexpr std::int64_t kMostTraceRanks = 1'000'000;
+inline constexpr std::int64_t kMostTraceNodes = 100'000'000;
 
 Job read_aicb(const Settings& settings, Network& network);
 Job read_chakra(const Settings& settings, Network& network);
