@@ -11,3 +11,8 @@ target_compile_definitions(netweave_tests PRIVATE NETWEAVE_SOURCE_DIR="${PROJECT
 
 include(Catch)
 catch_discover_tests(netweave_tests)
+
+# Without libFuzzer there is nothing to link, but clang-tidy still wants the compile command.
+add_executable(netweave_fuzz EXCLUDE_FROM_ALL fuzz/targets.cpp support/ideal_network.cpp)
+target_link_libraries(netweave_fuzz PRIVATE netweave_objects)
+target_link_options(netweave_fuzz PRIVATE -fsanitize=fuzzer)
