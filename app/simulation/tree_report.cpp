@@ -55,7 +55,13 @@ void TreeOutcomes::complete(const Connection& source, FlowRow& row) const {
   // The row leaves framing out.
   row.delivered_bytes =
       static_cast<Bytes>(Wide{delivery.bytes} * row.bytes / std::max<Bytes>(1, source.bytes));
-  if (delivery.messages == source.messages_sent) row.delivered = delivery.time;
+  if (delivery.messages == source.messages_sent) {
+    row.delivered = delivery.time;
+  } else if (row.status == FlowStatus::finished) {
+    // The source has its own sums back, but another destination lacks some.
+    row.status = FlowStatus::unfinished;
+    row.finish = kNever;
+  }
   if (row.status == FlowStatus::unfinished && is_broken_[tree]) row.status = FlowStatus::failed;
 }
 

@@ -133,6 +133,16 @@ TEST_CASE("trees: an all-reduce takes one host's sending time and one trip") {
   for (const LinkRow& link : run.links) CHECK(link.totals.tx_bytes == 1'050'000);
 }
 
+TEST_CASE("trees: no source has finished while a destination lacks the sum") {
+  const Outcome run =
+      simulate(kFlat, {only("sizes: [1KB]"), "faults=[{kind: slow_receiver, host: 3, rate: 0}]"});
+  CHECK(run.status == Status::stalled);
+  for (const FlowRow& flow : run.flows) {
+    CHECK(flow.status == FlowStatus::unfinished);
+    CHECK(flow.finish == kNever);
+  }
+}
+
 TEST_CASE("trees: each link of a three-tier tree carries the data once each way") {
   const std::string control = GENERATE("pfc", "credit");
   const Outcome run = simulate(kFlat, {"topology={kind: fat_tree, k: 4}", only("channels: 2"),
