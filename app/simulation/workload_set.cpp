@@ -205,7 +205,10 @@ void WorkloadSet::set_timeouts(const Fabric& fabric, const FaultPlan& faults) {
 
 Time WorkloadSet::patience() const {
   Time longest = 0;
-  for (const auto& profile : profiles_) longest = std::max(longest, profile->patience());
+  for (const auto& profile : profiles_) {
+    // A sender that waits for credit tries once more, and that try is as long as all the others.
+    longest = std::max(longest, profile->patience() * (profile->cc.credit ? 2 : 1));
+  }
   return longest;
 }
 

@@ -111,6 +111,13 @@ TEST_CASE("a partition fails the run and names the hosts cut off") {
   CHECK_THAT(run.diagnosis.at(0), Mentions("cut off from the rest: host8 to host15"));
 }
 
+TEST_CASE("a sender that waits for credit from a dead host reaches its retry limit") {
+  const Outcome run =
+      simulate(kStar, {"transport={kind: uec, cc: {kind: rccc, initial_credit: 1B}, retries: 2}",
+                       "faults=[{kind: link_down, link: [host0, switch0]}]"});
+  CHECK(run.status == Status::failed);
+}
+
 TEST_CASE("random faults follow the seed and are named in the findings") {
   const auto places = [](int seed) {
     const Outcome run =
