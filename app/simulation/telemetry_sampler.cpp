@@ -53,7 +53,7 @@ TelemetrySampler::TelemetrySampler(const Settings& scenario, Fabric& fabric, Run
   if (!scenario.has("telemetry")) return;
   const Settings settings = scenario.section("telemetry");
   sample_.resize(fabric.topology().links().size());
-  held_ = sample_;
+  held_ = frozen_ = sample_;
   next_cut_ = interval_ = settings.has("interval") ? settings.time("interval") : kFirstInterval;
   const std::int64_t links = std::ssize(sample_) + 1;
   rows_per_doubling_ =
@@ -81,16 +81,44 @@ void TelemetrySampler::cut(Time next_event) {
 bool TelemetrySampler::take_sample(Time end) {
   fabric_.sample(end, sample_);
   if (std::ranges::none_of(sample_, is_busy)) return false;
-  emit_held(held_end_);
+  if (is_frozen(end)) {
+    frozen_.swap(sample_);
+    frozen_ends_.push_back(end);
+    return true;
+  }
+  emit_held(kForever);
   emit_idle(start_);
   held_.swap(sample_);
   held_end_ = end;
   return true;
 }
 
-void TelemetrySampler::emit_held(Time end) {
-  if (std::exchange(held_end_, kNever) == kNever) return;
-  observer_.on_telemetry({std::exchange(emitted_until_, end), end, held_});
+bool TelemetrySampler::is_frozen(Time end) const {
+  const bool is_first = frozen_ends_.empty();
+  if (start_ != (is_first ? held_end_ : frozen_ends_.back())) return false;
+  return std::ranges::equal(sample_, frozen_, [&](const LinkSample& now, const LinkSample& before) {
+    return (now.tx_bytes | now.ecn_marks | now.drops) == 0 &&
+           (now.paused == 0 || now.paused == end - start_) &&
+           (is_first || (now.max_queue_bytes == before.max_queue_bytes &&
+                         (now.paused == 0) == (before.paused == 0)));
+  });
+}
+
+void TelemetrySampler::emit_held(Time until) {
+  if (held_end_ == kNever) return;
+  const auto emit = [this](Time end, const std::vector<LinkSample>& links) {
+    observer_.on_telemetry({std::exchange(emitted_until_, end), end, links});
+  };
+  Time start = std::exchange(held_end_, kNever);
+  emit(std::min(start, until), held_);
+  for (const Time end : std::exchange(frozen_ends_, {})) {
+    if (start > until) break;
+    for (LinkSample& link : frozen_) {
+      if (link.paused != 0) link.paused = std::min(end, until) - start;
+    }
+    emit(std::min(end, until), frozen_);
+    start = end;
+  }
 }
 
 void TelemetrySampler::emit_idle(Time end) {
@@ -101,8 +129,16 @@ void TelemetrySampler::emit_idle(Time end) {
 
 void TelemetrySampler::finish(Time end) {
   if (interval_ == 0) return;
-  if (end >= start_) take_sample(end);
-  emit_held(std::min(held_end_, end));
+  if (end >= start_) {
+    take_sample(end);
+  } else if (end < held_end_) {
+    // A sample back in time is negative for the links that were left paused.
+    fabric_.sample(end, sample_);
+    for (std::size_t link = 0; link < held_.size(); ++link) {
+      if (sample_[link].paused < 0) held_[link].paused -= held_end_ - end;
+    }
+  }
+  emit_held(end);
   emit_idle(end);
 }
 

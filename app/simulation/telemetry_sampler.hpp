@@ -29,7 +29,9 @@ class TelemetrySampler {
  private:
   // Returns whether anything happened.
   bool take_sample(Time end);
-  void emit_held(Time end);
+  // Whether the sample, which ends at `end`, only carries on the queues and pauses of the last.
+  [[nodiscard]] bool is_frozen(Time end) const;
+  void emit_held(Time until);
   void emit_idle(Time end);
   void double_the_interval();
 
@@ -46,6 +48,9 @@ class TelemetrySampler {
   // The last busy row is held back, because the run may turn out to have ended inside it.
   std::vector<LinkSample> held_;
   Time held_end_ = kNever;
+  // So are the rows after it in which nothing moved. They differ only in where they end.
+  std::vector<LinkSample> frozen_;
+  std::vector<Time> frozen_ends_;
 };
 
 }  // namespace netweave

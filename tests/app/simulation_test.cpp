@@ -1,72 +1,10 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/format.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/support/random_scenario.hpp"
 #include "tests/support/simulate.hpp"
 
 namespace netweave::test {
-namespace {
-
-void check_telemetry_adds_up(const Outcome& run) {
-  Time covered = 0;
-  std::vector<LinkSample> sums(run.links.size());
-  for (const Outcome::Row& row : run.telemetry) {
-    REQUIRE(row.start == covered);
-    REQUIRE(row.end >= row.start);
-    covered = row.end;
-    for (std::size_t link = 0; link < sums.size(); ++link) {
-      const LinkSample& part = row.links[link];
-      LinkSample& sum = sums[link];
-      sum = {sum.tx_bytes + part.tx_bytes, std::max(sum.max_queue_bytes, part.max_queue_bytes),
-             sum.ecn_marks + part.ecn_marks, sum.drops + part.drops, sum.paused + part.paused};
-    }
-  }
-  CHECK(covered == run.sim_time);
-  for (std::size_t link = 0; link < sums.size(); ++link) {
-    const LinkTotals& total = run.links[link].totals;
-    REQUIRE(sums[link].tx_bytes == total.tx_bytes);
-    REQUIRE(sums[link].max_queue_bytes == total.max_queue_bytes);
-    REQUIRE(sums[link].ecn_marks == total.ecn_marks);
-    REQUIRE(sums[link].drops == total.drops);
-    REQUIRE(sums[link].paused == total.paused);
-  }
-}
-
-void check_conservation(const Outcome& run) {
-  CHECK(run.packets.sent == run.packets.received + run.packets.dropped + run.packets.in_flight);
-  CHECK(std::ranges::is_sorted(run.events, {}, &LinkEvent::time));
-  CHECK(std::ranges::count(run.events, LinkEventKind::pause, &LinkEvent::kind) ==
-        run.total(&LinkTotals::pauses));
-  check_telemetry_adds_up(run);
-}
-
-}  // namespace
-
-TEST_CASE("random scenarios conserve packets and have one digest however they are run") {
-  for (std::uint64_t seed = 0; seed < random_scenario_count(); ++seed) {
-    const RandomScenario scenario = random_scenario(seed);
-    INFO(scenario.yaml);
-    const Outcome run = simulate(scenario.yaml);
-    run.require_sound();
-    check_conservation(run);
-    CHECK(run.packets.in_flight == 0);
-    CHECK(run.buffered_bytes == 0);
-    if (scenario.is_lossless) CHECK(run.total(&LinkTotals::drops) == 0);
-    CHECK(simulate(scenario.yaml, {"telemetry=off"}, 2).digest == run.digest);
-    const Outcome threaded = simulate(scenario.yaml, {"telemetry.interval=7.3us"}, 4);
-    CHECK(threaded.digest == run.digest);
-    CHECK(threaded.sim_time == run.sim_time);
-    check_conservation(threaded);
-
-    const std::string stop = fmt::format("stop.time={}ps", run.last_finish() / 3);
-    const Outcome cut = simulate(scenario.yaml, {stop});
-    CHECK(cut.status == Status::time_limit);
-    check_conservation(cut);
-    CHECK(simulate(scenario.yaml, {stop, "telemetry=off"}, 2).digest == cut.digest);
-  }
-}
 
 TEST_CASE("a ring all-reduce sends its closed form and fills the links") {
   const std::string preset = GENERATE("roce-400g", "uec-400g");
@@ -113,14 +51,24 @@ TEST_CASE("an idle span is one row of telemetry, and rows end on the interval") 
   REQUIRE(run.telemetry.size() == 3);
   CHECK(run.telemetry[1].start == 10 * kMicrosecond);
   CHECK(run.telemetry[1].end == (100 * kSecond) + (10 * kMicrosecond));
-  check_telemetry_adds_up(run);
+  run.check_telemetry_adds_up();
 }
 
 TEST_CASE("the automatic interval keeps the rows of a long run few") {
   const Outcome run = simulate(kStar, {"topology.link.rate=100Mbps", "transport.mtu=100B"});
   // 1.184 s would be 118,400 rows of 10 us.
   CHECK(run.telemetry.size() < 25'000);
-  check_telemetry_adds_up(run);
+  run.check_telemetry_adds_up();
+}
+
+TEST_CASE("telemetry ends with a run that leaves links paused or queues standing") {
+  const std::string flow_control = GENERATE("pfc", "credit");
+  const std::string interval = GENERATE("1us", "70us", "10ms");
+  const Outcome run = simulate(
+      kStar, {"switch.flow_control=" + flow_control, "telemetry.interval=" + interval,
+              "stop.stall=2ms", "faults=[{kind: slow_receiver, host: 0, rate: 0, at: 20us}]"});
+  CHECK(run.status == Status::stalled);
+  run.check_telemetry_adds_up();
 }
 
 TEST_CASE("a stop time leaves live flows unfinished, and costs nothing when it is not reached") {
@@ -158,7 +106,11 @@ TEST_CASE("a trigger takes the signal delay to reach another host") {
 }
 
 TEST_CASE("two simulations run side by side in one process") {
-  const std::string yaml = random_scenario(3).yaml;
+  const std::string yaml = R"(
+extends: uec-400g
+topology: {kind: fat_tree, k: 4}
+workloads: [{kind: permutation, size: 1MB}, {kind: collective, op: all_reduce, size: 100KB}]
+)";
   std::string other;
   std::thread beside([&] { other = simulate(yaml).digest; });
   const std::string own = simulate(yaml).digest;

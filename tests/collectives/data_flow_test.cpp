@@ -127,7 +127,7 @@ void check(const Case& given, std::uint64_t seed) {
   const Time spread = (10 * kMicrosecond) + (size * kNanosecond / ranks);
   DataFlow flow;
   LibraryRun run(
-      fmt::format("algorithm: {{kind: watched, inner: {}}}, chunk: {}, protocol: {}, nccl: "
+      fmt::format("algorithm: {{kind: test_watched, inner: {}}}, chunk: {}, protocol: {}, nccl: "
                   "{{channel_rate: 1e6Gbps, ll_channel_rate: 1e6Gbps, NCCL_MIN_NCHANNELS: {}, "
                   "NCCL_MAX_NCHANNELS: 3}}",
                   given.algorithm, chunk, kProtocolNames[kProtocols.at(random.below(3))],

@@ -69,7 +69,7 @@ std::unique_ptr<Algorithm> make_watched(const Settings& settings) {
 
 const Registration<AlgorithmMaker> registration{
     {.category = kAlgorithmCategory,
-     .kind = "watched",
+     .kind = "test_watched",
      .help = "For tests.",
      .parameters = {{"inner", Type::section, "ring", "What runs", kAlgorithmCategory}}},
     make_watched};

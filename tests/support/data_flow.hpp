@@ -13,7 +13,8 @@ namespace netweave::test {
 // what its sender holds at that moment, so one that leaves too early carries too little.
 class DataFlow {
  public:
-  // The algorithm "watched", with the parameter `inner`, reports to this object while it lives.
+  // The algorithm "test_watched", with the parameter `inner`, reports to this object while it
+  // lives.
   DataFlow();
   DataFlow(const DataFlow&) = delete;
   DataFlow& operator=(const DataFlow&) = delete;

@@ -2,124 +2,210 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <initializer_list>
+#include <optional>
+#include <set>
+#include <vector>
 
+#include "app/scenario.hpp"
+#include "app/simulation.hpp"
+#include "core/error.hpp"
 #include "core/format.hpp"
-#include "core/random.hpp"
-#include "core/registry.hpp"
+#include "net/topology.hpp"
+#include "tests/support/draw.hpp"
+#include "tests/support/random_workload.hpp"
 
 namespace netweave::test {
 namespace {
 
-class Draw {
- public:
-  explicit Draw(std::uint64_t seed) : random_(seed, 0, "scenario") {}
+// How often a choice is kept that the topology is known to refuse.
+constexpr double kMisfits = 0.02;
 
-  std::string one_of(std::initializer_list<const char*> choices) {
-    return *(choices.begin() + random_.below(static_cast<std::uint32_t>(choices.size())));
-  }
-  std::string kind_of(std::string_view category, std::initializer_list<std::string_view> but = {}) {
-    auto models = registry::models(category);
-    std::erase_if(models,
-                  [&](const Model* model) { return std::ranges::count(but, model->kind) > 0; });
-    return std::string(models[random_.below(static_cast<std::uint32_t>(models.size()))]->kind);
-  }
-  // One line of YAML.
-  std::string key(const std::string& name, std::initializer_list<const char*> choices) {
-    return name + ": " + one_of(choices) + "\n";
-  }
-
- private:
-  Random random_;
-};
-
-struct Network {
-  std::string topology;
-  std::string routing;
-  const char* second_class = "2";
-};
-
-Network draw_clos(Draw& draw) {
-  return {draw.one_of({"  kind: star\n  hosts: 9\n", "  kind: fat_tree\n  k: 4\n",
-                       "  kind: fat_tree\n  k: 4\n  oversubscription: 2\n",
-                       "  kind: leaf_spine\n  leaves: 3\n  hosts_per_leaf: 3\n  spines: 2\n",
-                       ("  kind: leaf_spine\n  leaves: 2\n  hosts_per_leaf: 5\n  spines: 2\n"
-                        "  uplink: {rate: 290Gbps, delay: 2.5us}\n"),
-                       "  kind: rail\n  servers: 5\n  server: {gpus: 2}\n  radix: 8\n",
-                       "  kind: rail_only\n  servers: 3\n  server: {gpus: 4}\n",
-                       "  kind: multi_plane\n  servers: 3\n  server: {gpus: 4, nics: 2}\n"}),
-          draw.kind_of("routing",
-                       {"dimension_order", "pod_adaptive", "progressive", "ugal", "valiant"})};
+bool is_among(const std::string& kind, const std::set<std::string>& kinds) {
+  return kinds.contains(kind);
 }
 
-Network draw_grid(Draw& draw) {
-  return {draw.one_of({"  kind: torus\n  dims: [4, 3]\n",
-                       "  kind: torus\n  dims: [5]\n  hosts_per_router: 2\n  parallel_links: 2\n",
-                       "  kind: hyperx\n  dims: [4, 3]\n  uplink: {rate: 290Gbps}\n"}),
-          draw.kind_of("routing", {"pod_adaptive", "progressive", "ugal", "valiant"}), "3"};
+// Each has at least eight hosts. "server" stands for a server section that fits.
+const Patterns& topology_patterns() {
+  static const std::string kUplink = "<||, uplink: {rate: 290Gbps, delay: 2.5us}>";
+  static const std::string kGlobal =
+      ", global_link: <{}|{rate: 50Gbps, delay: 3us}|{rate: 3Tbps, delay: 1ns}>";
+  static const std::string kRails =
+      "<servers: 5, server: {gpus: 2, $server}<|, radix: 8|, radix: 6, tiers: 3>|"
+      "servers: <2|3>, server: {gpus: 4, nics: <1|2|4>, nic_ports: <1|1|2>, $server}|"
+      "servers: <1|2>, server: {gpus: 8, $server}>";
+  static const std::string kServers = "<|||, server: {gpus: <2|4>, $server}>";
+  static const Patterns patterns{
+      {"dragonfly", "routers_per_group: 3, hosts_per_router: 1, global_links: 1" + kGlobal},
+      {"dragonfly_plus",
+       "leaves_per_group: 2, groups: 4<||, server: {gpus: 2, $server}>" + kGlobal},
+      {"dual_tor",
+       "<servers: 4, server: {gpus: 2, $server}<|, radix: 8>|servers: 3, server: "
+       "{gpus: 4, nics: <2|4>, $server}>" +
+           kUplink},
+      {"fat_tree", "k: 4<|, oversubscription: 2|, core_oversubscription: 2>" + kUplink + kServers},
+      {"fat_tree_pods", "k: 4" + kGlobal + kServers},
+      {"file", "path: '$inputs/mixed-rates.hpcc.txt'"},
+      {"graph",
+       "hosts: [a, b, c, d, e, f, g, h], switches: [x, y, z], links: [[a, x], [b, x], [c, x], "
+       "[d, y], [e, y], [f, z], [g, z], [h, z], <[x, y]|{between: [x, y], count: 2}>, "
+       "{between: [y, z], rate: <10Gbps|800Gbps>}<|, [a, y]>]"},
+      {"hyperx", "dims: <[4, 3]|[2, 2, 2]>" + kUplink},
+      {"leaf_spine", "leaves: <2|3>, hosts_per_leaf: 4, spines: <1|2|3><||, parallel_links: 2>" +
+                         kUplink + kServers},
+      {"multi_plane", kRails + "<|, planes: 3>"},
+      {"rail", kRails + "<|, oversubscription: 2|, rails: 1>" + kUplink},
+      {"rail_only",
+       "<servers: 5, server: {gpus: 2, $server}<|, radix: 4>|servers: 3, server: {gpus: 4, "
+       "$server}>"},
+      {"star", "hosts: <8|12>" + kServers},
+      {"torus", "dims: <[4, 3]|[5], hosts_per_router: 2, parallel_links: 2>" + kUplink},
+  };
+  return patterns;
 }
 
-Network draw_groups(Draw& draw) {
-  if (draw.one_of({"pods", "", ""}) == "pods") {
-    return {"  kind: fat_tree_pods\n  k: 4\n", draw.kind_of("routing", {"dimension_order"})};
+std::string draw_topology(Draw& draw, const std::string& kind) {
+  constexpr std::string_view kServer = "$server";
+  std::string keys = draw.fill(
+      pattern_for(topology_patterns(), kind) +
+      ", link: <{rate: 25Gbps}|{rate: 100Gbps}|{rate: 400Gbps, delay: 300ns}|{rate: 2880Gbps, "
+      "delay: 50ns}|{rate: 100Gbps, delay: 2ns}|{rate: 200Gbps, length: 30m, encryption: on}>");
+  if (const std::size_t at = keys.find(kServer); at != std::string::npos) {
+    keys.replace(at, kServer.size(), "kind: " + draw.kind_of("server"));
   }
-  return {draw.one_of({"  kind: dragonfly\n  routers_per_group: 3\n  hosts_per_router: 1\n",
-                       "  kind: dragonfly_plus\n  leaves_per_group: 2\n  groups: 4\n"}) +
-              draw.key("  global_link",
-                       {"{}", "{rate: 50Gbps, delay: 3us}", "{rate: 3Tbps, delay: 1ns}"}),
-          draw.kind_of("routing", {"dimension_order", "pod_adaptive"}), "3"};
+  return fmt::format("topology: {{kind: {}, {}}}\n", kind, keys);
 }
 
-// A second lossless class is drawn only where the virtual channels leave room for it.
-Network draw_network(Draw& draw) {
-  const std::string family = draw.one_of({"clos", "clos", "clos", "grid", "groups"});
-  if (family == "grid") return draw_grid(draw);
-  return family == "groups" ? draw_groups(draw) : draw_clos(draw);
+bool admits(const std::string& topology, const std::string& routing) {
+  if (routing == "dimension_order") return is_among(topology, {"torus", "hyperx"});
+  if (routing == "pod_adaptive") return topology == "fat_tree_pods";
+  return !is_among(routing, {"progressive", "ugal", "valiant"}) ||
+         is_among(topology, {"dragonfly", "dragonfly_plus", "fat_tree_pods"});
+}
+
+std::string draw_switch(Draw& draw, const std::string& topology, const std::string& flow_control) {
+  std::string routing = draw.kind_of("routing");
+  while (!admits(topology, routing) && !draw.chance(kMisfits)) routing = draw.kind_of("routing");
+  return draw.fill(
+      "switch: {flow_control: " + flow_control + ", routing: " + routing +
+      ", overflow: <drop|trim><||, latency: 400ns><||, forwarding: cut_through><||, cell: 208B>"
+      ", threshold: <dynamic|{alpha: 0.004}|{kind: static, limit: 60KB}>"
+      ", ecn: <{}|off|{kmin: 10KB, kmax: 40KB}|{kmin: 0.2bdp, kmax: 1bdp, at: enqueue}>"
+      "<||||, link_retry: 2><||, aggregation: <sharp|switchml>>}\n");
+}
+
+std::string draw_transport(Draw& draw, const RandomScenario& scenario) {
+  std::string keys = "kind: " + draw.kind_of("transport");
+  keys += ", cc: " + draw.kind_of("cc");
+  keys += ", paths: " + draw.kind_of("paths");
+  if (draw.chance(0.4)) keys += ", recovery: " + draw.kind_of("recovery");
+  // By default a sender takes many seconds to give up, and pauses are refreshed all that time.
+  if (scenario.is_cut_for_good && scenario.has_flow_control) keys += ", retries: 2";
+  return draw.fill("{" + keys +
+                   ", mtu: <1000B|4096B><||, ack_every: <0|64KB>>, ack_class: <7|data>}");
+}
+
+// A link to a switch that no server holds.
+Link draw_cable(Draw& draw, const Topology& topology) {
+  std::vector<Link> links;
+  const auto nodes = topology.nodes();
+  std::ranges::copy_if(topology.links(), std::back_inserter(links), [&](const Link& link) {
+    return !topology.is_host(link.dst) && nodes[link.dst].server == kNoId;
+  });
+  return links[draw.below(links.size())];
+}
+
+std::string ends_of(const Link& link, const Topology& topology) {
+  return fmt::format("[{}, {}]", topology.name(link.src), topology.name(link.dst));
+}
+
+// {0} is a link and {1} another.
+const Patterns& fault_patterns() {
+  static const std::string kLink = "link: <{0}|{0}, direction: forward|random, count: 2>";
+  static const Patterns patterns{
+      {"bit_errors", "link: <all|{0}>, bit_error_rate: 1e-7"},
+      {"degrade", kLink + ", rate: <1Gbps|20Gbps>"},
+      {"link_down", kLink},
+      {"link_flap", kLink + ", down: <1us|15us>, up: 10us, flaps: 2"},
+      {"loss", "link: <all, probability: 0.003|{0}, probability: 0.05>"},
+      {"slow_gpu", "host: <random|all>, factor: 3"},
+      {"slow_nic", "host: random, rate: <1Gbps|20Gbps>"},
+      {"slow_receiver", "host: random, count: 2, rate: <0|1Gbps|20Gbps><|, buffer: 20KB>"},
+      {"swapped_cables", "link: {0}, with: {1}"},
+      {"switch_down", "switch: random"},
+  };
+  return patterns;
+}
+
+std::string draw_fault(Draw& draw, const Topology& topology, RandomScenario& scenario) {
+  const std::string kind = draw.kind_of("fault");
+  const Link one = draw_cable(draw, topology);
+  Link other = draw_cable(draw, topology);
+  while ((other.dst == one.dst || other.dst == one.src || other.src == one.dst) &&
+         !draw.chance(kMisfits)) {
+    other = draw_cable(draw, topology);
+  }
+  std::string keys = draw.fill(fmt::format(fmt::runtime(pattern_for(fault_patterns(), kind)),
+                                           ends_of(one, topology), ends_of(other, topology)));
+  const bool takes_down = is_among(kind, {"link_down", "link_flap", "switch_down"});
+  scenario.loses_packets |= takes_down || is_among(kind, {"loss", "bit_errors"});
+  scenario.leaves_its_routes |= takes_down || kind == "swapped_cables";
+  if (kind != "swapped_cables") keys += draw.fill("<|, at: <1us|10us|25us><|, within: 5us>>");
+  if (!is_among(kind, {"swapped_cables", "link_flap"})) {
+    const bool ends = draw.chance(0.6);
+    if (ends) keys += draw.fill(", until: <30us|200us>");
+    scenario.is_cut_for_good |= !ends && (takes_down || keys.find("rate: 0") != std::string::npos);
+  }
+  return fmt::format("{{kind: {}, {}}}", kind, keys);
 }
 
 }  // namespace
 
 RandomScenario random_scenario(std::uint64_t seed) {
   Draw draw(seed);
-  const std::string flow_control = draw.kind_of("flow_control");
-  const std::string faults =
-      draw.one_of({"[]", "[]", "[{kind: loss, link: all, probability: 0.003}]"});
-  std::string yaml = fmt::format("seed: {}\nfaults: {}\ntopology:\n", seed, faults);
-  const Network network = draw_network(draw);
-  yaml += network.topology;
-  yaml += draw.key("  link", {"{rate: 25Gbps}", "{rate: 100Gbps}", "{rate: 400Gbps, delay: 300ns}",
-                              "{rate: 2880Gbps, delay: 50ns}", "{rate: 100Gbps, delay: 2ns}"});
-  yaml += "switch:\n  flow_control: " + flow_control + "\n";
-  yaml += "  routing: " + network.routing + "\n";
-  yaml += draw.key("  overflow", {"drop", "trim"});
-  yaml += draw.key("  latency", {"0ns", "0ns", "400ns"});
-  yaml += draw.key("  forwarding", {"store_and_forward", "store_and_forward", "cut_through"});
-  yaml += draw.key("  cell", {"1B", "1B", "208B"});
-  yaml += draw.key("  threshold", {"dynamic", "{alpha: 0.004}", "{kind: static, limit: 60KB}"});
-  yaml += draw.key("  ecn",
-                   {"{}", "{kmin: 10KB, kmax: 40KB}", "{kmin: 0.2bdp, kmax: 1bdp, at: enqueue}"});
-  yaml += "transport:\n  kind: " + draw.kind_of("transport") + "\n";
-  yaml += "  cc: " + draw.kind_of("cc") + "\n";
-  yaml += "  paths: " + draw.kind_of("paths") + "\n";
-  yaml += draw.key("  recovery", {"null", "null", "selective"});
-  yaml += draw.key("  mtu", {"1000B", "4096B"});
-  yaml += draw.key("  ack_every", {"null", "null", "0", "64KB"});
-  yaml += draw.key("  ack_class", {"7", "data"});
-  yaml += "workloads:\n";
-  for (const char* traffic_class : {"3", network.second_class}) {
-    yaml += "  - {" + draw.one_of({"kind: permutation, size: 150001", "kind: permutation, size: 1",
-                                   "kind: incast, senders: 8, dst: 0, size: 200KB",
-                                   "kind: poisson, load: 0.6, duration: 3us, sizes: 3500B",
-                                   "kind: collective, op: all_reduce, size: 100KB",
-                                   "kind: collective, op: all_to_all, size: 100KB, start: 7us"});
-    yaml += ", class: " + draw.one_of({"3", traffic_class}) + "}\n";
+  const std::string kind = draw.kind_of("topology");
+  std::string flow_control = draw.kind_of("flow_control");
+  const bool has_watchdog = flow_control == "pfc" && draw.chance(0.1);
+  if (has_watchdog) flow_control = "{watchdog: {detect: 20us, restore: 20us}}";
+  RandomScenario scenario{.yaml = draw_topology(draw, kind),
+                          .has_flow_control = flow_control != "none",
+                          .loses_packets = has_watchdog};
+  std::string& yaml = scenario.yaml;
+  yaml += fmt::format("seed: {}\n", seed);
+  const std::string bare = yaml + "workloads: [{kind: permutation, size: 1B}]\n";
+  std::optional<Simulation> built;
+  try {
+    built.emplace(parse_scenario(bare, {"switch.flow_control=none"}));
+  } catch (const InputError&) {
+    return {.yaml = bare};
   }
-  return {yaml, flow_control != "none" && faults == "[]"};
+  const Topology& topology = built->topology();
+
+  yaml += draw_switch(draw, kind, flow_control);
+  if (draw.chance(0.55)) {
+    yaml += "faults:\n  - " + draw_fault(draw, topology, scenario) + "\n";
+    if (draw.chance(0.3)) yaml += "  - " + draw_fault(draw, topology, scenario) + "\n";
+    yaml += draw.fill("reconvergence: <{}|{local: 2us, global: 20us}|{local: 0us, global: 0us}>\n");
+  }
+  yaml += "transport: " + draw_transport(draw, scenario) + "\nworkloads:\n";
+  yaml += "  - {" + random_workload(draw, topology.hosts(), true) + "}\n";
+  if (draw.chance(0.6)) {
+    yaml += "  - {" + random_workload(draw, topology.hosts(), false);
+    // The virtual channels of a direct network seldom leave room for a second lossless class.
+    const bool is_direct =
+        is_among(kind, {"torus", "hyperx", "dragonfly", "dragonfly_plus", "fat_tree_pods"});
+    if (draw.chance(is_direct && scenario.has_flow_control ? 0.1 : 0.5)) yaml += ", class: 2";
+    if (draw.chance(0.2)) yaml += ", transport: " + draw_transport(draw, scenario);
+    yaml += "}\n";
+  }
+  return scenario;
 }
 
-std::uint64_t random_scenario_count() {
-  const char* count = std::getenv("NETWEAVE_RANDOM_SCENARIOS");  // NOLINT(concurrency-mt-unsafe)
-  return count == nullptr ? 60 : std::stoull(count);
+Seeds random_scenario_seeds() {
+  const char* asked = std::getenv("NETWEAVE_RANDOM_SCENARIOS");  // NOLINT(concurrency-mt-unsafe)
+  const std::string text = asked == nullptr ? "150" : asked;
+  const std::size_t at = text.find('@');
+  const std::uint64_t first = at == std::string::npos ? 0 : std::stoull(text.substr(at + 1));
+  return {first, first + std::stoull(text)};
 }
 
 }  // namespace netweave::test

@@ -7,12 +7,21 @@ namespace netweave::test {
 
 struct RandomScenario {
   std::string yaml;
-  bool is_lossless = false;  // healthy, with flow control
+  bool has_flow_control = false;
+  // What its faults may excuse.
+  bool loses_packets = false;
+  bool is_cut_for_good = false;    // a link or a receiver never comes back
+  bool leaves_its_routes = false;  // for shortest paths, on which a lossless fabric may deadlock
 };
 
-// A small scenario that must complete, with its models drawn from the registry.
+// A tiny scenario with its models drawn from the registry. A few are meant to be refused.
 RandomScenario random_scenario(std::uint64_t seed);
-// 60, or NETWEAVE_RANDOM_SCENARIOS for a longer search.
-std::uint64_t random_scenario_count();
+
+struct Seeds {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+};
+// A quick sample, or what NETWEAVE_RANDOM_SCENARIOS says: COUNT, or COUNT@FIRST.
+Seeds random_scenario_seeds();
 
 }  // namespace netweave::test

@@ -98,6 +98,31 @@ void Outcome::require_sound() const {
   }
 }
 
+void Outcome::check_telemetry_adds_up() const {
+  Time covered = 0;
+  std::vector<LinkSample> sums(links.size());
+  for (const Row& row : telemetry) {
+    CHECK(row.start == covered);
+    CHECK(row.end >= row.start);
+    covered = row.end;
+    for (std::size_t link = 0; link < sums.size(); ++link) {
+      const LinkSample& part = row.links[link];
+      LinkSample& sum = sums[link];
+      sum = {sum.tx_bytes + part.tx_bytes, std::max(sum.max_queue_bytes, part.max_queue_bytes),
+             sum.ecn_marks + part.ecn_marks, sum.drops + part.drops, sum.paused + part.paused};
+    }
+  }
+  CHECK(covered == sim_time);
+  for (std::size_t link = 0; link < sums.size(); ++link) {
+    const LinkTotals& total = links[link].totals;
+    CHECK(sums[link].tx_bytes == total.tx_bytes);
+    CHECK(sums[link].max_queue_bytes == total.max_queue_bytes);
+    CHECK(sums[link].ecn_marks == total.ecn_marks);
+    CHECK(sums[link].drops == total.drops);
+    CHECK(sums[link].paused == total.paused);
+  }
+}
+
 std::string incast(int senders, const std::string& size) {
   return "workloads=[{kind: incast, dst: 0, senders: " + std::to_string(senders) +
          ", size: " + size + "}]";

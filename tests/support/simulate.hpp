@@ -32,6 +32,8 @@ struct Outcome : Results {
   [[nodiscard]] std::string all_warnings() const;
   // The run is complete, each flow's bytes arrived once, and none beat its ideal time.
   void require_sound() const;
+  // The rows cover the run without a gap, and sum or peak to the links' totals.
+  void check_telemetry_adds_up() const;
 };
 
 using Overrides = std::vector<std::string>;

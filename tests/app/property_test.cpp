@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <iostream>
+#include <map>
+
+#include "app/scenario.hpp"
+#include "app/simulation.hpp"
+#include "app/summary.hpp"
+#include "core/error.hpp"
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/random_scenario.hpp"
+#include "tests/support/simulate.hpp"
+
+namespace netweave::test {
+namespace {
+
+// Only set-up may refuse: an InputError from the run itself fails the test.
+bool is_refused(const std::string& yaml) {
+  try {
+    const Settings scenario = parse_scenario(yaml);
+    const Simulation simulation(scenario);
+    return false;
+  } catch (const InputError& error) {
+    const std::string reason = error.what();
+    INFO(reason);
+    CHECK(std::ranges::count(reason, ':') >= 2);  // a place, a key and a cause
+    return true;
+  }
+}
+
+bool has_failed_flow(const Outcome& run) {
+  return std::ranges::count(run.flows, FlowStatus::failed, &FlowRow::status) > 0;
+}
+
+bool is_all_done(const Outcome& run) {
+  const auto has_ended = [](const auto& record) { return record.finish != kNever; };
+  return std::ranges::all_of(
+             run.flows, [](const FlowRow& flow) { return flow.status == FlowStatus::finished; }) &&
+         std::ranges::all_of(run.workloads, [&](const WorkloadRow& workload) {
+           return std::ranges::all_of(workload.collectives, has_ended) &&
+                  std::ranges::all_of(workload.steps, has_ended);
+         });
+}
+
+void check_status_is_true(const Outcome& run) {
+  INFO(name_of(run.status) << "\n" << join(run.diagnosis, "\n"));
+  CHECK(is_all_done(run) == (run.status == Status::complete));
+  CHECK(run.diagnosis.empty() ==
+        (run.status == Status::complete || run.status == Status::time_limit));
+  if (run.status != Status::deadlock) CHECK(has_failed_flow(run) == (run.status == Status::failed));
+  if (run.status == Status::deadlock) CHECK(run.buffered_bytes > 0);
+}
+
+// Work may be left only for a cause that the scenario holds.
+void check_ending_has_a_cause(const RandomScenario& scenario, const Outcome& run) {
+  if (run.status == Status::complete) return;
+  const std::string diagnosis = join(run.diagnosis, "\n");
+  INFO(name_of(run.status) << "\n" << diagnosis);
+  if (run.status == Status::deadlock) {
+    CHECK((scenario.has_flow_control && scenario.leaves_its_routes));
+  } else {
+    const bool lost_a_tree =
+        run.packets.dropped > 0 && diagnosis.find("failed with its tree") != std::string::npos;
+    CHECK((scenario.is_cut_for_good || lost_a_tree));
+  }
+  if (run.status == Status::failed) return;
+  // It was right to give up: with far more patience, it ends the same way.
+  const Outcome patient =
+      simulate(scenario.yaml, {fmt::format("stop.stall={}ps", (4 * run.sim_time) + (kSecond / 2))});
+  CHECK(patient.status == run.status);
+  CHECK(std::ranges::equal(patient.flows, run.flows, {}, &FlowRow::delivered_bytes,
+                           &FlowRow::delivered_bytes));
+}
+
+void check_flows(const Outcome& run) {
+  for (const FlowRow& flow : run.flows) {
+    INFO("the flow from " << flow.src << " to " << flow.dst << " of " << flow.bytes << " bytes");
+    CHECK(flow.delivered_bytes <= flow.bytes);
+    if (flow.status != FlowStatus::finished) continue;
+    CHECK(flow.delivered_bytes == flow.bytes);
+    CHECK(flow.start <= flow.delivered);
+    // A source of a tree is done when its own sum is back, which may be before the others' are.
+    if (run.nodes[flow.dst].kind == "host") CHECK(flow.delivered <= flow.finish);
+    CHECK(flow.finish <= run.sim_time);
+    CHECK(flow.finish - flow.start >= flow.ideal);
+  }
+}
+
+// What was delivered has crossed its hosts' links, and no link has outrun its rate.
+void check_links(const Outcome& run) {
+  std::vector<Bytes> sent(run.nodes.size());
+  std::vector<Bytes> received(run.nodes.size());
+  for (const LinkRow& link : run.links) {
+    sent[link.src] += link.totals.tx_bytes;
+    received[link.dst] += link.totals.tx_bytes;
+    constexpr Bytes kOnTheWire = 70 * kKiB;  // a frame counts from its first bit
+    const double most = static_cast<double>(link.rate) / 8 * static_cast<double>(run.sim_time);
+    CHECK(static_cast<double>(link.totals.tx_bytes - kOnTheWire) <= most / kSecond);
+  }
+  for (const FlowRow& flow : run.flows) {
+    if (flow.src == flow.dst) continue;
+    if (run.nodes[flow.src].kind == "host") CHECK((sent[flow.src] -= flow.delivered_bytes) >= 0);
+    if (run.nodes[flow.dst].kind == "host") {
+      CHECK((received[flow.dst] -= flow.delivered_bytes) >= 0);
+    }
+  }
+}
+
+void check_run(const RandomScenario& scenario, const Outcome& run) {
+  check_status_is_true(run);
+  check_flows(run);
+  check_links(run);
+  CHECK(run.packets.sent == run.packets.received + run.packets.dropped + run.packets.in_flight);
+  CHECK(std::ranges::is_sorted(run.events, {}, &LinkEvent::time));
+  CHECK(std::ranges::count(run.events, LinkEventKind::pause, &LinkEvent::kind) ==
+        run.total(&LinkTotals::pauses));
+  run.check_telemetry_adds_up();
+  if (scenario.has_flow_control && !scenario.loses_packets) {
+    CHECK(run.total(&LinkTotals::drops) == 0);
+    CHECK(run.total(&LinkTotals::trims) == 0);
+  }
+}
+
+// The digest leaves these out.
+std::vector<Time> job_times(const Outcome& run) {
+  std::vector<Time> times;
+  for (const WorkloadRow& workload : run.workloads) {
+    for (const CollectiveRecord& call : workload.collectives) times.push_back(call.finish);
+    for (const StepRecord& step : workload.steps) times.push_back(step.finish);
+  }
+  return times;
+}
+
+void check_same(const Outcome& one, const Outcome& other) {
+  CHECK(one.digest == other.digest);
+  CHECK(one.status == other.status);
+  CHECK(one.sim_time == other.sim_time);
+  CHECK(job_times(one) == job_times(other));
+}
+
+// A job's form of a slowdown of at least 1.
+void check_job_is_no_faster_than_for_free(const RandomScenario& scenario, const Outcome& run) {
+  const std::vector<StepRecord>& steps = run.workloads.front().steps;
+  if (steps.empty() || steps.back().finish == kNever) return;
+  const Outcome free = simulate(scenario.yaml, {"workloads.0.network=ideal"});
+  CHECK(free.workloads.front().steps.back().finish <= steps.back().finish);
+}
+
+Status check_scenario(const RandomScenario& scenario, int threads) {
+  const Outcome run = simulate(scenario.yaml);
+  check_run(scenario, run);
+  check_ending_has_a_cause(scenario, run);
+  check_job_is_no_faster_than_for_free(scenario, run);
+  if (run.status == Status::complete && !scenario.is_cut_for_good && !scenario.leaves_its_routes) {
+    CHECK(run.packets.in_flight == 0);
+    CHECK(run.buffered_bytes == 0);
+  }
+  const std::string rows = fmt::format("telemetry.interval={}ps", 7301 + (run.sim_time / 37));
+  const Outcome threaded = simulate(scenario.yaml, {rows}, threads);
+  check_same(threaded, run);
+  threaded.check_telemetry_adds_up();
+
+  const Time part = run.flows.empty() ? 0 : run.last_finish() / 3;
+  if (part <= 0) return run.status;
+  const std::string stop = fmt::format("stop.time={}ps", part);
+  INFO(stop);
+  const Outcome cut = simulate(scenario.yaml, {stop});
+  CHECK((cut.status == Status::time_limit || cut.status == run.status));
+  CHECK(cut.status != Status::complete);
+  check_run(scenario, cut);
+  check_same(simulate(scenario.yaml, {stop, "telemetry=off"}, 2), cut);
+  return run.status;
+}
+
+}  // namespace
+
+TEST_CASE("a random scenario is refused, or ends truly, conserves bytes and has one digest",
+          "[property]") {
+  const Seeds seeds = random_scenario_seeds();
+  std::map<std::string_view, std::uint64_t> tally;
+  for (std::uint64_t seed = seeds.first; seed < seeds.end; ++seed) {
+    INFO("NETWEAVE_RANDOM_SCENARIOS=1@" << seed);
+    const RandomScenario scenario = random_scenario(seed);
+    INFO(scenario.yaml);
+    const int threads = 2 + static_cast<int>(seed % 3);
+    try {
+      ++tally[is_refused(scenario.yaml) ? "refused" : name_of(check_scenario(scenario, threads))];
+    } catch (const std::exception& error) {
+      FAIL_CHECK(error.what());
+    }
+  }
+  for (const auto& [outcome, count] : tally) std::cout << outcome << ": " << count << '\n';
+  // Otherwise the draw would test little.
+  if (const std::uint64_t count = seeds.end - seeds.first; count >= 100) {
+    CHECK(tally["refused"] <= count / 10);
+    CHECK(tally["complete"] >= count * 8 / 10);
+  }
+}
+
+TEST_CASE("print the random scenarios", "[.print]") {
+  const Seeds seeds = random_scenario_seeds();
+  for (std::uint64_t seed = seeds.first; seed < seeds.end; ++seed) {
+    std::cout << "---\n" << random_scenario(seed).yaml;
+  }
+  std::cout << "...\n";
+}
+
+}  // namespace netweave::test
