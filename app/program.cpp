@@ -5,6 +5,7 @@
 
 #include "app/commands/benchmarks.hpp"
 #include "app/commands/command.hpp"
+#include "app/commands/process.hpp"
 #include "app/commands/python.hpp"
 #include "app/output/readable.hpp"
 #include "app/version.hpp"
@@ -56,6 +57,7 @@ int dispatch(const std::vector<std::string>& words) {
 }  // namespace
 
 int run_program(int argc, const char* const* argv) {
+  exit_on_signals();
   try {
     const int code = dispatch({argv + std::min(argc, 1), argv + argc});
     if (!std::cout.flush()) throw InputError("the standard output cannot be written");

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "app/commands/process.hpp"
 #include "core/error.hpp"
 #include "core/io/staged_file.hpp"
 
@@ -20,7 +21,9 @@ void refuse_to_replace(const std::string& output, const std::vector<std::string>
 
 void write_text_file(const std::string& path, const std::function<void(std::ostream&)>& write) {
   StagedFile file(path);
-  std::ofstream stream(file.temporary_path(), std::ios::binary);
+  const std::string temporary = file.temporary_path();
+  const RemovedOnSignal guard(temporary.c_str());
+  std::ofstream stream(temporary, std::ios::binary);
   write(stream);
   stream.close();
   if (!stream) {

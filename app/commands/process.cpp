@@ -1,14 +1,28 @@
 #include "app/commands/process.hpp"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <csignal>
 #include <fstream>
 #include <string>
+#include <string_view>
+#include <tuple>
+
+#include "app/commands/command.hpp"
 
 namespace netweave {
 namespace {
 
 std::atomic<int> first_signal{0};
+std::atomic<const char*> unfinished_file{nullptr};
+
+extern "C" void exit_now(int number) {
+  constexpr std::string_view kMessage = "error: interrupted\n";
+  if (const char* path = unfinished_file) ::unlink(path);
+  std::ignore = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  ::_exit(kExitSignalBase + number);
+}
 
 extern "C" void mark_signal(int number) {
   int none = 0;
@@ -17,12 +31,20 @@ extern "C" void mark_signal(int number) {
 
 }  // namespace
 
+void exit_on_signals() {
+  std::signal(SIGINT, exit_now);
+  std::signal(SIGTERM, exit_now);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+RemovedOnSignal::RemovedOnSignal(const char* path) { unfinished_file = path; }
+RemovedOnSignal::~RemovedOnSignal() { unfinished_file = nullptr; }
+
 void catch_signals() {
   // A second signal changes nothing, since timeout(1) and batch systems send theirs twice.
   std::signal(SIGINT, mark_signal);
   std::signal(SIGTERM, mark_signal);
   std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 int caught_signal() { return first_signal; }

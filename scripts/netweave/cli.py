@@ -61,20 +61,32 @@ def require(what: str, *extras: str) -> None:
         raise InputError(f"{what} needs Python packages{named}; install them with: {install}")
 
 
+def interrupt(number: int, _: object) -> NoReturn:
+    """Unwinding removes temporary files and stops workers."""
+    os.write(sys.stderr.fileno(), b"error: interrupted\n")
+    program.stop_all()
+    sys.exit(EXIT_SIGNAL_BASE + number)
+
+
 def serve() -> NoReturn:
     """Runs the command line `MODULE COMMAND WORD...` that the program has handed over."""
     module, command, *words = sys.argv[1:]
     sys.argv = [f"netweave {command}", *words]  # for argparse's usage line
-    # Unwinding removes temporary files and stops workers.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(EXIT_SIGNAL_BASE + number))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
     try:
         require(f"this 'netweave {command}'", *MODULES[module])
-        sys.exit(import_module(f"netweave.{module}").main(words))
+        code = import_module(f"netweave.{module}").main(words)
+        sys.stdout.flush()
+        sys.exit(code)
     except NetweaveError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_INTERNAL_ERROR)
-    except KeyboardInterrupt:
-        sys.exit(EXIT_SIGNAL_BASE + signal.SIGINT)
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        # If the standard output is what failed, Python would try it again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(EXIT_BAD_INPUT)
 
 
 def main() -> NoReturn:

@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from subprocess import PIPE, run
+from subprocess import PIPE, CompletedProcess, Popen
 from typing import Any
 
 from netweave.errors import (
@@ -21,6 +21,7 @@ from netweave.errors import (
 
 StrPath = str | os.PathLike[str]
 PACKAGE = Path(__file__).resolve().parent
+_children: set[Popen[str]] = set()
 # The statuses of runs that ended as their scenario meant them to.
 SOUND = ("complete", "time_limit")
 
@@ -59,6 +60,25 @@ def set_options(changes: Mapping[str, object]) -> list[str]:
     return [f"--set={key}={to_yaml(value)}" for key, value in changes.items()]
 
 
+def stop_all() -> None:
+    """Interrupts the calls that are under way, also those of other threads."""
+    for child in list(_children):
+        child.terminate()
+
+
+def _run(line: Sequence[StrPath], stdin: str, **options: Any) -> CompletedProcess[str]:
+    with Popen(line, stdin=PIPE, **options) as child:
+        _children.add(child)
+        try:
+            output, messages = child.communicate(stdin)
+        except BaseException:
+            child.kill()
+            raise
+        finally:
+            _children.discard(child)
+    return CompletedProcess(line, child.returncode, output, messages)
+
+
 def call(
     words: Sequence[StrPath],
     stdin: str = "",
@@ -74,9 +94,9 @@ def call(
     With `relay` they go there afterwards, where there is no exception.
     With `warn_at` its warnings become Python's, at that `stacklevel` as the caller counts it.
     """
-    done = run(
+    done = _run(
         [path(), *words],
-        input=stdin,
+        stdin,
         cwd=cwd,
         stdout=PIPE,
         stderr=None if progress else PIPE,

@@ -95,10 +95,10 @@ class Search:
     def _call(self, trials: list[Positions], *more: str, holdout: bool = False) -> Any:
         jobs = [f"--jobs={self.arguments.jobs}"] if self.arguments.jobs is not None else []
         quiet = "--log-level=" + ("error" if self.arguments.log_level == "error" else "warning")
-        with tempfile.NamedTemporaryFile("w", suffix=".json") as request:
-            json.dump({"trials": trials, "holdout": holdout}, request)
-            request.flush()
-            words = sweep_words(self.arguments, [f"--trials={request.name}", quiet, *jobs, *more])
+        with tempfile.TemporaryDirectory() as scratch:
+            request = Path(scratch) / "trials.json"
+            _write(request, json.dumps({"trials": trials, "holdout": holdout}))
+            words = sweep_words(self.arguments, [f"--trials={request}", quiet, *jobs, *more])
             # Only the calls that renew the summary show the scenario's warnings.
             return json.loads(program.call(words, self.stdin, relay=not more))
 
