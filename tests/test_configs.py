@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ PRESETS = sorted(CONFIGS.glob("presets/*.yaml"))
 SCENARIOS = sorted(
     set(CONFIGS.rglob("*.yaml")) - set(PRESETS) - set(CONFIGS.glob("studies/*.yaml"))
 )
+EXAMPLES = sorted(CONFIGS.glob("examples/*.yaml"))
+DIGESTS = json.loads(Path(__file__).with_name("example_digests.json").read_text())
+RENEW = "if that is meant, run scripts/record_digests.py and say why in the commit"
 
 
 @pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
@@ -14,6 +18,12 @@ def test_scenario_completes_without_a_warning(netweave, path):
     summary = netweave.run(path, "-o", "a.h5")
     assert (summary["status"], summary["warnings"]) == ("complete", [])
     assert summary["flows"]["delivered_bytes"] == summary["flows"]["bytes"] > 0
+    if path in EXAMPLES:
+        assert summary["digest"] == DIGESTS.get(path.stem), f"the result has changed; {RENEW}"
+
+
+def test_the_recorded_digests_are_those_of_the_examples():
+    assert set(DIGESTS) == {path.stem for path in EXAMPLES}, f"the examples have changed; {RENEW}"
 
 
 @pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.stem)
