@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ from netweave.errors import (
 StrPath = str | os.PathLike[str]
 PACKAGE = Path(__file__).resolve().parent
 _children: set[Popen[str]] = set()
+_stopping = threading.Event()
 # The statuses of runs that ended as their scenario meant them to.
 SOUND = ("complete", "time_limit")
 
@@ -61,7 +63,8 @@ def set_options(changes: Mapping[str, object]) -> list[str]:
 
 
 def stop_all() -> None:
-    """Interrupts the calls that are under way, also those of other threads."""
+    """Interrupts the calls that are under way, and any that worker threads still make."""
+    _stopping.set()
     for child in list(_children):
         child.terminate()
 
@@ -69,6 +72,8 @@ def stop_all() -> None:
 def _run(line: Sequence[StrPath], stdin: str, **options: Any) -> CompletedProcess[str]:
     with Popen(line, stdin=PIPE, **options) as child:
         _children.add(child)
+        if _stopping.is_set() and threading.current_thread() is not threading.main_thread():
+            child.terminate()
         try:
             output, messages = child.communicate(stdin)
         except BaseException:
