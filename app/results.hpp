@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -75,6 +76,14 @@ struct PacketTotals {
   std::int64_t cnps = 0;
 };
 
+// What the reuse mode replayed in place of simulating it.
+struct ReuseTotals {
+  bool is_on = false;
+  Bytes skipped_bytes = 0;       // of user data
+  std::int64_t collectives = 0;  // in whole or in part
+  std::int64_t resumed = 0;      // of those, the ones that went back to packets
+};
+
 struct Results {
   Status status = Status::complete;
   // For stalled, deadlock and failed: who waits for whom, the pause cycle or the flows, a line
@@ -95,12 +104,15 @@ struct Results {
   std::vector<ClassCounters> link_classes;  // on request
   std::vector<FlowRow> flows;
   std::vector<WorkloadRow> workloads;
+  ReuseTotals reuse = {};
 };
 
 struct TelemetryRow {
   Time start = 0;
   Time end = 0;
   std::span<const LinkSample> links;  // in the order of Results::links
+  // Where given, all other links' samples are zero.
+  std::optional<std::span<const LinkId>> busy = {};
 };
 
 struct Progress {

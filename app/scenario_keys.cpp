@@ -23,6 +23,8 @@ const SectionRegistration scenario{{
              "telemetry"},
             {"probes", Type::section, "off",
              "Rate, window, RTT and alpha of chosen flows over time", "probes"},
+            {"reuse", Type::section, "off",
+             "Replay collectives that repeat, in place of simulating their packets", "reuse"},
             {"stop", Type::section, "{}", "When to end a run that has work left", "stop"},
             {"cost", Type::section, "{}", "Prices and watts, for the summary's cost", "cost"},
             {"expect", Type::any, "{}",

@@ -1,5 +1,6 @@
 #include "app/simulation.hpp"
 
+#include "app/reuse/reuse.hpp"
 #include "app/simulation/collect.hpp"
 #include "app/simulation/telemetry_sampler.hpp"
 
@@ -8,6 +9,7 @@ namespace netweave {
 struct Simulation::Parts {
   explicit Parts(const Settings& scenario) : prices(scenario.section("cost")), world(scenario) {
     check_telemetry_size(world);
+    if (scenario.has("reuse")) reuse = std::make_unique<Reuse>(world);
     const Topology& network = world.plan.network();
     facts.inventory = take_inventory(network);
     facts.distances = measure_distances(network);
@@ -17,6 +19,7 @@ struct Simulation::Parts {
 
   PriceList prices;  // first, so that a fault in it does not wait for a large fabric
   World world;
+  std::unique_ptr<Reuse> reuse;
   FabricFacts facts;
 };
 
@@ -42,7 +45,9 @@ std::vector<WorkloadRow> Simulation::blank_workloads() const {
 }
 
 Results Simulation::run(int threads, RunObserver& observer) {
-  Results results = collect_results(parts_->world, run_world(parts_->world, threads, observer));
+  World& world = parts_->world;
+  Reuse* reuse = parts_->reuse.get();
+  Results results = collect_results(world, run_world(world, threads, observer, reuse), reuse);
   results.fabric = parts_->facts;
   results.latency = latency_budget();
   return results;

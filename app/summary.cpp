@@ -140,6 +140,15 @@ class Builder {
     add("links.max_queue_bytes", all.max_queue_bytes);
   }
 
+  void add_reuse(const ReuseTotals& reuse, Bytes delivered) {
+    add("reuse.used", std::int64_t{reuse.is_on ? 1 : 0});
+    add("reuse.skipped_bytes", reuse.skipped_bytes);
+    add("reuse.skipped_share", static_cast<double>(reuse.skipped_bytes) /
+                                   static_cast<double>(std::max<Bytes>(delivered, 1)));
+    add("reuse.collectives", reuse.collectives);
+    add("reuse.resumed", reuse.resumed);
+  }
+
   void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
   Summary take() { return std::move(summary_); }
 
@@ -182,6 +191,7 @@ Summary summarize(const Results& results, const RunCost& cost) {
   builder.add("sim_time_ps", results.sim_time);
   builder.add("wall_s", cost.wall_seconds);
   builder.add("peak_rss_bytes", cost.peak_rss);
+  const Bytes delivered_bytes = all.delivered_bytes;
   builder.add_work(std::move(all));
   // Several jobs' rates do not add up to anything, so these are of the only one.
   const auto is_job = [](const WorkloadRow& workload) { return !workload.steps.empty(); };
@@ -191,6 +201,7 @@ Summary summarize(const Results& results, const RunCost& cost) {
        job_figures(has_one_job ? *std::ranges::find_if(results.workloads, is_job) : none))
     builder.add(key, std::move(value));
   builder.add_network(results.packets, results.links);
+  builder.add_reuse(results.reuse, delivered_bytes);
   for (std::size_t index = 0; index < each.size(); ++index) {
     const WorkloadRow& workload = results.workloads[index];
     each[index].add(workload);

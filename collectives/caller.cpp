@@ -16,6 +16,7 @@ class HostCaller final : public Caller {
     for (const auto& [group, communicator, rank] : memberships) {
       members_.emplace_back(*communicator, rank,
                             kFirstNumber + static_cast<std::uint32_t>(groups_.size()), finished_);
+      communicator->seat(rank, members_.back());
       groups_.push_back(group);
     }
   }

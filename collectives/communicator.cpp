@@ -14,7 +14,8 @@ Communicator::Communicator(std::uint32_t id, std::vector<HostId> hosts, const Ne
       hosts_(std::move(hosts)),
       options_(options),
       shape_(hosts_, network, options),
-      pipes_(hosts_.size()) {}
+      pipes_(hosts_.size()),
+      members_(hosts_.size()) {}
 
 bool Communicator::connect(Recipe& recipe, Network& network, PipeNames& names) {
   if (!connect_trees(recipe, network, names)) return false;
@@ -161,7 +162,8 @@ std::vector<CollectiveRecord> Communicator::records() const {
          .estimate = recipe.estimate,
          .algorithm = recipe.algorithm,
          .protocol = std::string(recipe.plan ? kProtocolNames[recipe.plan->protocol] : "none"),
-         .channels = recipe.plan ? recipe.plan->channels : 0});
+         .channels = recipe.plan ? recipe.plan->channels : 0,
+         .skipped = tally.skipped});
   }
   return records;
 }

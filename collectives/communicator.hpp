@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "collectives/algorithm.hpp"
+#include "collectives/overseer.hpp"
 #include "collectives/pipes.hpp"
 #include "collectives/record.hpp"
 
 namespace netweave {
+
+class Member;
 
 // A plan that is connected.
 struct Recipe {
@@ -34,6 +37,13 @@ class Communicator {
   const Recipe& keep(const Call& call, Recipe recipe);
   // After set-up.
   RankPipes take_pipes(Rank rank);
+  // The member must stay where it is.
+  void seat(Rank rank, Member& member) { members_[rank] = &member; }
+  void set_overseer(Overseer& overseer) { overseer_ = &overseer; }
+
+  [[nodiscard]] Overseer* overseer() const { return overseer_; }
+  [[nodiscard]] Member& member(Rank rank) const { return *members_[rank]; }
+  [[nodiscard]] const std::map<Call, Recipe>& recipes() const { return recipes_; }
 
   [[nodiscard]] const GroupShape& shape() const { return shape_; }
   [[nodiscard]] const NcclOptions& options() const { return options_; }
@@ -43,6 +53,8 @@ class Communicator {
   // reads them until the run is over. Throws an InputError if the ranks' nth calls differ.
   void note_call(std::size_t index, Rank rank, const Call& call, Time now);
   void note_end(std::size_t index, Time begun, Time now);
+  // Between windows.
+  void note_skipped(std::size_t index, double share) { tallies_[index].skipped = share; }
   [[nodiscard]] std::vector<CollectiveRecord> records() const;
 
  private:
@@ -53,6 +65,7 @@ class Communicator {
     Time start;
     Time last_start = kNever;
     Time finish = kNever;
+    double skipped = 0;
   };
 
   bool connect_trees(Recipe& recipe, Network& network, PipeNames& names);
@@ -65,6 +78,8 @@ class Communicator {
   std::map<Call, Recipe> recipes_;
   std::map<Plan::Tree, std::uint32_t> trees_;
   std::vector<RankPipes> pipes_;
+  std::vector<Member*> members_;
+  Overseer* overseer_ = nullptr;
 
   std::mutex mutex_;
   std::vector<Tally> tallies_;

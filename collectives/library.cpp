@@ -179,6 +179,13 @@ std::unique_ptr<Caller> Library::caller(HostId host) {
   return make_caller(state_->memberships[host], state_->names);
 }
 
+std::vector<Communicator*> Library::communicators() {
+  std::vector<Communicator*> all;
+  all.reserve(state_->groups.size());
+  for (State::Group& group : state_->groups) all.push_back(&group.communicator);
+  return all;
+}
+
 std::vector<CollectiveRecord> Library::records(GroupId group) const {
   return state_->groups.at(group).communicator.records();
 }

@@ -14,6 +14,7 @@
 namespace netweave {
 
 using GroupId = std::uint32_t;
+class Communicator;
 
 // One host's part in all of a job's groups. Its agent passes on the events that are the caller's,
 // then takes what has finished. A group's calls run in turn, and different groups' overlap.
@@ -59,6 +60,9 @@ class Library {
   Cost announce(GroupId group, const Call& call);
   // After the last announcement, once for each host.
   [[nodiscard]] std::unique_ptr<Caller> caller(HostId host);
+
+  // By group.
+  [[nodiscard]] std::vector<Communicator*> communicators();
 
   // After the run: the group's calls that some rank made, in order.
   [[nodiscard]] std::vector<CollectiveRecord> records(GroupId group) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,23 @@ class Member {
 
   // Empty when it is idle.
   [[nodiscard]] std::string waiting_for() const;
+
+  // The rest is the overseer's, between windows, and is about the call that the rank is in.
+  struct Unsent {
+    ConnectionId connection;
+    Bytes bytes;
+    Bytes framing;
+  };
+  [[nodiscard]] const RankPipes& pipes() const { return pipes_; }
+  [[nodiscard]] Time begun() const { return begun_; }
+  // The call goes on, but does not end before release().
+  void hold() { is_held_ = true; }
+  // Lets a held call end at `time`, if nothing of it is then under way.
+  void release(Time time);
+  // Does what a held call left undone when it began. The endpoint's clock must be at begun().
+  void start(Endpoint& endpoint);
+  // Lets a call that start() began on another endpoint go on with its own, from `now`.
+  void take_over(Time now, std::span<const Unsent> messages);
 
  private:
   struct Request {
@@ -57,6 +75,7 @@ class Member {
     }
   };
   static constexpr std::uint32_t kLaunch = ~0U;
+  static constexpr std::uint32_t kRelease = ~1U;
 
   [[nodiscard]] const Plan& plan() const { return *requests_.front().recipe->plan; }
   PipeEnd& end_for(std::vector<PipeEnd>& ends, Peer peer) const;
@@ -74,6 +93,7 @@ class Member {
   void schedule(Endpoint& endpoint, Due due);
   void on_arrival(Endpoint& endpoint, std::vector<PipeEnd>& ends, Peer peer);
   void reset_pipes();
+  void end_call(Time now);
   void advance(Endpoint& endpoint);
 
   Communicator* communicator_;
@@ -91,6 +111,11 @@ class Member {
   std::vector<std::uint32_t> to_try_;
   std::vector<Due> due_;  // a heap
   std::uint64_t serial_ = 0;
+
+  Endpoint* own_endpoint_ = nullptr;
+  Bytes sent_ = 0;  // in this call's messages, with their framing
+  bool is_held_ = false;
+  bool was_released_ = false;
 };
 
 }  // namespace netweave

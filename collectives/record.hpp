@@ -18,6 +18,7 @@ struct CollectiveRecord {
   std::string algorithm = {};
   std::string protocol = {};
   std::int64_t channels = 0;
+  double skipped = 0;  // the share of its bytes that the reuse mode did not simulate
 };
 
 }  // namespace netweave

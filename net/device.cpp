@@ -52,6 +52,9 @@ void Device::transmit_with_care(PortId id, const Packet& packet, FineInstant sta
     count(id, packet.traffic_class, &ClassCounters::tx_packets);
     count(id, packet.traffic_class, &ClassCounters::tx_bytes, ports_[id].tx_bytes - sent_before);
   }
+  if (tap_ != nullptr) [[unlikely]] {
+    log(id, packet, ports_[id].tx_bytes - sent_before, start.time);
+  }
   if (crossing.loss) {
     // Its credit is not spent: real links win that back from their running totals.
     drop(id, packet, *crossing.loss);
@@ -67,13 +70,29 @@ void Device::transmit_with_care(PortId id, const Packet& packet, FineInstant sta
   }
 }
 
+void Device::log(PortId id, const Packet& packet, Bytes link_bytes, Time now) const {
+  const LinkId link = details_[id].spec.link;
+  const bool is_fresh =
+      packet.kind <= PacketKind::contribution && packet.src == this->id() && !packet.is_resent;
+  locals().transmissions.push_back({now, link, packet.connection,
+                                    static_cast<std::uint32_t>(link_bytes),
+                                    is_fresh ? packet.wire_bytes : 0, packet.carries_data()});
+  if (tap_->watchers[link] != 0 && tap_->is_alarming[tap_->owner_of[packet.connection]] != 0)
+    tap_->bell->ring(now + tap_->delay);
+}
+
+void Device::install(const LinkTap& tap) {
+  tap_ = &tap;
+  for (Port& port : ports_) port.is_plain = false;
+}
+
 void Device::drop(PortId port, const Packet& packet, DropCause cause) {
   LinkTotals& totals = details_[port].totals;
   ++totals.drops;
   ++totals.drops_by_cause[static_cast<std::size_t>(cause)];
   ++packets_dropped_;
   count(port, packet.traffic_class, &ClassCounters::drops);
-  if (packet.telemetry != kNoId) locals_->hop_records.give(packet.telemetry);
+  if (packet.telemetry != kNoId) locals().hop_records.give(packet.telemetry);
   if (!packet.is_of_tree()) return;
   const TreeLoss loss{packet.connection, details_[port].spec.link, cause};
   if (std::ranges::find(tree_losses_, loss) == tree_losses_.end()) tree_losses_.push_back(loss);
@@ -105,7 +124,7 @@ void Device::list_class_counters(Time now, std::vector<ClassCounters>& rows) con
 }
 
 void Device::record(LinkEventKind kind, PortId port, unsigned traffic_class, Time now) {
-  locals_->events.push_back(
+  locals().events.push_back(
       {now, details_[port].spec.link, kind, static_cast<std::int8_t>(traffic_class)});
   last_activity_ = now;
 }

@@ -7,6 +7,7 @@
 #include "core/kernel/node.hpp"
 #include "net/class_counters.hpp"
 #include "net/hop_records.hpp"
+#include "net/link_tap.hpp"
 #include "net/port.hpp"
 
 namespace netweave {
@@ -15,6 +16,7 @@ namespace netweave {
 struct alignas(64) ThreadLocals {
   HopRecords hop_records;
   std::vector<LinkEvent> events;
+  std::vector<Transmission> transmissions = {};  // only with a tap
 };
 
 struct Wiring {
@@ -37,8 +39,8 @@ class Device : public Node {
  public:
   explicit Device(Wiring wiring);
 
-  // After it has joined the kernel.
-  void use(std::span<ThreadLocals> locals) { locals_ = &locals[worker_index()]; }
+  // One for each of the kernel's threads.
+  void use(std::span<ThreadLocals> locals) { locals_ = locals.data(); }
 
   [[nodiscard]] std::span<const Port> ports() const { return ports_; }
   [[nodiscard]] const PortDetail& detail(PortId port) const { return details_[port]; }
@@ -57,6 +59,8 @@ class Device : public Node {
 
   // Before the run. Every packet then takes the slower way out, which changes no result.
   void count_by_class();
+  // The same; `tap` must outlive the run.
+  void install(const LinkTap& tap);
   // Adds those of the classes that were used.
   void list_class_counters(Time now, std::vector<ClassCounters>& rows) const;
   // The longest from deciding on a pause until the peer obeyed it; kNever without one.
@@ -124,8 +128,9 @@ class Device : public Node {
   void update_blocked(PortId port);
   void record(LinkEventKind kind, PortId port, unsigned traffic_class, Time now);
 
+  [[nodiscard]] ThreadLocals& locals() const { return locals_[worker_index()]; }
+
   std::vector<Port> ports_;
-  ThreadLocals* locals_ = nullptr;
   std::vector<PortDetail> details_;
 
  private:
@@ -148,12 +153,15 @@ class Device : public Node {
 
   Crossing cross(PortId id, Bytes bytes, FineInstant start);
   void transmit_with_care(PortId id, const Packet& packet, FineInstant start);
+  void log(PortId id, const Packet& packet, Bytes link_bytes, Time now) const;
   void spend_credit(PortId id, unsigned traffic_class, Bytes cost, Time now);
   void send_pause_frame(PortId id, Time now);
   void pause(PortId id, unsigned traffic_class, Time now, Time duration);
   void resume(PortId id, unsigned traffic_class, Time now);
 
   std::int64_t data_hops_ = 0;
+  ThreadLocals* locals_ = nullptr;
+  const LinkTap* tap_ = nullptr;
   std::int64_t packets_dropped_ = 0;
   Time last_activity_ = 0;
   std::vector<TreeLoss> tree_losses_;    // each once

@@ -229,7 +229,7 @@ void Fabric::take_events(Time until, std::vector<LinkEvent>& events) {
     events.insert(events.end(), locals.events.begin(), locals.events.end());
     locals.events.clear();
   }
-  // One link's events come from one thread, already in order.
+  // One link's events of one instant come from one thread, already in order.
   std::ranges::stable_sort(events, is_earlier);
 }
 

@@ -76,10 +76,10 @@ void Host::on_reply(const Packet& packet) {
   int messages = 0;
   if (is_open) {
     std::span<const HopRecord> hops;
-    if (has_records) hops = locals_->hop_records.at(packet.telemetry).first(packet.switches);
+    if (has_records) hops = locals().hop_records.at(packet.telemetry).first(packet.switches);
     messages = sender->on_reply(packet, hops, now_);
   }
-  if (has_records) locals_->hop_records.give(packet.telemetry);
+  if (has_records) locals().hop_records.give(packet.telemetry);
   if (!is_open) return;
   if (messages > 0 && connection.is_flow()) {
     close(connection);
@@ -121,7 +121,7 @@ void Host::on_forward(Packet& packet, PortId port, Lead lead) {
   if (outcome.replies) {
     send_reply(packet, connection, port, lead);
   } else {
-    if (packet.telemetry != kNoId) locals_->hop_records.give(packet.telemetry);
+    if (packet.telemetry != kNoId) locals().hop_records.give(packet.telemetry);
     if (!receiver.has_ack_timer && receiver.ack_due_at() != kForever) {
       receiver.has_ack_timer = true;
       set_timer(receiver.ack_due_at(), kWithheldAck, id);

@@ -24,6 +24,8 @@ struct FailedLink {
   Location where;
 };
 
+class Library;
+
 // A source of traffic. Its maker declares connections and attaches agents; it outlives the run.
 class Workload {
  public:
@@ -36,6 +38,8 @@ class Workload {
   // for the names of its metrics.
   [[nodiscard]] virtual std::vector<CollectiveRecord> collectives() const { return {}; }
   [[nodiscard]] virtual WorkloadReport report() const { return {}; }
+  // What runs its collectives, if it has any.
+  [[nodiscard]] virtual Library* library() { return nullptr; }
 };
 
 // The Network is valid only during the call.

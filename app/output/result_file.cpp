@@ -92,6 +92,7 @@ std::string ResultFile::finish(const Results& results) {
     file.set_attribute("seed", scenario_.integer("seed"));
     file.set_attribute("digest", results.digest);
     file.set_attribute("sim_time_ps", results.sim_time);
+    if (results.reuse.is_on) file.set_attribute("reuse_skipped_bytes", results.reuse.skipped_bytes);
     if (scenario_.has("name")) file.set_attribute("name", scenario_.text("name"));
     file.close();
   });

@@ -125,6 +125,8 @@ void write_collectives(Table table, std::span<const WorkloadRow> workloads) {
   table.add_column({"algorithm", "1", "algorithm that ran"}, rows, &CollectiveRecord::algorithm);
   table.add_column({"protocol", "1", "NCCL protocol"}, rows, &CollectiveRecord::protocol);
   table.add_column({"channels", "1", "channels used"}, rows, &CollectiveRecord::channels);
+  table.add_column({"skipped", "1", "share of its bytes that the reuse mode replayed"}, rows,
+                   &CollectiveRecord::skipped);
 }
 
 void write_steps(Table table, std::span<const WorkloadRow> workloads) {

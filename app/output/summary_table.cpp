@@ -24,6 +24,10 @@ class Sheet {
     rows_.push_back({"wall time", fmt::format("{:.2f} s, in {:.0f} MiB of memory", value("wall_s"),
                                               value("peak_rss_bytes") / kMiB)});
     rows_.push_back({"digest", summary_.text("digest")});
+    if (value("reuse.used") == 0) return;
+    rows_.push_back(
+        {"reuse", fmt::format("{:.1f}% of the bytes were replayed, in {} collectives",
+                              100 * value("reuse.skipped_share"), count("reuse.collectives"))});
   }
 
   void add_network() {

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::size_t kBlockValues = 8 * kChunkValues;
 constexpr std::size_t kMostRowsPerBlock = 1024;
+// So that the idle parts of a large fabric have chunks of their own, which are not written.
+constexpr std::size_t kMostChunkColumns = 4096;
 
 struct Counter {
   const char* name;
@@ -34,18 +36,26 @@ TelemetryWriter::TelemetryWriter(const hdf5::Group& file, std::size_t links)
       links_(links),
       rows_per_block_(std::clamp<std::size_t>(kBlockValues / std::max<std::size_t>(links, 1), 1,
                                               kMostRowsPerBlock)),
-      blocks_(kCounters.size()) {
-  for (auto& block : blocks_) block.reserve(rows_per_block_ * links_);
-}
+      blocks_(kCounters.size()) {}
 
 void TelemetryWriter::add(const TelemetryRow& row) {
   if (row.links.size() != links_) throw std::logic_error("a telemetry row lacks links");
+  const std::size_t first = ends_.size() * links_;
   starts_.push_back(row.start);
   ends_.push_back(row.end);
-  for (std::size_t i = 0; i < kCounters.size(); ++i) {
-    blocks_[i].resize(blocks_[i].size() + links_);
-    std::ranges::transform(row.links, std::span(blocks_[i]).last(links_).begin(),
-                           kCounters[i].value);
+  const auto keep = [&](std::size_t link) {
+    for (std::size_t i = 0; i < kCounters.size(); ++i) {
+      const std::int64_t value = row.links[link].*kCounters[i].value;
+      if (value == 0) continue;
+      blocks_[i].reserve(rows_per_block_ * links_);
+      blocks_[i].resize(first + links_);
+      blocks_[i][first + link] = value;
+    }
+  };
+  if (row.busy) {
+    std::ranges::for_each(*row.busy, keep);
+  } else {
+    for (std::size_t link = 0; link < links_; ++link) keep(link);
   }
   if (ends_.size() == rows_per_block_) flush();
 }
@@ -56,10 +66,11 @@ void TelemetryWriter::flush() {
   times_[1].append<std::int64_t>(starts_);
   for (std::size_t i = 0; i < counters_.size(); ++i) {
     // Most runs have no drops or pauses most of the time.
-    if (std::ranges::all_of(blocks_[i], [](std::int64_t value) { return value == 0; })) {
+    if (blocks_[i].empty()) {
       counters_[i].append_zeros(ends_.size());
     } else {
-      counters_[i].append<std::int64_t>(blocks_[i]);
+      blocks_[i].resize(ends_.size() * links_);
+      counters_[i].append_sparse(blocks_[i], chunk_columns_);
     }
     blocks_[i].clear();
   }
@@ -89,7 +100,8 @@ void TelemetryWriter::create_datasets() {
   link.make_scale("link");
 
   const std::size_t chunks_across = ((rows * columns) + kChunkValues - 1) / kChunkValues;
-  const hdf5::Layout layout{rows, columns, (columns + chunks_across - 1) / chunks_across};
+  chunk_columns_ = std::min((columns + chunks_across - 1) / chunks_across, kMostChunkColumns);
+  const hdf5::Layout layout{rows, columns, chunk_columns_};
   for (const Counter& counter : kCounters) {
     counters_.push_back(create({counter.name, counter.units, counter.long_name}, layout));
     counters_.back().attach_scales({times_.data(), &link});

@@ -22,9 +22,10 @@ class TelemetryWriter {
   hdf5::Group group_;
   std::size_t links_;
   std::size_t rows_per_block_;
+  std::size_t chunk_columns_ = 1;
   std::vector<std::int64_t> starts_;
   std::vector<std::int64_t> ends_;
-  std::vector<std::vector<std::int64_t>> blocks_;  // one for each counter
+  std::vector<std::vector<std::int64_t>> blocks_;  // by counter; what is missing is zero
   std::vector<hdf5::Dataset> times_;               // ends, then starts
   std::vector<hdf5::Dataset> counters_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/reuse/reuse.hpp"
 #include "app/simulation/diagnosis.hpp"
 #include "app/simulation/message_rows.hpp"
 #include "app/simulation/tree_report.hpp"
@@ -53,8 +54,15 @@ FlowRow flow_row(std::span<const Connection> lanes, PacketTotals& packets) {
   return row;
 }
 
+void add_skipped(const SkippedTraffic::OfFlow& skipped, FlowRow& row) {
+  row.bytes += skipped.bytes;
+  row.delivered_bytes += skipped.bytes;
+  if (row.delivered != kNever) row.delivered = std::max(row.delivered, skipped.last);
+  if (row.finish != kNever) row.finish = std::max(row.finish, skipped.last);
+}
+
 // Every connection for data has a row, used or not, so that a row's number is known before the run.
-void collect_flows(const World& world, Results& results) {
+void collect_flows(const World& world, const Reuse* reuse, Results& results) {
   const ConnectionTable& table = world.traffic.table();
   const std::span<const Connection> all = table.connections;
   const Mishaps mishaps{can_lose_packets(results), world.fabric.live_routes().ever_change()};
@@ -65,6 +73,7 @@ void collect_flows(const World& world, Results& results) {
     const Connection& first = all[id];
     FlowRow row = flow_row(all.subspan(id, first.lanes), results.packets);
     if (first.is_of_tree()) trees.complete(first, row);
+    if (reuse != nullptr) add_skipped(reuse->skipped().of_flow(static_cast<ConnectionId>(id)), row);
     if (first.is_flow()) {
       row.ideal = ideal_time(row.bytes, world.plan.best_hops(row.src, row.dst, mishaps.rerouting),
                              table.profile_of(first), mishaps);
@@ -154,11 +163,17 @@ Status status_of(const World& world, const Ending& ending, const Results& result
 
 }  // namespace
 
-Results collect_results(const World& world, const Ending& ending) {
+Results collect_results(const World& world, const Ending& ending, const Reuse* reuse) {
   Results results;
   results.sim_time = ending.time;
   collect_fabric(world, ending, results);
-  collect_flows(world, results);
+  collect_flows(world, reuse, results);
+  if (reuse != nullptr) {
+    for (LinkId link = 0; link < results.links.size(); ++link)
+      results.links[link].totals.tx_bytes += reuse->skipped().on_link(link);
+    results.reuse = reuse->skipped().totals;
+    results.warnings = reuse->warnings(results);
+  }
   collect_responses(world, results);
   for (const WorkloadSet::Job& job : world.traffic.jobs()) {
     WorkloadReport report = job.workload->report();

@@ -5,6 +5,6 @@
 namespace netweave {
 
 // Reads the results off a world whose run has ended.
-Results collect_results(const World& world, const Ending& ending);
+Results collect_results(const World& world, const Ending& ending, const Reuse* reuse = nullptr);
 
 }  // namespace netweave

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/reuse/reuse.hpp"
 #include "app/simulation/stall_watch.hpp"
 #include "app/simulation/telemetry_sampler.hpp"
 #include "net/deadlock.hpp"
@@ -9,11 +10,12 @@
 namespace netweave {
 namespace {
 
-Partition partition_of(const World& world) {
+Partition partition_of(const World& world, const Reuse* reuse) {
   Partition partition = world.fabric.partition();
   if (world.traffic.uses_signals()) {
     partition.lookahead = std::min(partition.lookahead, world.traffic.table().signal_delay - 1);
   }
+  if (reuse != nullptr) partition.lookahead = std::min(partition.lookahead, Reuse::kReviewDelay);
   return partition;
 }
 
@@ -28,13 +30,14 @@ int threads_for(const World& world, int asked) {
 
 class Run {
  public:
-  Run(World& world, int threads, RunObserver& observer)
+  Run(World& world, int threads, RunObserver& observer, Reuse* reuse)
       : world_(world),
         observer_(observer),
-        kernel_(world.fabric.nodes(), partition_of(world), threads),
-        sampler_(world.scenario, world.fabric, observer),
-        watch_(world),
-        probes_(world.probes) {
+        reuse_(reuse),
+        kernel_(world.fabric.nodes(), partition_of(world, reuse), threads,
+                reuse != nullptr ? &reuse->bell() : nullptr),
+        sampler_(world.scenario, LinkSampler(world.fabric, kernel_, reuse), observer),
+        watch_(world) {
     world.fabric.connect_threads(threads);
     const Settings stop = world.scenario.section("stop");
     if (stop.has("time")) stop_time_ = stop.time("time");
@@ -46,6 +49,7 @@ class Run {
   Ending to_the_end() {
     Ending ending = advance();
     if (ending.cause == Ending::Cause::time_limit) watch_.finds_deadlock(ending.time);
+    if (reuse_ != nullptr) reuse_->finish(ending.time);
     sampler_.finish(ending.time);
     stream(ending.time);
     ending.deadlock = ending.cause == Ending::Cause::out_of_events
@@ -60,44 +64,64 @@ class Run {
  private:
   Ending advance() {
     using enum Ending::Cause;
+    LiveRoutes& routes = world_.fabric.live_routes();
     for (;;) {
-      LiveRoutes& routes = world_.fabric.live_routes();
-      const Time limit =
+      const Time own_limit =
           std::min({routes.next_change(), sampler_.next_cut(), watch_.next_check(), stop_time_});
-      const bool is_at_limit = kernel_.advance(limit);
-      if (kernel_.next_time() >= kForever)
-        return {out_of_events, world_.last_activity(kernel_), {}};
-      const Time now = std::min(limit, kernel_.next_time());
+      const bool is_at_limit = kernel_.advance(std::min(own_limit, next_review()));
+      if (reuse_ != nullptr) reuse_->read_links();
+      if (next_event() >= kForever) return {out_of_events, world_.last_activity(kernel_), {}};
+      const Time now = std::min({own_limit, next_review(), kernel_.next_time()});
       stream(kernel_.last_arrival());
-      if (!observer_.on_progress({now, fraction_done(now)})) return {interrupted, now, {}};
+      if (!report(now)) return {interrupted, now, {}};
       if (!is_at_limit) continue;
       if (now == stop_time_)
         return {time_limit, world_.has_work_left() ? now : world_.last_activity(kernel_), {}};
-      if (now == watch_.next_check() && watch_.check())
+      if (now == watch_.next_check() && watch_.check(is_replaying()))
         return {no_progress, world_.last_activity(kernel_), {}};
       if (now == routes.next_change()) routes.advance(now);
-      if (now == sampler_.next_cut()) sampler_.cut(kernel_.next_time());
+      while (now == next_review()) reuse_->review(now, kernel_);
+      if (now == sampler_.next_cut()) sampler_.cut(is_replaying() ? now : next_event());
     }
   }
 
-  [[nodiscard]] double fraction_done(Time now) const {
-    const auto delivered = static_cast<double>(world_.progress().delivered_bytes);
-    return std::max(delivered / std::max(total_bytes_, 1.0),
-                    static_cast<double>(now) / static_cast<double>(stop_time_ + 1));
+  [[nodiscard]] Time next_review() const {
+    return reuse_ != nullptr ? reuse_->next_review() : kForever;
+  }
+  [[nodiscard]] Time next_event() const {
+    return std::min(kernel_.next_time(), reuse_ != nullptr ? reuse_->next_due() : kForever);
+  }
+  [[nodiscard]] bool is_replaying() const { return reuse_ != nullptr && reuse_->is_replaying(); }
+
+  // Returns whether to go on.
+  bool report(Time now) {
+    // The count visits every host, so it is renewed only once far more events than that have run.
+    constexpr std::int64_t kEventsPerHost = 32;
+    if (kernel_.events() >= recount_at_) {
+      recount_at_ = kernel_.events() + (kEventsPerHost * std::ssize(world_.hosts));
+      delivered_bytes_ = world_.progress().delivered_bytes;
+    }
+    const Bytes skipped = reuse_ != nullptr ? reuse_->skipped().totals.skipped_bytes : 0;
+    return observer_.on_progress(
+        {now,
+         std::max(static_cast<double>(delivered_bytes_ + skipped) / std::max(total_bytes_, 1.0),
+                  static_cast<double>(now) / static_cast<double>(stop_time_ + 1))});
   }
 
   void stream(Time until) {
     world_.fabric.take_events(until, events_);
     if (!events_.empty()) observer_.on_events(events_);
-    probes_.stream(observer_);
+    world_.probes.stream(observer_);
   }
 
   World& world_;
   RunObserver& observer_;
+  Reuse* reuse_;
   Kernel kernel_;
   TelemetrySampler sampler_;
   StallWatch watch_;
-  Probes& probes_;
+  Bytes delivered_bytes_ = 0;
+  std::int64_t recount_at_ = 0;
   Time stop_time_ = kForever;
   double total_bytes_ = 0;
   std::vector<LinkEvent> events_;
@@ -105,8 +129,8 @@ class Run {
 
 }  // namespace
 
-Ending run_world(World& world, int threads, RunObserver& observer) {
-  return Run(world, threads_for(world, threads), observer).to_the_end();
+Ending run_world(World& world, int threads, RunObserver& observer, Reuse* reuse) {
+  return Run(world, threads_for(world, threads), observer, reuse).to_the_end();
 }
 
 }  // namespace netweave

@@ -5,6 +5,8 @@
 
 namespace netweave {
 
+class Reuse;
+
 // Why the kernel was stopped, and where.
 struct Ending {
   enum class Cause : std::uint8_t { out_of_events, no_progress, time_limit, interrupted };
@@ -16,6 +18,6 @@ struct Ending {
 };
 
 // Drives the kernel until the run ends, streaming telemetry, events and probes on the way.
-Ending run_world(World& world, int threads, RunObserver& observer);
+Ending run_world(World& world, int threads, RunObserver& observer, Reuse* reuse = nullptr);
 
 }  // namespace netweave

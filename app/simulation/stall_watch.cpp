@@ -31,13 +31,14 @@ bool StallWatch::finds_deadlock(Time now) {
   return !deadlock_.empty();
 }
 
-bool StallWatch::check() {
+bool StallWatch::check(bool is_busy) {
   const Time now = next_check_;
   const Time horizon = world_.stall_horizon;
   const Host::Progress progress = world_.progress();
   const Time quiet = now - std::max(progress.last_progress, last_repair_);
   if (quiet >= deadlock_horizon_) {
-    if (finds_deadlock(now) || (quiet >= horizon && progress.pending_wakes == 0)) return true;
+    if (finds_deadlock(now) || (quiet >= horizon && progress.pending_wakes == 0 && !is_busy))
+      return true;
   }
   // The checks thin out as the silence grows, so that a long wait costs few.
   const Time wait = quiet < deadlock_horizon_ ? deadlock_horizon_ - quiet : quiet;

@@ -11,8 +11,8 @@ class StallWatch {
   explicit StallWatch(const World& world);
 
   [[nodiscard]] Time next_check() const { return next_check_; }
-  // At next_check(). Returns whether to give up.
-  bool check();
+  // At next_check(). Returns whether to give up. `is_busy` tells of work that no host knows of.
+  bool check(bool is_busy = false);
   // Whether queues have long been waiting for each other, whatever else is moving.
   bool finds_deadlock(Time now);
   [[nodiscard]] const std::vector<std::string>& deadlock() const { return deadlock_; }

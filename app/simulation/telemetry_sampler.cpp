@@ -15,10 +15,6 @@ constexpr std::int64_t kFewestRowsPerDoubling = 16;
 constexpr std::int64_t kMostRowsPerDoubling = 4096;
 constexpr std::int64_t kMostCells = 250'000'000;  // 10 GB before compression
 
-bool is_busy(const LinkSample& link) {
-  return (link.tx_bytes | link.max_queue_bytes | link.ecn_marks | link.drops | link.paused) != 0;
-}
-
 }  // namespace
 
 void check_telemetry_size(const World& world) {
@@ -48,17 +44,18 @@ void check_telemetry_size(const World& world) {
   }
 }
 
-TelemetrySampler::TelemetrySampler(const Settings& scenario, Fabric& fabric, RunObserver& observer)
-    : scenario_(scenario), fabric_(fabric), observer_(observer) {
+TelemetrySampler::TelemetrySampler(const Settings& scenario, LinkSampler links,
+                                   RunObserver& observer)
+    : scenario_(scenario), links_(std::move(links)), observer_(observer) {
   if (!scenario.has("telemetry")) return;
   const Settings settings = scenario.section("telemetry");
-  sample_.resize(fabric.topology().links().size());
+  sample_.links.resize(links_.links());
   held_ = frozen_ = sample_;
   next_cut_ = interval_ = settings.has("interval") ? settings.time("interval") : kFirstInterval;
-  const std::int64_t links = std::ssize(sample_) + 1;
+  const std::int64_t columns = std::ssize(sample_.links) + 1;
   rows_per_doubling_ =
-      std::clamp(kCellsPerDoubling / links, kFewestRowsPerDoubling, kMostRowsPerDoubling);
-  rows_to_doubling_ = settings.has("interval") ? kMostCells / links : rows_per_doubling_;
+      std::clamp(kCellsPerDoubling / columns, kFewestRowsPerDoubling, kMostRowsPerDoubling);
+  rows_to_doubling_ = settings.has("interval") ? kMostCells / columns : rows_per_doubling_;
 }
 
 void TelemetrySampler::double_the_interval() {
@@ -79,16 +76,16 @@ void TelemetrySampler::cut(Time next_event) {
 }
 
 bool TelemetrySampler::take_sample(Time end) {
-  fabric_.sample(end, sample_);
-  if (std::ranges::none_of(sample_, is_busy)) return false;
+  links_.sample(end, sample_);
+  if (sample_.busy.empty()) return false;
   if (is_frozen(end)) {
-    frozen_.swap(sample_);
+    std::swap(frozen_, sample_);
     frozen_ends_.push_back(end);
     return true;
   }
   emit_held(kForever);
   emit_idle(start_);
-  held_.swap(sample_);
+  std::swap(held_, sample_);
   held_end_ = end;
   return true;
 }
@@ -96,7 +93,10 @@ bool TelemetrySampler::take_sample(Time end) {
 bool TelemetrySampler::is_frozen(Time end) const {
   const bool is_first = frozen_ends_.empty();
   if (start_ != (is_first ? held_end_ : frozen_ends_.back())) return false;
-  return std::ranges::equal(sample_, frozen_, [&](const LinkSample& now, const LinkSample& before) {
+  if (!is_first && sample_.busy != frozen_.busy) return false;
+  return std::ranges::all_of(sample_.busy, [&](LinkId link) {
+    const LinkSample& now = sample_.links[link];
+    const LinkSample& before = frozen_.links[link];
     return (now.tx_bytes | now.ecn_marks | now.drops) == 0 &&
            (now.paused == 0 || now.paused == end - start_) &&
            (is_first || (now.max_queue_bytes == before.max_queue_bytes &&
@@ -106,14 +106,14 @@ bool TelemetrySampler::is_frozen(Time end) const {
 
 void TelemetrySampler::emit_held(Time until) {
   if (held_end_ == kNever) return;
-  const auto emit = [this](Time end, const std::vector<LinkSample>& links) {
-    observer_.on_telemetry({std::exchange(emitted_until_, end), end, links});
+  const auto emit = [this](Time end, const SampleRow& row) {
+    observer_.on_telemetry({std::exchange(emitted_until_, end), end, row.links, row.busy});
   };
   Time start = std::exchange(held_end_, kNever);
   emit(std::min(start, until), held_);
   for (const Time end : std::exchange(frozen_ends_, {})) {
     if (start > until) break;
-    for (LinkSample& link : frozen_) {
+    for (LinkSample& link : frozen_.links) {
       if (link.paused != 0) link.paused = std::min(end, until) - start;
     }
     emit(std::min(end, until), frozen_);
@@ -123,8 +123,8 @@ void TelemetrySampler::emit_held(Time until) {
 
 void TelemetrySampler::emit_idle(Time end) {
   if (emitted_until_ >= end) return;
-  std::ranges::fill(held_, LinkSample{});
-  observer_.on_telemetry({std::exchange(emitted_until_, end), end, held_});
+  held_.clear();
+  observer_.on_telemetry({std::exchange(emitted_until_, end), end, held_.links, held_.busy});
 }
 
 void TelemetrySampler::finish(Time end) {
@@ -133,9 +133,9 @@ void TelemetrySampler::finish(Time end) {
     take_sample(end);
   } else if (end < held_end_) {
     // A sample back in time is negative for the links that were left paused.
-    fabric_.sample(end, sample_);
-    for (std::size_t link = 0; link < held_.size(); ++link) {
-      if (sample_[link].paused < 0) held_[link].paused -= held_end_ - end;
+    links_.sample(end, sample_);
+    for (const LinkId link : held_.busy) {
+      if (sample_.links[link].paused < 0) held_.links[link].paused -= held_end_ - end;
     }
   }
   emit_held(end);

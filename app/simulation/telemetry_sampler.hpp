@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "app/results.hpp"
-#include "net/fabric.hpp"
+#include "app/simulation/link_sampler.hpp"
 
 namespace netweave {
 
@@ -18,7 +18,7 @@ void check_telemetry_size(const World& world);
 // A fixed one does so only at the limit of cells. The scenario's findings get each new interval.
 class TelemetrySampler {
  public:
-  TelemetrySampler(const Settings& scenario, Fabric& fabric, RunObserver& observer);
+  TelemetrySampler(const Settings& scenario, LinkSampler links, RunObserver& observer);
 
   // kForever when telemetry is off.
   [[nodiscard]] Time next_cut() const { return next_cut_; }
@@ -36,7 +36,7 @@ class TelemetrySampler {
   void double_the_interval();
 
   Settings scenario_;
-  Fabric& fabric_;
+  LinkSampler links_;
   RunObserver& observer_;
   Time interval_ = 0;
   std::int64_t rows_per_doubling_ = 0;
@@ -44,12 +44,12 @@ class TelemetrySampler {
   Time start_ = 0;  // of the interval being counted
   Time next_cut_ = kForever;
   Time emitted_until_ = 0;
-  std::vector<LinkSample> sample_;
+  SampleRow sample_;
   // The last busy row is held back, because the run may turn out to have ended inside it.
-  std::vector<LinkSample> held_;
+  SampleRow held_;
   Time held_end_ = kNever;
   // So are the rows after it in which nothing moved. They differ only in where they end.
-  std::vector<LinkSample> frozen_;
+  SampleRow frozen_;
   std::vector<Time> frozen_ends_;
 };
 

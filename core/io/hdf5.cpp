@@ -125,6 +125,30 @@ void Dataset::write_rows(const void* values, std::size_t rows) {
   }
 }
 
+void Dataset::append_sparse(std::span<const std::int64_t> values, std::size_t width) {
+  const std::array<hsize_t, 2> whole{values.size() / columns_, columns_};
+  const hsize_t first_row = rows_;
+  append_zeros(whole[0]);
+  const Handle source(H5Screate_simple(2, whole.data(), nullptr));
+  const Handle target(H5Dget_space(id()));
+  for (hsize_t column = 0; column < columns_; column += width) {
+    const std::array<hsize_t, 2> count{whole[0], std::min<hsize_t>(width, columns_ - column)};
+    std::int64_t bits = 0;
+    for (hsize_t row = 0; row < whole[0] && bits == 0; ++row) {
+      for (const std::int64_t value : values.subspan((row * columns_) + column, count[1]))
+        bits |= value;
+    }
+    if (bits == 0) continue;
+    for (const auto& [space, row] :
+         {std::pair(source.id(), hsize_t{0}), {target.id(), first_row}}) {
+      const std::array<hsize_t, 2> start{row, column};
+      check(
+          H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
+    }
+    check(H5Dwrite(id(), H5T_NATIVE_INT64, source.id(), target.id(), H5P_DEFAULT, values.data()));
+  }
+}
+
 void Dataset::make_scale(const char* name) const { check(H5DSset_scale(id(), name)); }
 
 std::uint64_t Dataset::reference() const {

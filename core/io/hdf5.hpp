@@ -84,6 +84,8 @@ class Dataset : public Object {
     write_rows(static_cast<const void*>(values.data()),
                columns_ == 0 ? values.size() : values.size() / columns_);
   }
+  // The same, but writes only the runs of `width` columns that are not all zero.
+  void append_sparse(std::span<const std::int64_t> values, std::size_t width);
   // Rows that read as zero and take neither time nor space.
   void append_zeros(std::size_t rows);
 

@@ -7,23 +7,25 @@ namespace {
 constexpr std::int64_t kEventsBetweenReturns = 500'000;
 }  // namespace
 
-Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads)
+Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads, const Bell* bell)
     : nodes_(std::move(nodes)),
       processes_(partition.position.size()),
       window_(std::min(partition.lookahead, ArrivalSorter::kLongestWindow)),
+      bell_(bell),
       barrier_(threads) {
   workers_.reserve(threads);
   for (int index = 0; index < threads; ++index) {
     workers_.emplace_back(index, threads, processes_.size(), chunks_);
   }
-  for (Worker& worker : workers_) worker.set_world({nodes_, processes_, workers_, window_});
+  for (Worker& worker : workers_) worker.set_world({nodes_, processes_, workers_, window_, bell_});
 
   for (Node* node : nodes_) {
     const ProcessId id = partition.process_of[node->id()];
     Process& process = processes_[id];
     process.id = id;
     process.only_node = process.worker == nullptr ? node : nullptr;
-    process.worker = &workers_[static_cast<std::size_t>(partition.position[id] * threads)];
+    process.home = process.worker =
+        &workers_[static_cast<std::size_t>(partition.position[id] * threads)];
     node->join(process);
     node->on_start();
   }
@@ -44,21 +46,22 @@ Kernel::~Kernel() {
 }
 
 bool Kernel::advance(Time limit) {
-  if (next_time() >= limit) return true;
-  limit_ = limit;
+  const auto end = [&] { return bell_ != nullptr ? std::min(limit, bell_->due()) : limit; };
+  limit_ = end();
+  if (next_time() >= limit_) return true;
   barrier_.arrive_and_wait();
   parity_ = run_windows(workers_.front());
   for (const Worker& worker : workers_) {
     if (worker.error()) std::rethrow_exception(worker.error());
   }
-  return next_time() >= limit;
+  return next_time() >= end();
 }
 
 // Every thread takes the same decisions from the same reports, so one meeting a window is enough.
 // The first window always runs, which keeps the caller from changing limit_ before all have read
 // it.
 unsigned Kernel::run_windows(Worker& worker) {
-  const Time limit = limit_;
+  Time limit = limit_;
   unsigned parity = parity_;
   Worker::Report all = survey(parity ^ 1U);
   const std::int64_t enough = all.events + kEventsBetweenReturns;
@@ -66,6 +69,7 @@ unsigned Kernel::run_windows(Worker& worker) {
     worker.run_window(all.next_time, std::min(all.next_time + window_, limit), parity);
     barrier_.arrive_and_wait();
     all = survey(parity);
+    limit = std::min(limit, all.bell);
     parity ^= 1U;
   }
   return parity;
@@ -76,7 +80,7 @@ Worker::Report Kernel::survey(unsigned parity) const {
   for (const Worker& worker : workers_) {
     const Worker::Report& report = worker.report(parity);
     all = {std::min(all.next_time, report.next_time), all.events + report.events,
-           all.failed || report.failed};
+           all.failed || report.failed, std::min(all.bell, report.bell)};
   }
   return all;
 }

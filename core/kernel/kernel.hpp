@@ -12,7 +12,7 @@ namespace netweave {
 // How the nodes are grouped. None of it changes a result.
 struct Partition {
   std::vector<ProcessId> process_of;  // by node
-  // By process, in [0, 1). Threads take equal ranges, so neighbours should be close.
+  // By process, in [0, 1). Threads begin with equal ranges, so neighbours should be close.
   std::vector<double> position;
   // Nothing that one process posts to another arrives sooner than this. At least 1.
   Time lookahead = kForever;
@@ -23,19 +23,27 @@ struct Partition {
 class Kernel {
  public:
   // Starts the nodes, whose ids are their positions. They must outlive the kernel.
-  Kernel(std::vector<Node*> nodes, const Partition& partition, int threads);
+  Kernel(std::vector<Node*> nodes, const Partition& partition, int threads,
+         const Bell* bell = nullptr);
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel();
 
-  // Runs events before `limit`, and returns whether it ran them all: it also returns, between two
-  // windows, when enough have run that the caller should report progress. Between calls no other
-  // thread touches the nodes.
+  // Runs events before `limit` and the bell's time, and returns whether it ran them all: it also
+  // returns, between two windows, when enough have run that the caller should report progress.
+  // Between calls no other thread touches the nodes.
   bool advance(Time limit);
+  // To be called when a timer of the process was set between two calls of advance().
+  void notice(ProcessId process) { processes_[process].home->notice(processes_[process]); }
 
   // No event is earlier; kForever when none is left.
   [[nodiscard]] Time next_time() const { return survey(parity_ ^ 1U).next_time; }
+  [[nodiscard]] std::int64_t events() const { return survey(parity_ ^ 1U).events; }
   [[nodiscard]] Time last_arrival() const;
+  // `time` must have been a limit.
+  [[nodiscard]] bool has_run_since(ProcessId process, Time time) const {
+    return processes_[process].last_window >= time;
+  }
   void for_each_pending(const std::function<void(const Arrival&)>& visit) const;
 
  private:
@@ -45,6 +53,7 @@ class Kernel {
   std::vector<Node*> nodes_;
   std::vector<Process> processes_;
   Time window_;
+  const Bell* bell_;
   BlockPool chunks_{sizeof(Worker::Chunk)};
   std::vector<Worker> workers_;
   Barrier barrier_;

@@ -1,6 +1,7 @@
 #include "core/kernel/worker.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <ranges>
 
@@ -8,6 +9,9 @@
 
 namespace netweave {
 namespace {
+
+// A worker's processes are taken in about this many batches. Fewer processes are not shared.
+constexpr std::int64_t kBatches = 64;
 
 struct Later {
   bool operator()(const Arrival& one, const Arrival& other) const {
@@ -77,21 +81,56 @@ void Worker::run_window(Time start, Time end, unsigned parity) {
     list_due_processes();
     running_.swap(listed_);
     listed_.clear();
-    for (std::size_t turn = 0; turn < running_.size(); ++turn) {
-      if (turn + 2 < running_.size()) __builtin_prefetch(running_[turn + 2]);
-      if (turn + 1 < running_.size()) prefetch(*running_[turn + 1]);
-      Process& process = *running_[turn];
-      process.is_listed = false;
-      process.only_node != nullptr ? run_single(process) : run_group(process);
-      for (const BlockPool::Handle handle : spent_chunks_) chunks_.give(handle);
-      spent_chunks_.clear();
-      put_to_rest(process);
+    const std::size_t workers = world_.workers.size();
+    if (workers > 1 && std::ssize(running_) >= kBatches) {
+      std::atomic_ref(untaken_).store(std::ssize(running_), std::memory_order_release);
+    } else {
+      run(running_);
     }
+    for (std::size_t next = 0; workers > 1 && next < workers; ++next)
+      run_share_of(world_.workers[(index_ + next) % workers]);
   } catch (...) {
     error_ = std::current_exception();
   }
   if (!sleepers_.empty()) next_time_ = std::min(next_time_, sleepers_.front().first);
-  reports_[parity] = {next_time_, events_, error_ != nullptr};
+  reports_[parity] = {next_time_, events_, error_ != nullptr,
+                      world_.bell != nullptr ? world_.bell->due() : kForever};
+}
+
+// A worker that has run its own processes helps the others, so that a slow core holds none up.
+void Worker::run_share_of(Worker& home) {
+  const std::atomic_ref untaken(home.untaken_);
+  while (untaken.load(std::memory_order_acquire) > 0) {
+    const std::span<Process* const> all = home.running_;
+    const std::int64_t batch = std::ssize(all) / kBatches;
+    const std::int64_t left = untaken.fetch_sub(batch, std::memory_order_relaxed);
+    if (left > 0) run(all.last(left).first(std::min(left, batch)));
+  }
+}
+
+void Worker::run(std::span<Process* const> processes) {
+  for (std::size_t turn = 0; turn < processes.size(); ++turn) {
+    if (turn + 2 < processes.size()) {
+      __builtin_prefetch(processes[turn + 2]);
+      __builtin_prefetch(&processes[turn + 2]->held);
+    }
+    if (turn + 1 < processes.size()) prefetch(*processes[turn + 1]);
+    Process& process = *processes[turn];
+    process.is_listed = false;
+    process.worker = this;
+    process.last_window = start_;
+    process.only_node != nullptr ? run_single(process) : run_group(process);
+    for (const BlockPool::Handle handle : spent_chunks_) chunks_.give(handle);
+    spent_chunks_.clear();
+    process.home == this ? put_to_rest(process) : send_home(process);
+  }
+}
+
+void Worker::send_home(const Process& process) {
+  const Time next = std::min(process.timers.next_time(), next_held(process));
+  if (next == kForever) return;
+  recipients_[parity_][process.home->index_].ids.push_back(process.id);
+  next_time_ = std::min(next_time_, next);
 }
 
 void Worker::list(Process& process) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/kernel/arrival_sorter.hpp"
+#include "core/kernel/bell.hpp"
 #include "core/kernel/block_pool.hpp"
 #include "core/kernel/timer_queue.hpp"
 
@@ -20,13 +21,15 @@ using ProcessId = std::uint32_t;
 // runs alone.
 struct alignas(64) Process {
   TimerQueue timers;
-  Worker* worker = nullptr;
+  Worker* worker = nullptr;   // that runs it, or last did
   Node* only_node = nullptr;  // null when it has several
   ProcessId id = 0;
   bool is_listed = false;  // for the coming window
   Time wake = kForever;    // its live entry among the worker's sleepers
   // A heap of arrivals that are beyond the next window or that come from its own nodes.
   std::vector<Arrival> held;
+  Time last_window = kNever;  // the start of the last that it ran in
+  Worker* home = nullptr;     // which finds out when it is due
 };
 
 // One thread's share of the processes, and the mail that they send.
@@ -44,6 +47,7 @@ class alignas(64) Worker {
     Time next_time = kForever;
     std::int64_t events = 0;
     bool failed = false;
+    Time bell = kForever;
   };
 
   struct World {
@@ -51,6 +55,7 @@ class alignas(64) Worker {
     std::span<Process> processes;
     std::span<Worker> workers;
     Time window = 0;
+    const Bell* bell = nullptr;
   };
 
   Worker(int index, int worker_count, std::size_t process_count, BlockPool& chunks);
@@ -108,6 +113,8 @@ class alignas(64) Worker {
 
   void list(Process& process);
   void list_due_processes();
+  void run_share_of(Worker& home);
+  void run(std::span<Process* const> processes);
   void prefetch(const Process& process) const;
   template <class Take>
   void take_mail(const Process& process, Take take);
@@ -115,6 +122,7 @@ class alignas(64) Worker {
   void run_single(Process& process);
   void run_group(Process& process);
   void put_to_rest(Process& process);
+  void send_home(const Process& process);
 
   Outbox* writing_ = nullptr;
   Time next_time_ = kForever;
@@ -131,13 +139,15 @@ class alignas(64) Worker {
   std::vector<Arrival> local_;
   std::vector<Arrival> released_;
   std::vector<Process*> listed_;
-  std::vector<Process*> running_;
   std::vector<std::pair<Time, ProcessId>> sleepers_;  // a heap, with stale entries
   std::exception_ptr error_;
   // Other workers read these.
   alignas(64) std::array<std::vector<Outbox>, 2> outboxes_;
   std::array<std::vector<Recipients>, 2> recipients_;  // by their worker
   std::array<Report, 2> reports_;
+  // The window's processes, and how many at its end no worker has taken yet.
+  alignas(64) std::vector<Process*> running_;
+  alignas(64) std::int64_t untaken_ = 0;
 };
 
 }  // namespace netweave

@@ -70,7 +70,7 @@ inline void Switch::send(Packet& packet, PortId to, FineInstant start) {
     // After a failure a route can be longer than any that the records were sized for.
     if (packet.telemetry == kNoId) {
       if (packet.switches < std::numeric_limits<std::uint8_t>::max()) ++packet.switches;
-    } else if (const auto records = locals_->hop_records.at(packet.telemetry);
+    } else if (const auto records = locals().hop_records.at(packet.telemetry);
                packet.switches < records.size()) {
       const Port& port = ports_[to];
       const PortDetail& detail = details_[to];

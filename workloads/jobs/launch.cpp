@@ -101,6 +101,7 @@ class JobWorkload final : public Workload {
 
   [[nodiscard]] Bytes total_bytes() const override { return total_bytes_; }
   [[nodiscard]] WorkloadReport report() const override { return report_on(run_); }
+  [[nodiscard]] Library* library() override { return library_ ? &*library_ : nullptr; }
 
   [[nodiscard]] std::vector<CollectiveRecord> collectives() const override {
     std::vector<CollectiveRecord> records;

@@ -1,0 +1,98 @@
+#include "app/reuse/call_memory.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace netweave {
+namespace {
+
+bool has_root(Operation op) {
+  using enum Operation;
+  return op == broadcast || op == reduce || op == gather || op == scatter || op == send;
+}
+
+}  // namespace
+
+// Leads are shares of the call's own time; a longer one changes nothing more.
+std::shared_ptr<Pace> CallMemory::pace_for(std::span<const Time> begun) {
+  constexpr double kAlike = 0.25;
+  const Time last = std::ranges::max(begun);
+  const auto lead = [&](Time time) {
+    return std::min(1.0,
+                    static_cast<double>(last - time) / static_cast<double>(footprint_->least_time));
+  };
+  Start start;
+  for (const Time time : begun)
+    start.mean_lead += lead(time) / static_cast<double>(begun.size() - 1);
+  if (const Call& call = recipe_->plan->call; has_root(call.op))
+    start.roots_lead = lead(begun[call.root]);
+  const auto distance = [&](const Start& other) {
+    return std::max(std::abs(other.mean_lead - start.mean_lead),
+                    std::abs(other.roots_lead - start.roots_lead));
+  };
+  const auto nearest = std::ranges::min_element(starts_, {}, distance);
+  if (nearest != starts_.end() && distance(*nearest) <= kAlike) return nearest->pace;
+  return starts_.emplace_back(start).pace = std::make_shared<Pace>();
+}
+
+void CallMemory::learn_links(const GroupTraffic& traffic, Bytes sent, const Topology& topology) {
+  // Most of an early rank's traffic may have been counted with the call before.
+  if (2 * traffic.sent <= sent) return;
+  traffic_.add(traffic);
+  footprint_ =
+      std::make_shared<Footprint>(traffic_, sent, communicator_->options().launch, topology);
+}
+
+bool CallMemory::needs_all_ranks(Rank rank) const {
+  using enum Operation;
+  const Call& call = recipe_->plan->call;
+  const Rank ranks = communicator_->shape().ranks();
+  if (call.op == all_reduce) return true;
+  if (call.op == all_gather || call.op == reduce_scatter || call.op == all_to_all)
+    return call.size >= ranks;
+  return ranks == 2 && std::ranges::any_of(payloads_, [&](const Payload& payload) {
+           return payload.reader == rank && payload.writer != rank;
+         });
+}
+
+void CallMemory::learn_waits(std::span<const Time> begun, std::span<const Time> ended) {
+  if (patience_.empty()) {
+    payloads_ = payloads_of(*communicator_, *recipe_);
+    for (Rank rank = 0; rank < begun.size(); ++rank)
+      patience_.push_back(needs_all_ranks(rank) ? kForever : 0);
+  }
+  const Time last = std::ranges::max(begun);
+  const Time duration = std::ranges::max(ended) - last;
+  const bool has_ended_early = std::ranges::min(ended) < last;
+  can_end_early_ |= has_ended_early;
+  for (Rank rank = 0; rank < begun.size(); ++rank) {
+    const Time lead = last - begun[rank];
+    if (ended[rank] < last) {
+      patience_[rank] = 0;
+    } else if (!has_ended_early) {
+      const bool waits_for_ever = begun.size() == 2 && lead > duration;
+      patience_[rank] = std::max(patience_[rank], waits_for_ever ? kForever : lead + (lead / 4));
+    }
+  }
+}
+
+void CallMemory::learn_pace(Pace& pace, const Measurement& measurement,
+                            const Confidence& confidence) {
+  pace.learn(measurement, confidence);
+  is_settled_ = pace.is_settled();
+  calls_owed_ = std::max<std::int64_t>(0, calls_owed_ - 1);
+}
+
+void CallMemory::shun(bool was_replayed) {
+  if (was_replayed) wariness_ *= 2;
+  calls_owed_ = wariness_;
+}
+
+void CallMemory::forget() {
+  traffic_ = {};
+  footprint_.reset();
+  starts_.clear();
+  is_settled_ = false;
+}
+
+}  // namespace netweave

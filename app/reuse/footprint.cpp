@@ -1,0 +1,34 @@
+#include "app/reuse/footprint.hpp"
+
+#include <algorithm>
+
+#include "core/fine_time.hpp"
+
+namespace netweave {
+
+void GroupTraffic::add(const GroupTraffic& other) {
+  sent += other.sent;
+  for (const auto& [id, link] : other.links) {
+    links[id].bytes += link.bytes;
+    links[id].has_data |= link.has_data;
+  }
+}
+
+Footprint::Footprint(const GroupTraffic& traffic, Bytes sent, Time overhead,
+                     const Topology& topology) {
+  for (const auto& [id, use] : traffic.links) {
+    const Link& link = topology.links()[id];
+    const auto scaled = static_cast<Bytes>(Wide{use.bytes} * sent / traffic.sent);
+    const Time busy = time_for(scaled, link.spec.rate);
+    const std::uint32_t server = topology.nodes()[link.src].server;
+    bytes.emplace_back(id, scaled);
+    if (use.has_data) data_links.push_back({id, busy});
+    least_time = std::max(least_time, busy + overhead);
+    is_in_server &= server != kNoId && server == topology.nodes()[link.dst].server;
+  }
+  for (Share& share : data_links)
+    share.load =
+        std::max<std::int64_t>(1, static_cast<Time>(Wide{share.load} * kFullLoad / least_time));
+}
+
+}  // namespace netweave

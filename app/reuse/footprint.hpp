@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "net/topology.hpp"
+
+namespace netweave {
+
+// What a group's packets did on the links over some time.
+struct GroupTraffic {
+  struct OnLink {
+    Bytes bytes = 0;
+    bool has_data = false;  // not just replies and credits
+  };
+
+  std::map<LinkId, OnLink> links;
+  Bytes sent = 0;  // the message bytes that left their sources
+
+  void add(const GroupTraffic& other);
+};
+
+// The links that one call uses.
+struct Footprint {
+  static constexpr std::int64_t kFullLoad = 1 << 16;
+  struct Share {
+    LinkId link;
+    std::int64_t load;  // of the link's rate, were the call as quick as its busiest link allows
+  };
+
+  // Scales `traffic` to a call that sends `sent`, and takes at least `overhead` besides.
+  Footprint(const GroupTraffic& traffic, Bytes sent, Time overhead, const Topology& topology);
+
+  std::vector<std::pair<LinkId, Bytes>> bytes;
+  std::vector<Share> data_links;
+  Time least_time = 1;
+  bool is_in_server = true;
+};
+
+}  // namespace netweave

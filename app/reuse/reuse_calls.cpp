@@ -1,0 +1,190 @@
+// The part of Reuse that takes one call from its last rank's start to its end.
+#include <algorithm>
+
+#include "app/reuse/reuse.hpp"
+#include "collectives/member.hpp"
+
+namespace netweave {
+namespace {
+
+using Mode = OpenCall::Mode;
+
+// Ranks whose ends are this close, as a share of the call, are told of them in one review.
+constexpr double kEndsTogether = 0.02;
+// A call that spent more than this share beside a neighbour without packets measures nothing.
+constexpr double kMostDoubt = 0.03;
+// To start again takes a few round trips, which would be most of what is left of a shorter call.
+constexpr Time kLeastTimeToDropBack = 20 * kMicrosecond;
+
+}  // namespace
+
+void Reuse::activate(GroupId group) {
+  OpenCall& call = active(group);
+  CallMemory& memory = *call.memory;
+  call.since = std::ranges::max(call.begun);
+  call.footprint = memory.footprint();
+  call.mode = Mode::undecided;
+  meter_.take_flow(group);
+  if (call.footprint) {
+    call.pace = memory.pace_for(call.begun);
+    load_.add(group, groups_[group].job, *call.footprint);
+    const auto time_to_fault =
+        static_cast<double>(calendar_.next_change(call.footprint->is_in_server) - now_);
+    call.needs_packets |= !memory.is_trusted() || !call.has_pace() || call.ranks_ended > 0 ||
+                          time_to_fault < 2 * call.pace->mean_time();
+  }
+  if (call.has_packets || !call.footprint) {
+    start_held_ranks(group, call);
+    call.mode = Mode::packets;
+  }
+  if (call.footprint && (call.has_packets || call.needs_packets)) in_packets_.insert(group);
+}
+
+void Reuse::advance(GroupId group, Time time) {
+  OpenCall& call = active(group);
+  time = std::max(time, call.since);
+  if (call.mode == Mode::packets) {
+    const TrafficMeter::Flow flow = meter_.take_flow(group);
+    Measurement& measured = call.measurement;
+    if (measured.stretches.empty() || measured.stretches.back().conditions != call.conditions)
+      measured.stretches.push_back({call.conditions, call.since, time, 0});
+    measured.stretches.back().to = time;
+    measured.stretches.back().sent += flow.sent;
+    measured.first_sent = std::min(measured.first_sent, flow.first);
+    measured.last_sent = std::max(measured.last_sent, flow.last);
+  }
+  if (call.follows_pace() ? call.needs_packets : call.lacks_neighbour)
+    call.in_doubt += time - call.since;
+  call.exposure[call.conditions] += time - call.since;
+  call.progress = call.progress_at(time);
+  call.since = time;
+}
+
+void Reuse::set_mode(OpenCall& call, Mode mode) {
+  const bool followed_pace = call.follows_pace();
+  call.mode = mode;
+  if (followed_pace == call.follows_pace()) return;
+  replays_ += followed_pace ? -1 : 1;
+  meter_.watch(*call.footprint, followed_pace ? -1 : 1);
+}
+
+void Reuse::start_held_ranks(GroupId group, OpenCall& call) {
+  const Communicator& communicator = *groups_[group].communicator;
+  std::vector<Payload> allowed;
+  if (!call.has_packets && call.footprint) {
+    // Two ranks that were both early have had a head start.
+    const Time last = std::ranges::max(call.begun);
+    const double duration =
+        call.has_pace() ? call.pace->mean_time() : static_cast<double>(call.footprint->least_time);
+    allowed = call.memory->payloads();
+    for (Payload& payload : allowed) {
+      const Time lead =
+          payload.writer == payload.reader
+              ? 0
+              : last - std::max(call.begun[payload.writer], call.begun[payload.reader]);
+      const double share = call.progress + (static_cast<double>(lead) / duration);
+      if (share < 1) payload.bytes = static_cast<Bytes>(share * static_cast<double>(payload.bytes));
+    }
+  }
+  const std::vector<Payload> carried =
+      catch_up(communicator, call.memory->recipe(), call.held, std::move(allowed), now_);
+  if (std::ranges::any_of(carried, [](const Payload& payload) { return payload.bytes > 0; })) {
+    count_skipped(group, carried);
+    ++skipped_.totals.resumed;
+    call.is_whole = false;
+  }
+  for (const Rank rank : call.held)
+    kernel_->notice(world_.fabric.partition().process_of[communicator.host(rank)]);
+  call.held.clear();
+  call.has_packets = true;
+}
+
+// Unless it is too late.
+void Reuse::drop_back(GroupId group) {
+  OpenCall& call = active(group);
+  if (call.mode == Mode::replay) {
+    advance(group, now_);
+    if (call.ranks_ended > 0 || call.time_of(1) - now_ < kLeastTimeToDropBack) return;
+    call.is_whole = false;
+  } else if (call.mode != Mode::undecided) {
+    return;
+  }
+  start_held_ranks(group, call);
+  set_mode(call, Mode::packets);
+  in_packets_.insert(group);
+}
+
+void Reuse::coast(GroupId group) {
+  OpenCall& call = active(group);
+  for (Rank rank = 0; rank < call.ended.size(); ++rank) {
+    if (call.ended[rank] == kNever) groups_[group].communicator->member(rank).hold();
+  }
+  set_mode(call, Mode::coasting);
+  in_packets_.erase(group);
+}
+
+void Reuse::release_ranks(GroupId group) {
+  OpenCall& call = active(group);
+  const Communicator& communicator = *groups_[group].communicator;
+  const std::vector<Pace::Ending>& endings = call.pace->endings();
+  if (call.ranks_ended == call.ended.size() ||
+      call.time_of(endings[call.endings_passed].progress) > now_ + 1) {
+    return;
+  }
+  for (; call.endings_passed < endings.size(); ++call.endings_passed) {
+    const auto [progress, rank] = endings[call.endings_passed];
+    if (progress > call.progress + kEndsTogether) return;
+    if (call.ended[rank] != kNever) continue;
+    call.ended[rank] = call.time_of(progress);
+    ++call.ranks_ended;
+    communicator.member(rank).release(call.ended[rank]);
+    kernel_->notice(world_.fabric.partition().process_of[communicator.host(rank)]);
+  }
+}
+
+void Reuse::count_skipped(GroupId group, std::span<const Payload> payloads, double share) {
+  const OpenCall& call = active(group);
+  const double skipped = static_cast<double>(skipped_.add(payloads, now_, share)) /
+                         static_cast<double>(call.memory->recipe().bytes);
+  skipped_.add(*call.footprint, skipped);
+  ++skipped_.totals.collectives;
+  groups_[group].communicator->note_skipped(call.index, skipped);
+}
+
+void Reuse::learn(GroupId group) {
+  OpenCall& call = active(group);
+  CallMemory& memory = *call.memory;
+  const Time start = std::ranges::max(call.begun);
+  const Time end = std::ranges::max(call.ended);
+  advance(group, end);
+  memory.learn_waits(call.begun, call.ended);
+  if (!call.is_whole && call.needs_packets) memory.doubt();
+  if (!call.is_whole) return;
+  memory.learn_links(meter_.take_traffic(group), call.sent, world_.plan.topology());
+  if (!memory.footprint() || calendar_.is_lossy(*memory.footprint())) return;
+  if (!call.footprint) {
+    call.is_typical = meter_.was_alone(group, *memory.footprint(), start);
+    call.pace = memory.pace_for(call.begun);
+  }
+  // A replay could not tell the ranks of so short a call in time.
+  if (!call.is_typical || std::ranges::min(call.ended) < start + kReviewDelay ||
+      static_cast<double>(call.in_doubt) > kMostDoubt * static_cast<double>(end - start)) {
+    return;
+  }
+  call.measurement.ends = call.ended;
+  memory.learn_pace(*call.pace, call.measurement, confidence_);
+}
+
+void Reuse::close(GroupId group) {
+  OpenCall& call = active(group);
+  if (call.mode == Mode::replay) count_skipped(group, call.memory->payloads());
+  if (call.follows_pace()) groups_[group].is_needed = false;
+  set_mode(call, Mode::packets);
+  if (call.footprint) load_.remove(group, *call.footprint);
+  meter_.take_traffic(group);
+  in_packets_.erase(group);
+  groups_[group].in_doubt += call.in_doubt;
+  groups_[group].open.pop_front();
+}
+
+}  // namespace netweave

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "net/fabric.hpp"
+
+namespace netweave {
+
+class Reuse;
+
+// A sample of every link, which is zero apart from those that it lists.
+struct SampleRow {
+  std::vector<LinkSample> links;
+  std::vector<LinkId> busy;  // ascending
+
+  void clear() {
+    for (const LinkId link : busy) links[link] = {};
+    busy.clear();
+  }
+};
+
+// Reads the links' counters. It visits only the nodes that have done something, so an idle part of
+// the fabric costs little.
+class LinkSampler {
+ public:
+  // `reuse` may be null.
+  LinkSampler(Fabric& fabric, const Kernel& kernel, Reuse* reuse)
+      : fabric_(fabric), kernel_(kernel), reuse_(reuse), was_busy_(fabric.devices().size()) {}
+
+  [[nodiscard]] std::size_t links() const { return fabric_.topology().links().size(); }
+  // What has happened since the last call.
+  void sample(Time end, SampleRow& row);
+
+ private:
+  Fabric& fabric_;
+  const Kernel& kernel_;
+  Reuse* reuse_;
+  std::vector<bool> was_busy_;  // by node, in the last sample
+  Time last_end_ = 0;
+};
+
+}  // namespace netweave
