@@ -35,7 +35,7 @@ void check_they_fit(const Counts& counts, const SwitchModel& model) {
     if (counts[traffic_class] == 0) continue;
     parts.push_back(fmt::format("{} for class {}", counts[traffic_class], traffic_class));
   }
-  const std::string& kind = model.settings.section("routing").kind();
+  const std::string kind = model.settings.section("routing").kind();
   const std::string_view usual = model.direct_routes->usual_routing();
   const bool is_usual = kind == "auto" || kind == usual;
   model.settings.fail(
