@@ -60,9 +60,11 @@ void check_ending_has_a_cause(const RandomScenario& scenario, const Outcome& run
   if (run.status == Status::deadlock) {
     CHECK((scenario.has_flow_control && scenario.leaves_its_routes));
   } else {
-    const bool lost_a_tree =
-        run.packets.dropped > 0 && diagnosis.find("failed with its tree") != std::string::npos;
-    CHECK((scenario.is_cut_for_good || lost_a_tree));
+    const auto blames = [&](const char* cause) {
+      return run.packets.dropped > 0 && diagnosis.find(cause) != std::string::npos;
+    };
+    CHECK((scenario.has_stuck_receiver || blames("the fabric is partitioned") ||
+           blames("it neither resends nor is rerouted") || blames("a tree is never rerouted")));
   }
   if (run.status == Status::failed) return;
   // It was right to give up: with far more patience, it ends the same way.
@@ -152,7 +154,8 @@ Status check_scenario(const RandomScenario& scenario, int threads) {
   check_run(scenario, run);
   check_ending_has_a_cause(scenario, run);
   check_job_is_no_faster_than_for_free(scenario, run);
-  if (run.status == Status::complete && !scenario.is_cut_for_good && !scenario.leaves_its_routes) {
+  if (run.status == Status::complete && !scenario.has_stuck_receiver &&
+      !scenario.leaves_its_routes) {
     CHECK(run.packets.in_flight == 0);
     CHECK(run.buffered_bytes == 0);
   }

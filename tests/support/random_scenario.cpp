@@ -99,7 +99,7 @@ std::string draw_transport(Draw& draw, const RandomScenario& scenario) {
   keys += ", paths: " + draw.kind_of("paths");
   if (draw.chance(0.4)) keys += ", recovery: " + draw.kind_of("recovery");
   // By default a sender takes many seconds to give up, and pauses are refreshed all that time.
-  if (scenario.is_cut_for_good && scenario.has_flow_control) keys += ", retries: 2";
+  if (scenario.has_stuck_receiver && scenario.has_flow_control) keys += ", retries: 2";
   return draw.fill("{" + keys +
                    ", mtu: <1000B|4096B><||, ack_every: <0|64KB>>, ack_class: <7|data>}");
 }
@@ -153,7 +153,7 @@ std::string draw_fault(Draw& draw, const Topology& topology, RandomScenario& sce
   if (!is_among(kind, {"swapped_cables", "link_flap"})) {
     const bool ends = draw.chance(0.6);
     if (ends) keys += draw.fill(", until: <30us|200us>");
-    scenario.is_cut_for_good |= !ends && (takes_down || keys.find("rate: 0") != std::string::npos);
+    scenario.has_stuck_receiver |= !ends && keys.find("rate: 0") != std::string::npos;
   }
   return fmt::format("{{kind: {}, {}}}", kind, keys);
 }

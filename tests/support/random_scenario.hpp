@@ -10,8 +10,8 @@ struct RandomScenario {
   bool has_flow_control = false;
   // What its faults may excuse.
   bool loses_packets = false;
-  bool is_cut_for_good = false;    // a link or a receiver never comes back
-  bool leaves_its_routes = false;  // for shortest paths, on which a lossless fabric may deadlock
+  bool has_stuck_receiver = false;  // for good
+  bool leaves_its_routes = false;   // for shortest paths, on which a lossless fabric may deadlock
 };
 
 // A tiny scenario with its models drawn from the registry. A few are meant to be refused.
