@@ -222,7 +222,7 @@ class HpccImporter {
   // ns-3's round trip counts the payload alone, in whole nanoseconds, and not the ACK.
   void add_window(const FabricPlan& fabric) {
     const Topology& topology = fabric.topology();
-    const Bytes payload = parse_integer(config_.word("PACKET_PAYLOAD_SIZE"));
+    const Bytes payload = Settings(scenario_, kSection).section("transport").size("mtu");
     Time round_trip = 0;
     Rate slowest = kFastestRate;
     for (const LinkId id : fabric.network_routes().longest_route()) {

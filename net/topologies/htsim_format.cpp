@@ -50,8 +50,9 @@ class Block {
 
   [[nodiscard]] std::int64_t count(const std::string& key) const {
     const std::int64_t value = read(key, parse_integer);
-    if (value < 1 || value > kMostNodes)
-      fail(key, fmt::format("must be from 1 to the limit of {}", kMostNodes));
+    const std::int64_t most = key.starts_with("Radix") ? kMostPorts : kMostNodes;
+    if (value < 1 || value > most)
+      fail(key, fmt::format("must be from 1 to the limit of {}", most));
     return value;
   }
 

@@ -36,6 +36,8 @@ std::string_view LinkList::take() {
 std::int64_t LinkList::take_count() {
   const std::int64_t count = parse_integer(take());
   if (count < 0) throw ValueError("a count in the header is negative");
+  constexpr std::int64_t kLargestToAdd = std::int64_t{1} << 60;
+  if (count > kLargestToAdd) throw ValueError("a count in the header is too large");
   return count;
 }
 
