@@ -61,7 +61,6 @@ struct PortSpec {
 
 // What only congestion and faults touch.
 struct PortDetail {
-  Rate threshold_rate = 0;  // in place of the link's own, where a fault scales the thresholds
   struct Lane {
     Time blocked_since = 0;
     Time paused_until = 0;
@@ -80,13 +79,15 @@ struct PortDetail {
   ClassMask expiry_timers = 0;
   ClassMask refresh_timers = 0;
   ClassMask watchdog_timers = 0;
-  Time paused_since = 0;
   Time last_credit_arrival = 0;
-  LinkTotals totals;   // apart from what is counted above and in the Port
-  LinkSample sampled;  // the totals at the last sample
-  PortSpec spec;
   std::unique_ptr<std::array<Lane, kTrafficClasses>> lanes;
   std::unique_ptr<Impairment> impairment;
+  PortSpec spec;
+  // A link with credits reads the fields above for each packet, so the rest come after them.
+  Time paused_since = 0;
+  Rate threshold_rate = 0;  // in place of the link's own, where a fault scales the thresholds
+  LinkTotals totals;        // apart from what is counted above and in the Port
+  LinkSample sampled;       // the totals at the last sample
 
   Lane& lane(unsigned traffic_class) {
     if (!lanes) lanes = std::make_unique<std::array<Lane, kTrafficClasses>>();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
-#include <ranges>
 
 #include "core/kernel/node.hpp"
 
@@ -114,7 +113,7 @@ void Worker::run(std::span<Process* const> processes) {
       __builtin_prefetch(processes[turn + 2]);
       __builtin_prefetch(&processes[turn + 2]->held);
     }
-    if (turn + 1 < processes.size()) prefetch(*processes[turn + 1]);
+    turn + 1 < processes.size() ? prefetch(*processes[turn + 1]) : ahead_.clear();
     Process& process = *processes[turn];
     process.is_listed = false;
     process.worker = this;
@@ -166,12 +165,22 @@ void Worker::put_to_rest(Process& process) {
   }
 }
 
-void Worker::prefetch(const Process& process) const {
+void Worker::prefetch(const Process& process) {
+  ahead_.clear();
   __builtin_prefetch(process.only_node);
   for (const Worker& sender : world_.workers) {
     const Outbox& outbox = sender.outboxes_[parity_ ^ 1U][process.id];
-    if (outbox.chunk != nullptr) prefetch_chunk(outbox.chunk, outbox.free);
+    if (outbox.chunk == nullptr) continue;
+    prefetch_chunk(outbox.chunk, outbox.free);
+    ahead_.push_back(outbox.chunk);
   }
+}
+
+// A chunk at a time, so that the fetches overlap with this process's work.
+void Worker::prefetch_more() {
+  if (ahead_.empty()) return;
+  ahead_.back() = ahead_.back()->older;
+  ahead_.back() != nullptr ? prefetch_chunk(ahead_.back(), 0) : ahead_.pop_back();
 }
 
 template <class Take>
@@ -221,8 +230,11 @@ void Worker::run_single(Process& process) {
     }
   };
   const std::span<const std::uint64_t> keys = sort_arrivals(process);
-  for (const std::uint64_t key : keys | std::views::reverse) {
-    Arrival& arrival = sorter_.at(key);
+  if (keys.size() > Chunk::kCapacity) node.warm(keys.size());
+  for (std::size_t left = keys.size(); left-- > 0;) {
+    if (left % (Chunk::kCapacity / 2) == 1) prefetch_more();
+    Arrival& arrival = sorter_.at(keys[left]);
+    if (left >= 4) __builtin_prefetch(&sorter_.at(keys[left - 4]), 1);
     run_timers_before(arrival.time + 1);
     node.on_arrival(arrival);
   }

@@ -107,7 +107,9 @@ class alignas(64) Worker {
       extend(to);
     }
     next_time_ = std::min(next_time_, time);
-    return outbox.chunk->arrivals[--outbox.free];
+    Arrival* slot = &outbox.chunk->arrivals[--outbox.free];
+    __builtin_prefetch(reinterpret_cast<const char*>(slot) - sizeof(Arrival), 1);
+    return *slot;
   }
   void extend(ProcessId to);
 
@@ -115,7 +117,8 @@ class alignas(64) Worker {
   void list_due_processes();
   void run_share_of(Worker& home);
   void run(std::span<Process* const> processes);
-  void prefetch(const Process& process) const;
+  void prefetch(const Process& process);
+  void prefetch_more();
   template <class Take>
   void take_mail(const Process& process, Take take);
   std::span<const std::uint64_t> sort_arrivals(Process& process);
@@ -136,6 +139,8 @@ class alignas(64) Worker {
   BlockPool::Cache chunks_;
   ArrivalSorter sorter_;
   std::vector<BlockPool::Handle> spent_chunks_;
+  std::vector<const Chunk*>
+      ahead_;  // of the next process's mail, the last prefetched from each sender
   std::vector<Arrival> local_;
   std::vector<Arrival> released_;
   std::vector<Process*> listed_;

@@ -94,6 +94,15 @@ inline void Switch::forward(Packet& packet, Source from, PortId to, FineInstant 
   }
 }
 
+void Switch::warm(std::size_t arrivals) {
+  if (arrivals < 2 * port_count_) return;
+  for (std::size_t port = 0; port < port_count_; ++port) {
+    for (unsigned waiting = ports_[port].waiting; waiting != 0; waiting &= waiting - 1)
+      __builtin_prefetch(
+          &store_[queue_at(static_cast<PortId>(port), std::countr_zero(waiting)).packets.head], 1);
+  }
+}
+
 void Switch::on_arrival(Arrival& arrival) {
   if ((arrival.port & kLinkFrameBit) != 0) [[unlikely]] {
     on_link_frame(arrival);
