@@ -1,11 +1,12 @@
 #include "collectives/catch_up.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <iterator>
+#include <list>
 #include <map>
 #include <queue>
 #include <stdexcept>
-#include <unordered_map>
+#include <utility>
 
 #include "collectives/member.hpp"
 #include "core/fine_time.hpp"
@@ -19,22 +20,30 @@ const PipeEnd& writing_end(const Member& member, const Recipe& recipe, Peer peer
                                    &PipeEnd::peer);
 }
 
-// Stands in for the endpoints of all ranks, one at a time.
+// Stands in for the endpoints of all ranks, one at a time. What limits the call, which is the
+// network or else the server's links, has a steady rate that its busy connections share equally.
 class Rehearsal final : public Endpoint {
  public:
-  Rehearsal(const Communicator& communicator, const Recipe& recipe, Time end)
-      : communicator_(communicator), recipe_(recipe), end_(end) {}
+  Rehearsal(const Communicator& communicator, const Recipe& recipe, Headway headway, Time end)
+      : communicator_(communicator), recipe_(recipe), headway_(headway), end_(end) {}
 
   // Until this is called, it carries nothing.
-  void connect(std::span<const Payload> allowed) {
+  void connect(std::span<const Payload> payloads) {
     for (Rank rank = 0; rank < communicator_.shape().ranks(); ++rank) {
-      const RankPipes& pipes = communicator_.member(rank).pipes();
-      for (const PipeEnd& out : pipes.out) wires_[out.connection] = {.end = &out};
-      for (const PipeEnd& in : pipes.in) {
-        if (!in.peer.is_tree()) wires_[in.connection] = {.end = &in, .is_for_credits = true};
+      const Member& member = communicator_.member(rank);
+      last_start_ = std::max(last_start_, member.begun());
+      for (const PipeEnd& out : member.pipes().out) wires_[out.connection] = {&out, rank};
+      for (const PipeEnd& in : member.pipes().in) {
+        if (!in.peer.is_tree()) wires_[in.connection] = {&in, rank, true};
       }
     }
-    for (const Payload& payload : allowed) wires_.at(payload.connection).allowed = payload.bytes;
+    const auto is_local = [&](const Payload& payload) {
+      return wires_.at(payload.connection).end->is_local;
+    };
+    is_in_server_ = std::ranges::all_of(payloads, is_local);
+    for (const Payload& payload : payloads) {
+      if (is_in_server_ || !is_local(payload)) total_ += static_cast<double>(payload.bytes);
+    }
   }
 
   void run(std::span<const Rank> ranks) {
@@ -46,12 +55,9 @@ class Rehearsal final : public Endpoint {
       rank_ = event.rank;
       handle(event, communicator_.member(rank_));
     }
-    for (const Rank rank : ranks) {
-      std::vector<Member::Unsent>& messages = unsent_[rank];
-      for (const auto& [tree, waiting] : contributions_[rank])
-        messages.insert(messages.end(), waiting.begin(), waiting.end());
-      communicator_.member(rank).take_over(end_, messages);
-    }
+    for (const auto& [connection, wire] : wires_)
+      std::ranges::copy(wire.waiting, std::back_inserter(unsent_[wire.sender]));
+    for (const Rank rank : ranks) communicator_.member(rank).take_over(end_, unsent_[rank]);
   }
 
   [[nodiscard]] Bytes carried(ConnectionId connection) const {
@@ -61,13 +67,16 @@ class Rehearsal final : public Endpoint {
   [[nodiscard]] Time now() const override { return now_; }
   void send(ConnectionId connection, Bytes bytes) override { send_framed(connection, bytes, 0); }
   void send_framed(ConnectionId connection, Bytes bytes, Bytes framing) override {
-    Member::Unsent message{connection, bytes, framing};
-    const auto wire = wires_.find(connection);
-    if (wire != wires_.end() && wire->second.end->peer.is_tree()) {
-      contributions_[rank_][wire->second.end->peer.rank].push_back(message);
-      add_up(wire->second.end->peer.rank);
-    } else if (wire == wires_.end() || !carry(wire->second, message)) {
-      unsent_[rank_].push_back(message);
+    const auto found = wires_.find(connection);
+    if (found == wires_.end() || (found->second.is_for_credits && !carry_credit(found->second))) {
+      unsent_[rank_].push_back({connection, bytes, framing});
+    } else if (Wire& wire = found->second; !wire.is_for_credits) {
+      wire.waiting.push_back({connection, bytes, framing});
+      if (wire.end->is_local && !is_in_server_) {
+        carry(wire, bytes);
+      } else if (wire.waiting.size() == 1) {
+        make_busy(wire);
+      }
     }
   }
   void wake_at(Time time, std::uint32_t /*token*/) override { add(time, Event::wake, rank_); }
@@ -76,14 +85,19 @@ class Rehearsal final : public Endpoint {
   }
 
  private:
+  static constexpr Time kTick = kMicrosecond;
+
   struct Wire {
-    const PipeEnd* end = nullptr;  // the sender's
+    const PipeEnd* end = nullptr;
+    Rank sender = 0;
     bool is_for_credits = false;
-    Bytes allowed = 0;
+    bool is_busy = false;
+    std::list<Member::Unsent> waiting = {};
+    Bytes begun = 0;  // of those, into a tree
     Bytes carried = 0;
   };
   struct Event {
-    enum Kind : std::uint8_t { start, wake, data, credit };
+    enum Kind : std::uint8_t { start, wake, data, credit, tick };
 
     Time time;
     std::uint64_t serial;
@@ -113,56 +127,109 @@ class Rehearsal final : public Endpoint {
         break;
       case Event::credit:
         member.on_credit(*this, event.peer);
+        break;
+      case Event::tick:
+        tick();
     }
   }
 
-  // Returns whether it has arrived. Otherwise the message is what is left of it.
-  bool carry(Wire& wire, Member::Unsent& message) {
-    const Peer far = wire.end->peer;
-    if (wire.is_for_credits) {
-      const GroupShape& shape = communicator_.shape();
-      const Time arrival = now_ + (wire.end->is_local ? shape.inside : shape.between).delay;
-      if (arrival <= end_) add(arrival, Event::credit, far.rank, {rank_, far.lane});
-      return arrival <= end_;
+  bool carry_credit(const Wire& wire) {
+    const GroupShape& shape = communicator_.shape();
+    const Time arrival = now_ + (wire.end->is_local ? shape.inside : shape.between).delay;
+    if (arrival <= end_)
+      add(arrival, Event::credit, wire.end->peer.rank, {wire.sender, wire.end->peer.lane});
+    return arrival <= end_;
+  }
+
+  void make_busy(Wire& wire) {
+    if (std::exchange(wire.is_busy, true)) return;
+    if (busy_.empty()) add(now_ + kTick, Event::tick, 0);
+    busy_.push_back(&wire);
+  }
+
+  // Until the last rank starts, the others go at the call's usual rate. The rest is spread evenly
+  // from then on.
+  void tick() {
+    const bool is_early = now_ <= last_start_;
+    const double due =
+        is_early ? total_ * kTick / headway_.duration
+                 : ((total_ - early_) * headway_.share * static_cast<double>(now_ - last_start_) /
+                    static_cast<double>(end_ - last_start_)) -
+                       late_;
+    const auto each = static_cast<Bytes>(due / static_cast<double>(busy_.size()));
+    for (Wire* wire : busy_)
+      (is_early ? early_ : late_) += static_cast<double>(carry(*wire, std::max<Bytes>(0, each)));
+    std::erase_if(busy_, [](Wire* wire) { return !(wire->is_busy = !wire->waiting.empty()); });
+    if (!busy_.empty()) add(now_ + kTick, Event::tick, 0);
+  }
+
+  // Returns how much of `most` it has used.
+  Bytes carry(Wire& wire, Bytes most) {
+    if (wire.end->peer.is_tree()) return carry_into_tree(wire, most);
+    const Bytes before = wire.carried;
+    while (!wire.waiting.empty()) {
+      Member::Unsent& message = wire.waiting.front();
+      const Bytes part = std::min(message.bytes, most - (wire.carried - before));
+      wire.carried += part;
+      message.framing -= static_cast<Bytes>(Wide{message.framing} * part / message.bytes);
+      message.bytes -= part;
+      if (message.bytes > 0) break;
+      wire.waiting.pop_front();
+      add(now_, Event::data, wire.end->peer.rank, {wire.sender, wire.end->peer.lane});
     }
-    const Bytes part = std::min(message.bytes, wire.allowed - wire.carried);
-    wire.carried += part;
-    message.framing -= static_cast<Bytes>(Wide{message.framing} * part / message.bytes);
-    message.bytes -= part;
-    if (message.bytes == 0) add(now_, Event::data, far.rank, {rank_, far.lane});
-    return message.bytes == 0;
+    return wire.carried - before;
   }
 
   // All sources of a tree must skip the same messages, and so only whole ones.
-  void add_up(std::uint32_t number) {
-    const Plan::Tree& tree =
-        recipe_.plan->trees[std::ranges::find(recipe_.trees, number) - recipe_.trees.begin()];
-    const auto is_ready = [&](Rank source) {
-      const std::deque<Member::Unsent>& waiting = contributions_[source][number];
-      if (waiting.empty()) return false;
-      const Wire& wire = wires_.at(waiting.front().connection);
-      return wire.carried + (waiting.front().bytes / 2) < wire.allowed;
+  Bytes carry_into_tree(Wire& wire, Bytes most) {
+    Bytes room = -wire.begun;
+    for (const Member::Unsent& message : wire.waiting) room += message.bytes;
+    const Bytes part = std::min(room, most);
+    wire.begun += part;
+
+    const Peer peer = wire.end->peer;
+    const auto index = static_cast<std::size_t>(std::ranges::find(recipe_.trees, peer.rank) -
+                                                recipe_.trees.begin());
+    const Plan::Tree& tree = recipe_.plan->trees[index];
+    const auto wire_of = [&](Rank source) -> Wire& {
+      return wires_.at(
+          writing_end(communicator_.member(source), recipe_, Peer::tree(index)).connection);
     };
-    if (!std::ranges::all_of(tree.sources, is_ready)) return;
-    for (const Rank source : tree.sources) {
-      std::deque<Member::Unsent>& waiting = contributions_[source][number];
-      wires_.at(waiting.front().connection).carried += waiting.front().bytes;
-      waiting.pop_front();
-      add(now_, Event::credit, source, Peer::tree(number));
+    const auto is_whole = [&](Rank source) {
+      const Wire& each = wire_of(source);
+      return !each.waiting.empty() && each.begun >= each.waiting.front().bytes;
+    };
+    while (is_whole(wire.sender) && std::ranges::all_of(tree.sources, is_whole)) {
+      for (const Rank source : tree.sources) {
+        Wire& each = wire_of(source);
+        each.begun -= each.waiting.front().bytes;
+        each.carried += each.waiting.front().bytes;
+        each.waiting.pop_front();
+        add(now_, Event::credit, source, peer);
+      }
+      for (const Rank rank : tree.destinations) add(now_, Event::data, rank, peer);
     }
-    for (const Rank rank : tree.destinations) add(now_, Event::data, rank, Peer::tree(number));
+    return part;
   }
 
   const Communicator& communicator_;
   const Recipe& recipe_;
+  Headway headway_;
   Time end_;
+  Time last_start_ = 0;
+  bool is_in_server_ = false;
+  // Bytes on the connections that limit the call: in all, and carried before and after last_start_.
+  double total_ = 0;
+  double early_ = 0;
+  double late_ = 0;
+
   Time now_ = 0;
   Rank rank_ = 0;  // whose turn it is
   std::uint64_t serial_ = 0;
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
-  std::unordered_map<ConnectionId, Wire> wires_;
+  std::map<ConnectionId, Wire> wires_;
+  std::vector<Wire*> busy_;
   std::map<Rank, std::vector<Member::Unsent>> unsent_;
-  std::map<Rank, std::map<std::uint32_t, std::deque<Member::Unsent>>> contributions_;  // by tree
 };
 
 }  // namespace
@@ -188,17 +255,15 @@ std::vector<Payload> payloads_of(const Communicator& communicator, const Recipe&
 }
 
 std::vector<Payload> catch_up(const Communicator& communicator, const Recipe& recipe,
-                              std::span<const Rank> ranks, std::vector<Payload> allowed, Time now) {
-  Rehearsal rehearsal(communicator, recipe, now);
+                              std::span<const Rank> ranks, std::vector<Payload> payloads,
+                              Headway headway, Time now) {
+  Rehearsal rehearsal(communicator, recipe, headway, now);
   // A rank that runs in earnest cannot be given messages from the past.
-  if (ranks.size() == communicator.shape().ranks()) {
-    rehearsal.connect(allowed);
-  } else {
-    allowed.clear();
-  }
+  if (ranks.size() < communicator.shape().ranks()) payloads.clear();
+  if (!payloads.empty()) rehearsal.connect(payloads);
   rehearsal.run(ranks);
-  for (Payload& payload : allowed) payload.bytes = rehearsal.carried(payload.connection);
-  return allowed;
+  for (Payload& payload : payloads) payload.bytes = rehearsal.carried(payload.connection);
+  return payloads;
 }
 
 }  // namespace netweave

@@ -19,10 +19,17 @@ struct Payload {
 // Ascending by connection.
 std::vector<Payload> payloads_of(const Communicator& communicator, const Recipe& recipe);
 
+// How far a call has got.
+struct Headway {
+  double share = 0;     // of its time from the last rank's start
+  double duration = 1;  // that time, usually
+};
+
 // Starts the held `ranks` as from when each began, and runs their steps up to `now`. If they are
-// all of the group, each connection carries up to its entry of `allowed` at once. What is beyond
-// that really leaves, at `now`. Returns the entries with the bytes that they carried.
+// all of the group, their messages move as `headway` says. What has not arrived by then really
+// leaves, at `now`. Returns `payloads` with the bytes that have moved; none move if it is empty.
 std::vector<Payload> catch_up(const Communicator& communicator, const Recipe& recipe,
-                              std::span<const Rank> ranks, std::vector<Payload> allowed, Time now);
+                              std::span<const Rank> ranks, std::vector<Payload> payloads,
+                              Headway headway, Time now);
 
 }  // namespace netweave

@@ -48,7 +48,7 @@ Reuse::Reuse(World& world)
       meter_(world.fabric, world.traffic.table(), bell_, kReviewDelay),
       load_(world.plan.topology().links().size()),
       calendar_(world),
-      skipped_(world.plan.topology().links().size(), world.traffic.table().connections.size()),
+      skipped_(world.plan.topology(), world.traffic.table().connections.size()),
       link_visits_(world.plan.topology().links().size()) {
   const Settings& scenario = world.scenario;
   if (scenario.has("telemetry") && scenario.section("telemetry").flag("by_class"))
@@ -222,10 +222,11 @@ void Reuse::show(Time now, std::span<LinkSample> samples) {
     if (calls.open.empty() || calls.open.front().mode != Mode::replay) continue;
     under_way.emplace_back(calls.open.front().footprint.get(), calls.open.front().progress_at(now));
   }
-  skipped_.show(under_way, samples);
+  skipped_.show(under_way, now, samples);
 }
 
 void Reuse::finish(Time now) {
+  skipped_.finish();
   now_ = now;
   for (GroupId group = 0; group < groups_.size(); ++group) {
     if (!is_active(groups_[group]) || active(group).mode != Mode::replay) continue;

@@ -70,24 +70,15 @@ void Reuse::set_mode(OpenCall& call, Mode mode) {
 
 void Reuse::start_held_ranks(GroupId group, OpenCall& call) {
   const Communicator& communicator = *groups_[group].communicator;
-  std::vector<Payload> allowed;
-  if (!call.has_packets && call.footprint) {
-    // Two ranks that were both early have had a head start.
-    const Time last = std::ranges::max(call.begun);
-    const double duration =
+  std::vector<Payload> payloads;
+  Headway headway{.share = call.progress};
+  if (call.footprint) {
+    payloads = call.memory->payloads();
+    headway.duration =
         call.has_pace() ? call.pace->mean_time() : static_cast<double>(call.footprint->least_time);
-    allowed = call.memory->payloads();
-    for (Payload& payload : allowed) {
-      const Time lead =
-          payload.writer == payload.reader
-              ? 0
-              : last - std::max(call.begun[payload.writer], call.begun[payload.reader]);
-      const double share = call.progress + (static_cast<double>(lead) / duration);
-      if (share < 1) payload.bytes = static_cast<Bytes>(share * static_cast<double>(payload.bytes));
-    }
   }
   const std::vector<Payload> carried =
-      catch_up(communicator, call.memory->recipe(), call.held, std::move(allowed), now_);
+      catch_up(communicator, call.memory->recipe(), call.held, std::move(payloads), headway, now_);
   if (std::ranges::any_of(carried, [](const Payload& payload) { return payload.bytes > 0; })) {
     count_skipped(group, carried);
     ++skipped_.totals.resumed;

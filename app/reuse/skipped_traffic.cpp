@@ -1,6 +1,8 @@
 #include "app/reuse/skipped_traffic.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace netweave {
 namespace {
@@ -27,13 +29,18 @@ void SkippedTraffic::spread(const Footprint& footprint, double share, std::vecto
   for (const auto& [link, bytes] : footprint.bytes) links[link] += share_of(bytes, share);
 }
 
-void SkippedTraffic::show(std::span<const std::pair<const Footprint*, double>> under_way,
+void SkippedTraffic::show(std::span<const std::pair<const Footprint*, double>> under_way, Time now,
                           std::span<LinkSample> samples) {
+  const auto interval = static_cast<double>(now - std::exchange(shown_until_, now));
   std::vector<Bytes> so_far = links_;
   for (const auto& [footprint, share] : under_way) spread(*footprint, share, so_far);
   for (std::size_t link = 0; link < samples.size(); ++link) {
     // A call that went back to packets may send again what was shown as skipped.
-    const Bytes more = std::max(so_far[link] - shown_[link], -samples[link].tx_bytes);
+    Bytes more = std::max(so_far[link] - shown_[link], -samples[link].tx_bytes);
+    const double room = bytes_in(interval, static_cast<double>(topology_.links()[link].spec.rate)) -
+                        static_cast<double>(samples[link].tx_bytes);
+    if (!is_finished_ && more > 0 && room < static_cast<double>(more))
+      more = static_cast<Bytes>(std::ceil(std::max(room, 0.0)));
     samples[link].tx_bytes += more;
     shown_[link] += more;
   }

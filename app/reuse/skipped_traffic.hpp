@@ -17,16 +17,21 @@ class SkippedTraffic {
     Time last = kNever;
   };
 
-  SkippedTraffic(std::size_t links, std::size_t connections)
-      : links_(links), shown_(links), flows_(connections) {}
+  SkippedTraffic(const Topology& topology, std::size_t connections)
+      : topology_(topology),
+        links_(topology.links().size()),
+        shown_(links_.size()),
+        flows_(connections) {}
 
   // Returns the user data.
   Bytes add(std::span<const Payload> payloads, Time now, double share = 1);
   void add(const Footprint& footprint, double share) { spread(footprint, share, links_); }
 
-  // Brings telemetry up to date, given how far each replay under way has got.
-  void show(std::span<const std::pair<const Footprint*, double>> under_way,
+  // Brings telemetry up to date, given how far each replay under way has got. What a link had no
+  // time for is shown later, at the latest after finish().
+  void show(std::span<const std::pair<const Footprint*, double>> under_way, Time now,
             std::span<LinkSample> samples);
+  void finish() { is_finished_ = true; }
 
   [[nodiscard]] Bytes on_link(LinkId link) const { return links_[link]; }
   [[nodiscard]] const OfFlow& of_flow(ConnectionId connection) const { return flows_[connection]; }
@@ -36,6 +41,9 @@ class SkippedTraffic {
  private:
   static void spread(const Footprint& footprint, double share, std::vector<Bytes>& links);
 
+  const Topology& topology_;
+  Time shown_until_ = 0;
+  bool is_finished_ = false;
   std::vector<Bytes> links_;
   std::vector<Bytes> shown_;
   std::vector<OfFlow> flows_;

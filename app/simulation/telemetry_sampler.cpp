@@ -136,6 +136,7 @@ void TelemetrySampler::finish(Time end) {
     links_.sample(end, sample_);
     for (const LinkId link : held_.busy) {
       if (sample_.links[link].paused < 0) held_.links[link].paused -= held_end_ - end;
+      held_.links[link].tx_bytes += sample_.links[link].tx_bytes;  // replayed, and not yet shown
     }
   }
   emit_held(end);
