@@ -23,6 +23,11 @@ hdf5::Source open_result(const std::string& path) {
   return result;
 }
 
+bool has_replays(const hdf5::Source& result) {
+  return result.has_attribute("reuse_skipped_bytes") &&
+         result.integer_attribute("reuse_skipped_bytes") > 0;
+}
+
 void reading_result(const std::string& path, const std::function<void()>& read) {
   try {
     read();

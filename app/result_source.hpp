@@ -13,6 +13,8 @@ inline constexpr std::int64_t kResultFormatVersion = 1;
 
 // The root of a result file that this version can read.
 hdf5::Source open_result(const std::string& path);
+// Whether the reuse mode replayed any of it.
+bool has_replays(const hdf5::Source& result);
 // Calls `read`, and turns a failure to read the result at `path` into an InputError.
 void reading_result(const std::string& path, const std::function<void()>& read);
 

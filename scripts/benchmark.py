@@ -9,7 +9,7 @@ import argparse
 import re
 from pathlib import Path
 
-from benchmarks import peers, scaling
+from benchmarks import peers, reuse, scaling
 from benchmarks.timing import Bench
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -21,10 +21,13 @@ CASES = [
     scaling.hop_costs,
     scaling.idle_fabric,
     scaling.telemetry,
+    scaling.default_threads,
     scaling.largest,
     scaling.all_to_all,
     scaling.tenfold,
     scaling.checks,
+    reuse.reuse_small,
+    reuse.reuse_llama,
 ]
 
 

@@ -70,7 +70,10 @@ void BenchScenario::set(const std::string& path, const std::string& value,
 Settings BenchScenario::resolved() const {
   std::vector<ScenarioChange> quiet = changes_;
   quiet.push_back({"telemetry", Config::scalar("off")});
-  return source_.resolve(quiet);
+  Settings scenario = source_.resolve(quiet);
+  if (scenario.has("reuse"))
+    scenario.fail("reuse", "must be off, as a benchmark measures every call");
+  return scenario;
 }
 
 Results BenchScenario::run() const {

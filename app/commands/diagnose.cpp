@@ -20,6 +20,11 @@ using playbook::Verdict;
 struct Examined {
   explicit Examined(const std::string& path) {
     reading_result(path, [&] {
+      if (has_replays(open_result(path))) {
+        throw InputError(
+            Location::in(path),
+            "lacks the queues and pauses of its replayed collectives; run it again with reuse off");
+      }
       seen = playbook::observe(path);
       load = playbook::measure_load(seen);
     });

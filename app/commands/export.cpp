@@ -36,6 +36,8 @@ int export_result(const Arguments& arguments) {
   const std::string format = format_from(arguments);
   const auto write = [&](std::ostream& out) {
     const hdf5::Source result = open_result(path);
+    if (has_replays(result))
+      Log().warning("its queues, marks, drops and pauses leave out the replayed collectives");
     if (format == "hpcc-fct") {
       export_hpcc_fct(result, out, Log());
     } else if (format == "hpcc-pfc") {

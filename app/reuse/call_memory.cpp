@@ -35,9 +35,17 @@ std::shared_ptr<Pace> CallMemory::pace_for(std::span<const Time> begun) {
   return starts_.emplace_back(start).pace = std::make_shared<Pace>();
 }
 
-void CallMemory::learn_links(const GroupTraffic& traffic, Bytes sent, const Topology& topology) {
-  // Most of an early rank's traffic may have been counted with the call before.
+void CallMemory::learn_links(const GroupTraffic& traffic, Bytes sent, bool overlaps,
+                             const Topology& topology) {
+  // Ranks that run ahead put one call's traffic into another's count. That evens out once they are
+  // no longer gaining.
   if (2 * traffic.sent <= sent) return;
+  constexpr Bytes kPercent = 100;
+  const bool is_whole =
+      std::abs(traffic.sent - sent) <= sent / kPercent || (!overlaps && traffic.sent > sent);
+  if (is_traffic_whole_ && !is_whole) return;
+  if (!is_traffic_whole_) traffic_ = {};
+  is_traffic_whole_ = is_whole;
   traffic_.add(traffic);
   footprint_ =
       std::make_shared<Footprint>(traffic_, sent, communicator_->options().launch, topology);
@@ -89,7 +97,7 @@ void CallMemory::shun(bool was_replayed) {
 }
 
 void CallMemory::forget() {
-  traffic_ = {};
+  is_traffic_whole_ = false;
   footprint_.reset();
   starts_.clear();
   is_settled_ = false;

@@ -23,13 +23,17 @@ class CallMemory {
   std::shared_ptr<Pace> pace_for(std::span<const Time> begun);
 
   // Whether its ranks should wait to hear if it is replayed.
-  [[nodiscard]] bool is_trusted() const { return is_settled_ && calls_owed_ == 0; }
+  [[nodiscard]] bool is_trusted() const {
+    return is_settled_ && is_traffic_whole_ && calls_owed_ == 0;
+  }
   // How long a rank may wait for the others, because it could not have ended sooner.
   [[nodiscard]] Time patience(Rank rank) const { return patience_[rank]; }
   [[nodiscard]] bool can_end_early() const { return can_end_early_; }
 
   // Each is given a call that ran as packets throughout.
-  void learn_links(const GroupTraffic& traffic, Bytes sent, const Topology& topology);
+  // `overlaps` says that some ranks have begun its next call.
+  void learn_links(const GroupTraffic& traffic, Bytes sent, bool overlaps,
+                   const Topology& topology);
   void learn_waits(std::span<const Time> begun, std::span<const Time> ended);
   void learn_pace(Pace& pace, const Measurement& measurement, const Confidence& confidence);
 
@@ -58,6 +62,7 @@ class CallMemory {
   std::vector<Start> starts_;
   std::vector<Time> patience_;
   bool can_end_early_ = false;
+  bool is_traffic_whole_ = false;
   bool is_settled_ = false;
   std::int64_t calls_owed_ = 0;
   std::int64_t wariness_ = 2;

@@ -22,13 +22,12 @@ Footprint::Footprint(const GroupTraffic& traffic, Bytes sent, Time overhead,
     const Time busy = time_for(scaled, link.spec.rate);
     const std::uint32_t server = topology.nodes()[link.src].server;
     bytes.emplace_back(id, scaled);
-    if (use.has_data) data_links.push_back({id, busy});
+    shares.push_back({id, use.has_data ? std::max<Time>(1, busy) : 0});
     least_time = std::max(least_time, busy + overhead);
     is_in_server &= server != kNoId && server == topology.nodes()[link.dst].server;
   }
-  for (Share& share : data_links)
-    share.load =
-        std::max<std::int64_t>(1, static_cast<Time>(Wide{share.load} * kFullLoad / least_time));
+  for (Share& share : shares)
+    share.load = static_cast<Time>(((Wide{share.load} * kFullLoad) + least_time - 1) / least_time);
 }
 
 }  // namespace netweave

@@ -25,14 +25,16 @@ struct Footprint {
   static constexpr std::int64_t kFullLoad = 1 << 16;
   struct Share {
     LinkId link;
-    std::int64_t load;  // of the link's rate, were the call as quick as its busiest link allows
+    // Of the link's rate, were the call as quick as its busiest link allows. It is zero for replies
+    // and credits, which wait behind others' data but hold none up.
+    std::int64_t load;
   };
 
   // Scales `traffic` to a call that sends `sent`, and takes at least `overhead` besides.
   Footprint(const GroupTraffic& traffic, Bytes sent, Time overhead, const Topology& topology);
 
   std::vector<std::pair<LinkId, Bytes>> bytes;
-  std::vector<Share> data_links;
+  std::vector<Share> shares;
   Time least_time = 1;
   bool is_in_server = true;
 };

@@ -21,18 +21,18 @@ int crowding_of(std::int64_t load) {
 
 void LinkLoad::add(std::uint32_t group, std::uint32_t job, const Footprint& footprint) {
   is_affected_.resize(std::max<std::size_t>(is_affected_.size(), group + 1));
-  for (const auto& [id, load] : footprint.data_links) {
+  for (const auto& [id, load] : footprint.shares) {
     links_[id].load += load;
-    links_[id].users.push_back({group, job});
-    mark_users(links_[id]);
+    links_[id].users.push_back({group, load > 0 ? std::uint64_t{1} << (job % 64) : 0});
+    if (load > 0) mark_users(links_[id]);
   }
 }
 
 void LinkLoad::remove(std::uint32_t group, const Footprint& footprint) {
-  for (const auto& [id, load] : footprint.data_links) {
+  for (const auto& [id, load] : footprint.shares) {
     links_[id].load -= load;
     std::erase_if(links_[id].users, [&](const User& user) { return user.group == group; });
-    mark_users(links_[id]);
+    if (load > 0) mark_users(links_[id]);
   }
 }
 
@@ -53,12 +53,12 @@ std::vector<std::uint32_t> LinkLoad::take_affected() {
 Conditions LinkLoad::conditions(std::uint32_t group, const Footprint& footprint) const {
   std::int64_t highest = 0;
   std::uint64_t jobs = 0;
-  for (const auto& [id, own] : footprint.data_links) {
+  for (const auto& [id, own] : footprint.shares) {
     const OnLink& link = links_[id];
-    if (link.users.size() == 1) continue;
+    if (link.load == own) continue;
     highest = std::max(highest, link.load - own + std::max(own, kLeastOwnLoad));
     for (const User& user : link.users) {
-      if (user.group != group) jobs |= std::uint64_t{1} << (user.job % 64);
+      if (user.group != group) jobs |= user.job_bit;
     }
   }
   return {highest == 0 ? 0 : crowding_of(highest), jobs};

@@ -26,9 +26,10 @@ class LinkLoad {
 
   struct User {
     std::uint32_t group;
-    std::uint32_t job;
+    std::uint64_t job_bit;  // zero if it has no load here
   };
   [[nodiscard]] std::span<const User> users(LinkId link) const { return links_[link].users; }
+  [[nodiscard]] bool has_data(LinkId link) const { return links_[link].load > 0; }
   // Of a call that has been added.
   [[nodiscard]] Conditions conditions(std::uint32_t group, const Footprint& footprint) const;
   // The groups whose links have gained or lost a user since the last call, ascending.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
+#include <functional>
 
 namespace netweave {
 namespace {
@@ -12,6 +13,15 @@ namespace {
 constexpr double kUncoveredShare = 0.03;
 constexpr double kReach = 1.25;
 constexpr std::size_t kMostSamples = 1000;
+
+// Where calls that have only been getting slower, or only quicker, would be after ten times as
+// many.
+double trend_of(const std::vector<double>& errors) {
+  constexpr double kHorizon = 10;
+  const bool is_steady =
+      std::ranges::is_sorted(errors) || std::ranges::is_sorted(errors, std::greater{});
+  return is_steady ? kHorizon * std::abs(errors.back() - errors.front()) : 0;
+}
 
 }  // namespace
 
@@ -56,6 +66,7 @@ Time Pace::allowance_from(Conditions conditions, const Confidence& confidence) c
   double weights = 0;
   double square_weights = 0;
   double scatter = 0;
+  std::vector<double> errors;
   for (const Sample* sample : samples) {
     double error = -1;
     for (const auto& [met, part] : *sample) error += part.time * rate(met);
@@ -64,13 +75,15 @@ Time Pace::allowance_from(Conditions conditions, const Confidence& confidence) c
     weights += time;
     square_weights += time * time;
     scatter += time * error * error;
+    errors.push_back(error);
   }
   const double freedom = std::max(0.5, (weights * weights / square_weights) - 1);
   const double noise = boost::math::quantile(boost::math::students_t(freedom), 0.975) *
                        std::sqrt(scatter / (weights * freedom));
   // A rate that has been drifting, as DCQCN's do for a long time, may well go on.
   const double share = square_weights / (weights * mean_time());
-  const double doubt = std::hypot(noise, share * evidence_.at(conditions).drift / 2);
+  const double doubt =
+      std::max(std::hypot(noise, share * evidence_.at(conditions).drift / 2), trend_of(errors));
   if (doubt <= confidence.tolerance) return std::llround(kReach * longest);
   // A brief spell needs less evidence, but several of them share the tolerance.
   constexpr double kSpells = 4;

@@ -143,7 +143,9 @@ void Reuse::hear_alarms() {
   }
   for (const auto& [group, is_foreign] : disturbed) {
     OpenCall& call = active(group);
-    if (is_foreign) call.memory->shun(call.mode == Mode::replay && !call.needs_packets);
+    const bool was_replayed = call.follows_pace() && !call.needs_packets;
+    if (is_foreign) call.memory->shun(was_replayed);
+    intrusions_ += static_cast<int>(is_foreign && was_replayed);
     call.is_typical = false;
     call.needs_packets = true;
     in_packets_.insert(group);
@@ -240,13 +242,25 @@ void Reuse::finish(Time now) {
 
 std::vector<std::string> Reuse::warnings(const Results& results) const {
   std::vector<std::string> all;
-  const auto is_congested = [](const LinkRow& link) {
-    const LinkTotals& totals = link.totals;
-    return (totals.drops | totals.trims | totals.ecn_marks | totals.pauses) != 0;
-  };
-  if (skipped_.totals.skipped_bytes > 0 && std::ranges::any_of(results.links, is_congested)) {
+  Bytes delivered = 0;
+  for (const FlowRow& flow : results.flows) delivered += flow.delivered_bytes;
+  if (const Bytes skipped = skipped_.totals.skipped_bytes; skipped > 0) {
+    all.push_back(fmt::format(
+        "reuse: {:.1f}% of the bytes were replayed; queues, marks, trims, drops, pauses and "
+        "counts of packets are only of the rest",
+        100 * static_cast<double>(skipped) / static_cast<double>(delivered)));
+  } else if (!groups_.empty()) {
     all.emplace_back(
-        "reuse: the counts of marks, trims, drops and pauses leave out the replayed calls");
+        "reuse: no collective repeated closely enough to be replayed, so it only cost time");
+  }
+  const auto has_timed_out = [](const FlowRow& flow) { return flow.timeouts > 0; };
+  if (skipped_.totals.skipped_bytes > 0 && std::ranges::any_of(results.flows, has_timed_out))
+    all.emplace_back("reuse: packets timed out, and replays leave out such rare, long waits");
+  if (intrusions_ > 0) {
+    all.push_back(fmt::format(
+        "reuse: other traffic ran into {} replays and found their queues empty, so short "
+        "flows may be too quick",
+        intrusions_));
   }
   Time in_doubt = 0;
   for (const GroupCalls& calls : groups_) in_doubt = std::max(in_doubt, calls.in_doubt);

@@ -88,6 +88,7 @@ class Reuse {
   std::vector<GroupId> changed_;  // in this review
   std::int64_t replays_ = 0;      // and coasting calls
   std::int64_t reviews_ = 0;
+  std::int64_t intrusions_ = 0;  // of other traffic into a replay
   // The review in which linked_to() last came by.
   std::vector<std::int64_t> group_visits_;
   std::vector<std::int64_t> link_visits_;

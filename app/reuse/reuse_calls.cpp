@@ -151,7 +151,9 @@ void Reuse::learn(GroupId group) {
   memory.learn_waits(call.begun, call.ended);
   if (!call.is_whole && call.needs_packets) memory.doubt();
   if (!call.is_whole) return;
-  memory.learn_links(meter_.take_traffic(group), call.sent, world_.plan.topology());
+  const std::deque<OpenCall>& open = groups_[group].open;
+  memory.learn_links(meter_.take_traffic(group), call.sent,
+                     open.size() > 1 && open[1].memory == &memory, world_.plan.topology());
   if (!memory.footprint() || calendar_.is_lossy(*memory.footprint())) return;
   if (!call.footprint) {
     call.is_typical = meter_.was_alone(group, *memory.footprint(), start);

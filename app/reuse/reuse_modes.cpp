@@ -45,8 +45,10 @@ std::vector<Reuse::GroupId> Reuse::linked_to(GroupId first) {
   std::vector<GroupId> linked{first};
   group_visits_[first] = reviews_;
   for (std::size_t next = 0; next < linked.size(); ++next) {
-    for (const Footprint::Share& share : active(linked[next]).footprint->data_links) {
-      if (std::exchange(link_visits_[share.link], reviews_) == reviews_) continue;
+    for (const Footprint::Share& share : active(linked[next]).footprint->shares) {
+      if (!load_.has_data(share.link) ||
+          std::exchange(link_visits_[share.link], reviews_) == reviews_)
+        continue;
       for (const LinkLoad::User& user : load_.users(share.link)) {
         if (std::exchange(group_visits_[user.group], reviews_) != reviews_)
           linked.push_back(user.group);
@@ -81,7 +83,7 @@ void Reuse::choose_modes(std::span<const GroupId> linked) {
     }
   }
   const auto follows_pace = [&](const LinkLoad::User& user) {
-    return active(user.group).follows_pace();
+    return user.job_bit != 0 && active(user.group).follows_pace();
   };
   const bool has_replays =
       std::ranges::any_of(linked, [&](GroupId group) { return active(group).follows_pace(); });
@@ -95,7 +97,7 @@ void Reuse::choose_modes(std::span<const GroupId> linked) {
     }
     call.lacks_neighbour =
         has_replays &&
-        std::ranges::any_of(call.footprint->data_links, [&](const Footprint::Share& share) {
+        std::ranges::any_of(call.footprint->shares, [&](const Footprint::Share& share) {
           return std::ranges::any_of(load_.users(share.link), follows_pace);
         });
   }

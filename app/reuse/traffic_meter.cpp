@@ -18,7 +18,8 @@ TrafficMeter::TrafficMeter(Fabric& fabric, const ConnectionTable& table, Bell& b
            .watchers = std::vector<std::uint32_t>(fabric.topology().links().size()),
            .bell = &bell,
            .delay = delay},
-      last_uses_(tap_.watchers.size()) {
+      headers_(table.connections.size()),
+      links_(tap_.watchers.size()) {
   for (const auto& device : fabric.devices()) device->install(tap_);
 }
 
@@ -28,6 +29,11 @@ void TrafficMeter::assign(ConnectionId connection, std::uint32_t group) {
   const Connection& first = table_.connections[connection];
   std::fill_n(tap_.owner_of.begin() + connection, first.lanes,
               data_owner(group) + (first.is_control ? 1 : 0));
+  const TransportProfile& profile =
+      first.is_of_tree() ? *table_.tree_profiles[table_.trees.members[first.tree_member].tree]
+                         : table_.profile_of(first);
+  std::fill_n(headers_.begin() + connection, first.lanes,
+              static_cast<std::uint32_t>(profile.header));
 }
 
 void TrafficMeter::set_alarming(std::uint32_t group, bool is_alarming) {
@@ -35,7 +41,7 @@ void TrafficMeter::set_alarming(std::uint32_t group, bool is_alarming) {
 }
 
 void TrafficMeter::watch(const Footprint& footprint, int change) {
-  for (const Footprint::Share& share : footprint.data_links) tap_.watchers[share.link] += change;
+  for (const Footprint::Share& share : footprint.shares) tap_.watchers[share.link] += change;
 }
 
 void TrafficMeter::read() {
@@ -48,46 +54,64 @@ void TrafficMeter::read() {
 void TrafficMeter::count(const Transmission& packet) {
   const std::uint32_t owner = tap_.owner_of[packet.connection];
   const std::uint32_t number = owner == 0 ? kOutsider : (owner - 1) / 2;
+  OnLink& link = links_[packet.link];
   if (tap_.is_alarming[owner] != 0) {
-    Alarm& alarm = alarms_.try_emplace(packet.link, Alarm{number}).first->second;
-    alarm = {alarm.group == number ? number : kOutsider, alarm.is_foreign || owner == 0};
+    if (!link.alarm) alarmed_.push_back(packet.link);
+    const Alarm before = link.alarm.value_or(Alarm{number});
+    link.alarm =
+        Alarm{before.group == number ? number : kOutsider, before.is_foreign || owner == 0};
   }
   const bool is_data = packet.carries_data && (owner == 0 || owner == data_owner(number));
-  if (is_data) note_use(packet, number);
+  if (is_data) note_use(link, {packet.time, number});
   if (owner == 0) return;
 
   Group& group = groups_[number];
-  GroupTraffic::OnLink& link = group.links[packet.link];
-  link = {link.bytes + packet.link_bytes, link.has_data || is_data};
+  auto tally = std::ranges::find(link.tallies, number, &Tally::group);
+  if (tally == link.tallies.end()) {
+    tally = link.tallies.insert(tally, {number});
+    group.links.push_back(packet.link);
+  }
+  tally->bytes += packet.link_bytes;
+  tally->has_data |= is_data;
   if (!is_data || packet.fresh_bytes == 0) return;
-  const Connection& connection = table_.connections[packet.connection];
-  const TransportProfile& profile =
-      connection.is_of_tree()
-          ? *table_.tree_profiles[table_.trees.members[connection.tree_member].tree]
-          : table_.profile_of(connection);
-  const Bytes payload = packet.fresh_bytes - profile.header;
+  const Bytes payload = Bytes{packet.fresh_bytes} - headers_[packet.connection];
   group.sent += payload;
   group.flow = {group.flow.sent + payload, std::min(group.flow.first, packet.time),
                 std::max(group.flow.last, packet.time)};
 }
 
-void TrafficMeter::note_use(const Transmission& packet, std::uint32_t group) {
-  auto& [latest, other] = last_uses_[packet.link];
-  LastUse& entry = latest.group == group ? latest : other;
-  if (packet.time > entry.time) entry = {packet.time, group};
+void TrafficMeter::note_use(OnLink& link, LastUse use) {
+  auto& [latest, other] = link.last_uses;
+  LastUse& entry = latest.group == use.group ? latest : other;
+  if (use.time > entry.time) entry = use;
   if (other.time > latest.time) std::swap(latest, other);
+}
+
+std::vector<std::pair<LinkId, TrafficMeter::Alarm>> TrafficMeter::take_alarms() {
+  std::vector<std::pair<LinkId, Alarm>> alarms;
+  alarms.reserve(alarmed_.size());
+  for (const LinkId link : alarmed_)
+    alarms.emplace_back(link, std::exchange(links_[link].alarm, std::nullopt).value_or(Alarm{}));
+  alarmed_.clear();
+  return alarms;
 }
 
 GroupTraffic TrafficMeter::take_traffic(std::uint32_t group) {
   Group& own = groups_[group];
-  GroupTraffic traffic{{own.links.begin(), own.links.end()}, std::exchange(own.sent, 0)};
-  if (!own.links.empty()) own.links.clear();
+  GroupTraffic traffic{{}, std::exchange(own.sent, 0)};
+  for (const LinkId link : own.links) {
+    std::vector<Tally>& tallies = links_[link].tallies;
+    const auto tally = std::ranges::find(tallies, group, &Tally::group);
+    traffic.links[link] = {tally->bytes, tally->has_data};
+    tallies.erase(tally);
+  }
+  own.links.clear();
   return traffic;
 }
 
 bool TrafficMeter::was_alone(std::uint32_t group, const Footprint& footprint, Time time) const {
-  return std::ranges::all_of(footprint.data_links, [&](const Footprint::Share& share) {
-    const auto& [latest, other] = last_uses_[share.link];
+  return std::ranges::all_of(footprint.shares, [&](const Footprint::Share& share) {
+    const auto& [latest, other] = links_[share.link].last_uses;
     return (latest.group == group ? other : latest).time < time;
   });
 }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <array>
-#include <unordered_map>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "app/reuse/footprint.hpp"
@@ -43,7 +44,7 @@ class TrafficMeter {
   // An alarm on a watched link also rings the bell.
   void watch(const Footprint& footprint, int change);
 
-  std::unordered_map<LinkId, Alarm> take_alarms() { return std::exchange(alarms_, {}); }
+  std::vector<std::pair<LinkId, Alarm>> take_alarms();
   Flow take_flow(std::uint32_t group) { return std::exchange(groups_[group].flow, {}); }
   GroupTraffic take_traffic(std::uint32_t group);
   // Whether no other's data has been on the links since `time`.
@@ -51,25 +52,36 @@ class TrafficMeter {
 
  private:
   struct Group {
-    std::unordered_map<LinkId, GroupTraffic::OnLink> links;
+    std::vector<LinkId> links;  // that have a tally of it
     Bytes sent = 0;
     Flow flow;
   };
-  // The last two groups whose data was on a link, the later first.
+  struct Tally {
+    std::uint32_t group;
+    bool has_data = false;
+    Bytes bytes = 0;
+  };
   struct LastUse {
     Time time = kNever;
     std::uint32_t group = kOutsider;
   };
+  struct OnLink {
+    std::vector<Tally> tallies;
+    // The last two groups whose data was on it, the later first.
+    std::array<LastUse, 2> last_uses;
+    std::optional<Alarm> alarm;
+  };
 
   void count(const Transmission& packet);
-  void note_use(const Transmission& packet, std::uint32_t group);
+  static void note_use(OnLink& link, LastUse use);
 
   Fabric& fabric_;
   const ConnectionTable& table_;
   LinkTap tap_;
+  std::vector<std::uint32_t> headers_;  // by connection
   std::vector<Group> groups_;
-  std::vector<std::array<LastUse, 2>> last_uses_;  // by link
-  std::unordered_map<LinkId, Alarm> alarms_;
+  std::vector<OnLink> links_;
+  std::vector<LinkId> alarmed_;
 };
 
 }  // namespace netweave

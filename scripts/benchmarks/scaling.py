@@ -6,6 +6,16 @@ from typing import Any
 from benchmarks.timing import Bench, Contender, Line, Scenario
 
 GIB = 1024  # MiB
+# NVIDIA's recipe for 512 GPUs, as in validation/training.py.
+LLAMA_70B = {
+    "kind": "training",
+    "model": "llama3_70b",
+    "gpu": {"kind": "h100", "efficiency": 0.5325},
+    "parallelism": {"tensor": 4, "context": 2, "pipeline": 4, "chunks": 5}
+    | {"tensor_overlap": True, "bucket": "75MiB"},
+    "batch": 1024,
+    "sequence": 8192,
+}
 
 
 def fat_tree(k: int, *workloads: dict[str, Any], delay: str = "1us") -> Scenario:
@@ -42,11 +52,13 @@ def hop_costs(bench: Bench) -> Iterator[Line]:
     training = {"kind": "training", "model": {"kind": "llama3_8b", "layers": 2}, "batch": 4}
     training |= {"sequence": 4096, "parallelism": {"tensor": 8}}
     ring = {"kind": "collective", "op": "all_gather", "size": "1GiB"}
+    cut = "--set=stop.time=2ms"
     base = bench.ours(fat_tree(16, permutation("2MB")))
     others = {
         "A hop on 50 ns links": (bench.ours(fat_tree(16, permutation("2MB"), delay="50ns")), 2),
         "A hop of an all-gather on 32 H100s": (bench.ours(dgx(4, ring)), 1.5),
         "A hop of a training step on 32 H100s": (bench.ours(dgx(4, training)), 1.5),
+        "A hop of a step's first 2 ms on 512 H100s": (bench.ours(dgx(64, LLAMA_70B), cut), 1.5),
     }
     bench.race(base, *(run for run, _ in others.values()))
     for case, (run, most) in others.items():
@@ -69,12 +81,30 @@ def idle_fabric(bench: Bench) -> Iterator[Line]:
 def telemetry(bench: Bench) -> Iterator[Line]:
     scenario = fat_tree(16, permutation("8MB"))
     on, off = bench.ours(scenario), bench.ours(scenario, "--set=telemetry=off")
-    short, long = (bench.ours(fat_tree(4, permutation(size))) for size in ("100MB", "1GB"))
+    # Both are long enough to fill the block of rows that is gathered before a write.
+    flows = ([{"src": 0, "dst": 15, "size": size}] for size in ("1GB", "10GB"))
+    short, long = (bench.ours(fat_tree(4, {"kind": "flows", "flows": each})) for each in flows)
     bench.race(on, off, short, long)
     share = 1 - off.median / on.median
     yield Line("Default telemetry's share of a run", f"{share:.0%}", "10%", share < 0.1)
     figure = f"{long.mib:.0f} MiB over {short.mib:.0f}"
     yield Line("Ten times the simulated time", figure, "No growth", long.mib < 1.1 * short.mib)
+
+
+def default_threads(bench: Bench) -> Iterator[Line]:
+    """Zero threads are the default."""
+    flow = {"kind": "flows", "flows": [{"src": 0, "dst": 127, "size": "2GB"}]}
+    busy = fat_tree(8, permutation("10MB"))
+    for case, scenario, threads in (
+        ("Default threads over one, 16 busy hosts", fat_tree(4, permutation("50MB")), 0),
+        ("The same, 128 busy hosts", busy, 0),
+        ("The same, one flow among 128 hosts", fat_tree(8, flow), 0),
+        ("16 threads over one, 128 busy hosts", busy, 16),
+    ):
+        one, other = bench.ours(scenario), bench.ours(scenario, threads=threads)
+        bench.race(one, other)
+        ratio = other.median / one.median
+        yield Line(case, f"{ratio:.2f} times the time", "No slower", ratio < 1.1)
 
 
 def largest(bench: Bench) -> Iterator[Line]:

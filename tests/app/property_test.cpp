@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
+#include <regex>
 
 #include "app/scenario.hpp"
 #include "app/simulation.hpp"
@@ -176,6 +177,34 @@ Status check_scenario(const RandomScenario& scenario, int threads) {
   return run.status;
 }
 
+// Its jobs repeat, its faults come later, and it replays on the least evidence.
+RandomScenario with_reuse(RandomScenario scenario) {
+  const auto replace = [&](const char* pattern, const char* text) {
+    scenario.yaml = std::regex_replace(scenario.yaml, std::regex(pattern), text);
+  };
+  replace(", iterations: 2|, message_rows: true", "");
+  replace(R"((- \{kind: (?!inference)\w+,)(.*algorithm:))", "$1 iterations: 16,$2");
+  replace(R"((at|until): (\d+)us)", "$1: $02e1us");
+  scenario.yaml += "reuse: {tolerance: 1}\n";
+  return scenario;
+}
+
+// Returns whether anything was replayed.
+bool check_reuse(const RandomScenario& scenario, int threads) {
+  const Outcome run = simulate(scenario.yaml);
+  check_run(scenario, run);
+  const std::string rows = fmt::format("telemetry.interval={}ps", 7301 + (run.sim_time / 37));
+  const Outcome threaded = simulate(scenario.yaml, {rows}, threads);
+  check_same(threaded, run);
+  threaded.check_telemetry_adds_up();
+  const Outcome exact = simulate(scenario.yaml, {"reuse=off"});
+  if (!scenario.loses_packets && !scenario.has_stuck_receiver && !scenario.leaves_its_routes)
+    CHECK(run.status == exact.status);
+  if (run.status == Status::complete && exact.status == Status::complete)
+    CHECK(std::ranges::equal(run.flows, exact.flows, {}, &FlowRow::bytes, &FlowRow::bytes));
+  return run.reuse.collectives > 0;
+}
+
 }  // namespace
 
 TEST_CASE("a random scenario is refused, or ends truly, conserves bytes and has one digest",
@@ -199,6 +228,27 @@ TEST_CASE("a random scenario is refused, or ends truly, conserves bytes and has 
     CHECK(tally["refused"] <= count / 10);
     CHECK(tally["complete"] >= count * 8 / 10);
   }
+}
+
+TEST_CASE("a random scenario in reuse mode conserves bytes and has one digest",
+          "[property][reuse]") {
+  const Seeds seeds = random_scenario_seeds();
+  std::uint64_t replayed = 0;
+  for (std::uint64_t seed = seeds.first; seed < seeds.end; ++seed) {
+    INFO("NETWEAVE_RANDOM_SCENARIOS=1@" << seed);
+    const RandomScenario scenario = with_reuse(random_scenario(seed));
+    INFO(scenario.yaml);
+    if (scenario.yaml.find("iterations: 16") == std::string::npos || is_refused(scenario.yaml))
+      continue;
+    try {
+      replayed += check_reuse(scenario, 2 + static_cast<int>(seed % 3)) ? 1 : 0;
+    } catch (const std::exception& error) {
+      FAIL_CHECK(error.what());
+    }
+  }
+  std::cout << "replayed: " << replayed << '\n';
+  if (const std::uint64_t count = seeds.end - seeds.first; count >= 100)
+    CHECK(replayed >= count / 4);
 }
 
 TEST_CASE("print the random scenarios", "[.print]") {

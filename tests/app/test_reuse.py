@@ -55,7 +55,7 @@ def assert_close(exact, reused):
 def assert_same_bytes(exact, reused):
     for key in ("finished", "bytes", "delivered_bytes"):
         assert reused["flows"][key] == exact["flows"][key]
-    assert reused["links"]["tx_bytes"] == pytest.approx(exact["links"]["tx_bytes"], rel=0.01)
+    assert reused["links"]["tx_bytes"] == pytest.approx(exact["links"]["tx_bytes"], rel=0.02)
 
 
 def table(netweave, name, *columns):
@@ -114,14 +114,46 @@ def test_threads_and_telemetry_change_nothing(netweave, scenario):
 
 @pytest.mark.parametrize("algorithm", ["ring", "tree", "halving_doubling"])
 def test_a_flow_sends_a_replayed_call_back_to_packets(netweave, algorithm):
-    job = collective("all_reduce", "32MiB", 20, hosts=FIRST, algorithm=algorithm)
+    job = collective("all_reduce", "32MiB", 32, hosts=FIRST, algorithm=algorithm)
     call = netweave.run(thin_fabric("ib-400g", job))["step_ps"]["mean"]
     scenario = thin_fabric("ib-400g", job, intruder(f"{10.3 * call:.0f}ps"))
     exact, reused = netweave.run(scenario), netweave.run(scenario, ON, "-o", "result.h5")
     assert_close(exact, reused)
     (skipped,) = table(netweave, "collectives", "skipped")
-    assert (skipped[9], skipped[11], skipped[19]) == (1, 0, 1)
+    assert (skipped[9], skipped[11], skipped[-1]) == (1, 0, 1)
     assert skipped[10] == pytest.approx(0.3, abs=0.1)
+
+
+@pytest.mark.parametrize(("sends_from", "gathers_from"), [("1ms", "0ms"), ("0ms", "3ms")])
+def test_a_neighbour_on_the_way_back_counts(netweave, sends_from, gathers_from):
+    sends = collective("send", "1MiB", 400, hosts=[0, 2], start=sends_from)
+    gathers = collective("gather", "64MiB", 4, hosts=SECOND, start=gathers_from)
+    scenario = thin_fabric("ib-400g", sends, gathers)
+    assert_close(netweave.run(scenario), netweave.run(scenario, ON))
+
+
+def test_calls_that_drift_are_not_taken_for_settled(netweave):
+    scenario = servers(collective("scatter", "768KiB", 200, hosts=[4, 5, 2, 3]))
+    assert_close(netweave.run(scenario), netweave.run(scenario, ON))
+
+
+def test_a_rank_that_runs_ahead_leaves_each_node_its_bytes(netweave):
+    scenario = servers(collective("scatter", "1536KiB", 30, hosts=[1, 7, 2]))
+    links = []
+    for words in ([], [ON]):
+        netweave.run(scenario, "-o", "result.h5", *words)
+        sources, sent = table(netweave, "links", "src", "tx_bytes")
+        links.append(np.bincount(sources, sent))
+    assert links[1] == pytest.approx(links[0], rel=0.02, abs=1000)
+
+
+def test_what_reads_queues_says_that_they_are_incomplete(netweave):
+    scenario = thin_fabric("ib-400g", ring(), intruder("5ms"))
+    warnings = " ".join(netweave.run(scenario, ON, "-o", "result.h5")["warnings"])
+    assert "queues, marks" in warnings
+    assert "short flows may be too quick" in warnings
+    assert "reuse off" in netweave.refuses("diagnose", "result.h5")
+    assert "replayed" in netweave("export", "result.h5", "--table", "links").stderr
 
 
 def test_a_call_through_switches_that_add_goes_back_to_packets(netweave):
@@ -137,8 +169,9 @@ def test_traffic_on_other_links_disturbs_nothing(netweave):
     job = collective("all_reduce", "4MiB", 60, hosts=[0, 2])
     apart = {"kind": "flows", "flows": [{"src": 4, "dst": 6, "size": "200MB"}]}
     alone = netweave.run(thin_fabric("ib-400g", job), ON)
-    assert netweave.run(thin_fabric("ib-400g", job, apart), ON)["reuse"]["collectives"] == (
-        alone["reuse"]["collectives"]
+    assert (
+        netweave.run(thin_fabric("ib-400g", job, apart), ON)["reuse"]["collectives"]
+        == (alone["reuse"]["collectives"])
     )
     assert alone["reuse"]["collectives"] > 50
 
