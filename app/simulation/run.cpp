@@ -30,7 +30,7 @@ int threads_for(const World& world, int asked) {
 
 class Run {
  public:
-  Run(World& world, int threads, RunObserver& observer, Reuse* reuse)
+  Run(World& world, int threads, bool spares_threads, RunObserver& observer, Reuse* reuse)
       : world_(world),
         observer_(observer),
         reuse_(reuse),
@@ -39,6 +39,7 @@ class Run {
         sampler_(world.scenario, LinkSampler(world.fabric, kernel_, reuse), observer),
         watch_(world) {
     world.fabric.connect_threads(threads);
+    if (spares_threads) kernel_.spare_threads();
     const Settings stop = world.scenario.section("stop");
     if (stop.has("time")) stop_time_ = stop.time("time");
     for (const WorkloadSet::Job& job : world.traffic.jobs()) {
@@ -130,7 +131,7 @@ class Run {
 }  // namespace
 
 Ending run_world(World& world, int threads, RunObserver& observer, Reuse* reuse) {
-  return Run(world, threads_for(world, threads), observer, reuse).to_the_end();
+  return Run(world, threads_for(world, threads), threads == 0, observer, reuse).to_the_end();
 }
 
 }  // namespace netweave

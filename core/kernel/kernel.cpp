@@ -1,10 +1,13 @@
 #include "core/kernel/kernel.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace netweave {
 namespace {
 constexpr std::int64_t kEventsBetweenReturns = 500'000;
+// The threads are woken at this many events a window, and sleep again below half of it.
+constexpr std::int64_t kLoadForThreads = 512;
 }  // namespace
 
 Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads, const Bell* bell)
@@ -34,7 +37,7 @@ Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads
   for (int index = 1; index < threads; ++index) {
     threads_.emplace_back([this, index] {
       for (barrier_.arrive_and_wait(); !is_closing_; barrier_.arrive_and_wait()) {
-        run_windows(workers_[index]);
+        run_windows(&workers_[index]);
       }
     });
   }
@@ -49,8 +52,9 @@ bool Kernel::advance(Time limit) {
   const auto end = [&] { return bell_ != nullptr ? std::min(limit, bell_->due()) : limit; };
   limit_ = end();
   if (next_time() >= limit_) return true;
-  barrier_.arrive_and_wait();
-  parity_ = run_windows(workers_.front());
+  const bool is_alone = workers_.size() == 1 || (spares_threads_ && stride_.load < kLoadForThreads);
+  if (!is_alone) barrier_.arrive_and_wait();
+  stride_ = run_windows(is_alone ? nullptr : &workers_.front());
   for (const Worker& worker : workers_) {
     if (worker.error()) std::rethrow_exception(worker.error());
   }
@@ -60,19 +64,29 @@ bool Kernel::advance(Time limit) {
 // Every thread takes the same decisions from the same reports, so one meeting a window is enough.
 // The first window always runs, which keeps the caller from changing limit_ before all have read
 // it.
-unsigned Kernel::run_windows(Worker& worker) {
+Kernel::Stride Kernel::run_windows(Worker* worker) {
   Time limit = limit_;
-  unsigned parity = parity_;
+  auto [parity, load] = stride_;
   Worker::Report all = survey(parity ^ 1U);
   const std::int64_t enough = all.events + kEventsBetweenReturns;
+  const bool adapts = spares_threads_ && workers_.size() > 1;
   while (all.next_time < limit && all.events < enough && !all.failed) {
-    worker.run_window(all.next_time, std::min(all.next_time + window_, limit), parity);
-    barrier_.arrive_and_wait();
-    all = survey(parity);
+    const Time end = std::min(all.next_time + window_, limit);
+    if (worker != nullptr) {
+      worker->run_window(all.next_time, end, parity);
+      barrier_.arrive_and_wait();
+    } else {
+      for (Worker& each : workers_) each.run_window(all.next_time, end, parity, true);
+    }
+    const std::int64_t events_before = std::exchange(all, survey(parity)).events;
     limit = std::min(limit, all.bell);
     parity ^= 1U;
+    load += (all.events - events_before - load) / 8;
+    if (adapts && (worker != nullptr ? 2 * load < kLoadForThreads : load >= kLoadForThreads)) break;
   }
-  return parity;
+  // The caller may run the next windows alone, over the reports that the others are still reading.
+  if (worker != nullptr) barrier_.arrive_and_wait();
+  return {parity, load};
 }
 
 Worker::Report Kernel::survey(unsigned parity) const {
@@ -92,7 +106,7 @@ Time Kernel::last_arrival() const {
 }
 
 void Kernel::for_each_pending(const std::function<void(const Arrival&)>& visit) const {
-  for (const Worker& worker : workers_) worker.for_each_mailed(parity_ ^ 1U, visit);
+  for (const Worker& worker : workers_) worker.for_each_mailed(stride_.parity ^ 1U, visit);
   for (const Process& process : processes_) std::ranges::for_each(process.held, visit);
 }
 

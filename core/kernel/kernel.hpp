@@ -29,6 +29,9 @@ class Kernel {
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel();
 
+  // From now on the other threads sleep while the windows hold too little to pay for meeting.
+  void spare_threads() { spares_threads_ = true; }
+
   // Runs events before `limit` and the bell's time, and returns whether it ran them all: it also
   // returns, between two windows, when enough have run that the caller should report progress.
   // Between calls no other thread touches the nodes.
@@ -37,8 +40,8 @@ class Kernel {
   void notice(ProcessId process) { processes_[process].home->notice(processes_[process]); }
 
   // No event is earlier; kForever when none is left.
-  [[nodiscard]] Time next_time() const { return survey(parity_ ^ 1U).next_time; }
-  [[nodiscard]] std::int64_t events() const { return survey(parity_ ^ 1U).events; }
+  [[nodiscard]] Time next_time() const { return survey(stride_.parity ^ 1U).next_time; }
+  [[nodiscard]] std::int64_t events() const { return survey(stride_.parity ^ 1U).events; }
   [[nodiscard]] Time last_arrival() const;
   // `time` must have been a limit.
   [[nodiscard]] bool has_run_since(ProcessId process, Time time) const {
@@ -47,8 +50,15 @@ class Kernel {
   void for_each_pending(const std::function<void(const Arrival&)>& visit) const;
 
  private:
+  // Where the windows have got to.
+  struct Stride {
+    unsigned parity = 0;
+    std::int64_t load = 0;  // a running mean of the events in a window
+  };
+
   [[nodiscard]] Worker::Report survey(unsigned parity) const;
-  unsigned run_windows(Worker& worker);
+  // Null runs all workers, in turn.
+  Stride run_windows(Worker* worker);
 
   std::vector<Node*> nodes_;
   std::vector<Process> processes_;
@@ -58,7 +68,8 @@ class Kernel {
   std::vector<Worker> workers_;
   Barrier barrier_;
   Time limit_ = 0;
-  unsigned parity_ = 0;
+  Stride stride_;
+  bool spares_threads_ = false;
   bool is_closing_ = false;
   std::vector<std::jthread> threads_;
 };

@@ -59,9 +59,17 @@ void Worker::notice(Process& process) {
   }
 }
 
+void Worker::announce(ProcessId process, std::uint32_t home) {
+  std::vector<ProcessId>& ids = recipients_[parity_][home].ids;
+  if (ids.empty())
+    std::atomic_ref(world_.workers[home].has_recipients_[parity_])
+        .store(true, std::memory_order_relaxed);
+  ids.push_back(process);
+}
+
 void Worker::extend(ProcessId to) {
   Outbox& outbox = writing_[to];
-  if (outbox.chunk == nullptr) recipients_[parity_][outbox.owner].ids.push_back(to);
+  if (outbox.chunk == nullptr) announce(to, outbox.owner);
   const BlockPool::Handle handle = chunks_.take();
   auto* chunk = new (chunks_.at(handle)) Chunk;
   chunk->older = outbox.chunk;
@@ -70,7 +78,7 @@ void Worker::extend(ProcessId to) {
   outbox.free = Chunk::kCapacity;
 }
 
-void Worker::run_window(Time start, Time end, unsigned parity) {
+void Worker::run_window(Time start, Time end, unsigned parity, bool is_alone) {
   start_ = start;
   end_ = end;
   parity_ = parity;
@@ -80,7 +88,7 @@ void Worker::run_window(Time start, Time end, unsigned parity) {
     list_due_processes();
     running_.swap(listed_);
     listed_.clear();
-    const std::size_t workers = world_.workers.size();
+    const std::size_t workers = is_alone ? 1 : world_.workers.size();
     if (workers > 1 && std::ssize(running_) >= kBatches) {
       std::atomic_ref(untaken_).store(std::ssize(running_), std::memory_order_release);
     } else {
@@ -128,7 +136,7 @@ void Worker::run(std::span<Process* const> processes) {
 void Worker::send_home(const Process& process) {
   const Time next = std::min(process.timers.next_time(), next_held(process));
   if (next == kForever) return;
-  recipients_[parity_][process.home->index_].ids.push_back(process.id);
+  announce(process.id, process.home->index_);
   next_time_ = std::min(next_time_, next);
 }
 
@@ -137,10 +145,12 @@ void Worker::list(Process& process) {
 }
 
 void Worker::list_due_processes() {
-  for (Worker& sender : world_.workers) {
-    std::vector<ProcessId>& recipients = sender.recipients_[parity_ ^ 1U][index_].ids;
-    for (const ProcessId id : recipients) list(world_.processes[id]);
-    recipients.clear();
+  if (std::exchange(has_recipients_[parity_ ^ 1U], false)) {
+    for (Worker& sender : world_.workers) {
+      std::vector<ProcessId>& recipients = sender.recipients_[parity_ ^ 1U][index_].ids;
+      for (const ProcessId id : recipients) list(world_.processes[id]);
+      recipients.clear();
+    }
   }
   while (!sleepers_.empty() && sleepers_.front().first < end_) {
     std::ranges::pop_heap(sleepers_, std::greater{});

@@ -74,7 +74,8 @@ class alignas(64) Worker {
   // Makes the coming window visit `process`, whose timers were set from outside a window.
   void notice(Process& process);
   // `parity` alternates between windows: mail written under one is read under the other.
-  void run_window(Time start, Time end, unsigned parity);
+  // `is_alone` says that the workers take turns on one thread.
+  void run_window(Time start, Time end, unsigned parity, bool is_alone = false);
 
   [[nodiscard]] const Report& report(unsigned parity) const { return reports_[parity]; }
   Report& report(unsigned parity) { return reports_[parity]; }
@@ -112,6 +113,7 @@ class alignas(64) Worker {
     return *slot;
   }
   void extend(ProcessId to);
+  void announce(ProcessId process, std::uint32_t home);
 
   void list(Process& process);
   void list_due_processes();
@@ -153,6 +155,8 @@ class alignas(64) Worker {
   // The window's processes, and how many at its end no worker has taken yet.
   alignas(64) std::vector<Process*> running_;
   alignas(64) std::int64_t untaken_ = 0;
+  // Whether any worker has recipients for this one. They write it atomically.
+  alignas(64) std::array<bool, 2> has_recipients_{};
 };
 
 }  // namespace netweave

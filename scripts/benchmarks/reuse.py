@@ -65,8 +65,8 @@ def reuse_small(bench: Bench) -> Iterator[Line]:
 
 
 def reuse_llama(bench: Bench) -> Iterator[Line]:
-    run = bench.ours(dgx(64, LLAMA_70B), ON, threads=2)
+    run = bench.ours(dgx(64, LLAMA_70B), ON, threads=0)
     run.run()
     step, share = run.summary["step_ps"]["mean"] / 1e12, run.summary["reuse"]["skipped_share"]
     figure = f"{run}, for a step of {step:.2f} s with {share:.1%} replayed"
-    yield Line("Llama 3.1 70B on 512 H100s, two threads", figure, "600 s", run.median < 600)
+    yield Line("Llama 3.1 70B on 512 H100s, default threads", figure, "600 s", run.median < 600)
