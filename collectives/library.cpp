@@ -26,6 +26,11 @@ const ModelRegistration automatic{
 // Each pair takes two connections, and the scenario's limit would come only after they were made.
 constexpr Rank kMostAllToAllRanks = 3162;
 
+// As in PyTorch, a barrier is an all-reduce of one element.
+Call as_it_runs(const Call& call) {
+  return call.op == Operation::barrier ? Call{Operation::all_reduce, 1} : call;
+}
+
 }  // namespace
 
 struct Library::State {
@@ -75,8 +80,7 @@ struct Library::State {
     Communicator& communicator = group.communicator;
     const GroupShape& shape = communicator.shape();
     const Operation asked = call.op;
-    // As in PyTorch, a barrier is an all-reduce of one element.
-    if (call.op == Operation::barrier) call = {Operation::all_reduce, 1};
+    call = as_it_runs(call);
     const bool has_sizes = call.op == Operation::all_to_all_v;
     if (shape.ranks() == 1 || (call.size == 0 && !has_sizes)) return {};
     check_ranks(shape, call);
@@ -108,9 +112,9 @@ struct Library::State {
                                call.root, name_of(call.op)));
     if (call.op == Operation::all_to_all && shape.ranks() > kMostAllToAllRanks &&
         (shape.most_local == 1 || shape.ranks() > 2 * kMostAllToAllRanks))
-      job.fail("", fmt::format("an all_to_all of {} ranks needs more than the limit of 20000000 "
-                               "connections",
-                               shape.ranks()));
+      job.fail("",
+               fmt::format("an all_to_all of {} ranks needs more than the limit of {} connections",
+                           shape.ranks(), kMostConnections));
   }
 
   void warn_of_fallback(const std::string& what, Operation op, const std::string& reason) {
@@ -192,8 +196,8 @@ std::vector<CollectiveRecord> Library::records(GroupId group) const {
 
 bool algorithm_supports(const Settings& job, Operation op) {
   const Settings algorithm = job.section("algorithm");
-  return algorithm.kind() == "auto" || algorithm.make<AlgorithmMaker>()->supports(
-                                           op == Operation::barrier ? Operation::all_reduce : op);
+  return algorithm.kind() == "auto" ||
+         algorithm.make<AlgorithmMaker>()->supports(as_it_runs({op}).op);
 }
 
 }  // namespace netweave

@@ -57,6 +57,9 @@ class Agent {
   [[nodiscard]] virtual std::string waiting_for() const = 0;
 };
 
+// Of a scenario, which is refused before memory runs out.
+inline constexpr std::int64_t kMostConnections = 20'000'000;
+
 struct ConnectionRequest {
   HostId src = 0;
   HostId dst = 0;  // may equal src, which delivers at once

@@ -207,15 +207,6 @@ std::vector<LinkTotals> Fabric::totals(Time now) const {
   return all;
 }
 
-void Fabric::sample(Time now, std::span<LinkSample> samples) {
-  auto out = samples.begin();
-  for (const auto& device : devices_) {
-    for (std::size_t port = 0; port < device->ports().size(); ++port) {
-      *out++ = device->sample(static_cast<PortId>(port), now);
-    }
-  }
-}
-
 void Fabric::take_events(Time until, std::vector<LinkEvent>& events) {
   events.clear();
   for (const ThreadLocals& locals : locals_) {

@@ -11,8 +11,7 @@
 
 namespace netweave {
 
-// What one workload may ask for. Past these, it is refused before memory or 64 bits run out.
-inline constexpr std::int64_t kMostConnections = 20'000'000;
+// What one workload may ask for. Past it, it is refused before 64 bits run out.
 inline constexpr double kMostBytes = 1e18;
 
 // A link that a workload's file declares broken from the start, in htsim's terms.

@@ -150,7 +150,8 @@ class Sheet {
 
   void add_tally(const std::string& prefix, const std::string& name) {
     const std::string key = prefix + name;
-    const double unfinished = value(key + ".total") - value(key + ".finished");
+    const double unfinished = name == "flows" ? value(key + ".unfinished")
+                                              : value(key + ".total") - value(key + ".finished");
     if (value(key + ".total") == 0) return;
     rows_.push_back(
         {name,

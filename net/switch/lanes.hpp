@@ -14,7 +14,6 @@ class Lanes {
   Lanes(const SwitchModel& model, const TrafficFacts& traffic);
 
   [[nodiscard]] ClassMask borrowed() const { return borrowed_; }
-  [[nodiscard]] std::uint8_t class_of(unsigned lane) const { return class_[lane]; }
   [[nodiscard]] ClassMask of_class(unsigned traffic_class) const { return lanes_[traffic_class]; }
   [[nodiscard]] ClassMask classes_of(ClassMask lanes) const {
     ClassMask classes = 0;

@@ -58,7 +58,7 @@ const Registration<TopologyReader> registration{
     {.category = "topology_format",
      .kind = "simai",
      .help = "SimAI: as HPCC's, with servers and NVSwitches. Of topology.server it leaves only "
-             "unit and latency."},
+             "unit, latency and multicast."},
     read};
 
 }  // namespace

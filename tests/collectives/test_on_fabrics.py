@@ -140,7 +140,7 @@ def test_a_ring_on_1024_gpus_keeps_no_memory_for_its_steps(netweave):
         ({"size": None}, "is required for all_reduce"),
         ({"size": "1e18"}, "bytes"),
         ({"root": 1}, "has no meaning for all_reduce"),
-        ({"op": "reduce", "root": 4}, "the ranks are 0 to 3"),
+        ({"op": "reduce", "root": 4}, "there is no rank 4; the job's are 0 to 3"),
         ({"op": "all_to_all_v", "size": None, "sizes": [[1, 2]]}, "a list of 4 rows"),
         ({"hosts": [1, 1]}, "host 1 is listed twice"),
         ({"nccl": {"NCCL_ALGO": "Rign"}}, "did you mean 'ring'"),

@@ -52,12 +52,6 @@ class SizeMatrix final : public PairSizes {
   std::vector<Bytes> sizes_;
 };
 
-Rank rank_in(const Settings& settings, std::string_view key, const Job& job) {
-  if (settings.integer(key) < std::ssize(job.roles))
-    return static_cast<Rank>(settings.integer(key));
-  settings.fail(key, fmt::format("the ranks are 0 to {}", job.roles.size() - 1));
-}
-
 Call read_call(const Settings& settings, Job& job) {
   using enum Operation;
   Call call{operation_named(settings.text("op"))};
@@ -73,7 +67,8 @@ Call read_call(const Settings& settings, Job& job) {
                         call.op == scatter || call.op == send;
   if (belongs("size", call.op != all_to_all_v, has_size)) call.size = settings.size("size");
   if (call.op == barrier && call.size > 0) settings.fail("size", "a barrier carries no data");
-  if (belongs("root", has_root, false)) call.root = rank_in(settings, "root", job);
+  if (belongs("root", has_root, false))
+    call.root = rank_in(settings, "root", settings.integer("root"), job);
   if (belongs("sizes", call.op == all_to_all_v, call.op == all_to_all_v)) {
     const auto sizes = std::make_shared<SizeMatrix>(settings, job.roles.size());
     call.size = sizes->mean_of_a_rank();
@@ -99,7 +94,7 @@ std::unique_ptr<Workload> make(const Settings& settings, Network& network) {
   const Task task = Task::collective(0, read_call(settings, job), Parallelism::other);
   job.programs.front().add(task);
   for (const Settings& late : settings.sections("late")) {
-    Role& role = job.roles[rank_in(late, "rank", job)];
+    Role& role = job.roles[rank_in(late, "rank", late.integer("rank"), job)];
     if (role.program != 0) late.fail("rank", "is listed twice");
     role.program = static_cast<std::uint32_t>(job.programs.size());
     Program& program = job.programs.emplace_back();

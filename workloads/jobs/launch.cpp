@@ -71,12 +71,6 @@ struct ProgramTotals {
   std::map<std::uint32_t, Slot> slots;
 };
 
-Rank rank_in(const Settings& settings, std::string_view key, std::int64_t rank, const Job& job) {
-  if (rank < std::ssize(job.roles)) return static_cast<Rank>(rank);
-  settings.fail(
-      key, fmt::format("there is no rank {}; the job's are 0 to {}", rank, job.roles.size() - 1));
-}
-
 class JobWorkload final : public Workload {
  public:
   JobWorkload(Job job, const Settings& settings, Network& network)
@@ -290,6 +284,12 @@ class JobWorkload final : public Workload {
 };
 
 }  // namespace
+
+Rank rank_in(const Settings& settings, std::string_view key, std::int64_t rank, const Job& job) {
+  if (rank < std::ssize(job.roles)) return static_cast<Rank>(rank);
+  settings.fail(
+      key, fmt::format("there is no rank {}; the job's are 0 to {}", rank, job.roles.size() - 1));
+}
 
 std::vector<Parameter> with_communication_parameters(std::vector<Parameter> own) {
   own.insert(

@@ -18,4 +18,7 @@ std::vector<Parameter> with_job_parameters(std::vector<Parameter> own);
 // ranks and total_bytes. Throws an InputError for a job beyond the limits.
 std::unique_ptr<Workload> launch(Job job, const Settings& settings, Network& network);
 
+// The number that `key` holds or lists, as a rank; an InputError if the job has none so high.
+Rank rank_in(const Settings& settings, std::string_view key, std::int64_t rank, const Job& job);
+
 }  // namespace netweave
