@@ -22,6 +22,7 @@
 #include "tests/support/ideal_network.hpp"
 #include "workloads/flows/size_distribution.hpp"
 #include "workloads/traces/chakra_groups.hpp"
+#include "workloads/traces/readers.hpp"
 #include "workloads/workload.hpp"
 
 namespace netweave {
@@ -168,6 +169,11 @@ void trace(const std::string& text, std::string_view keys) {
 }
 
 void goal(const std::string& text) {
+  // A million ranks are allowed, and take their time.
+  if (const auto words = split_words(text); words.size() > 1 && words[0] == "num_ranks") {
+    const std::int64_t ranks = parse_integer(words[1]);
+    if (ranks > 1000 && ranks <= kMostTraceRanks) return;
+  }
   trace(text, "format: goal");
   if (text.find("nic") != std::string::npos) trace(text, "format: goal, rank_is: server");
 }
