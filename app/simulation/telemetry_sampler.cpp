@@ -27,7 +27,7 @@ void check_telemetry_size(const World& world) {
   double bytes_per_row = 1;
   for (const Link& link : topology.links()) {
     if (!topology.is_host(link.dst)) continue;
-    bytes_per_row += (static_cast<double>(link.spec.rate) / 8 * interval / kSecond) +
+    bytes_per_row += bytes_in(interval, static_cast<double>(link.spec.rate)) +
                      static_cast<double>(world.traffic.facts().largest_packet);
   }
   double rows = 0;

@@ -62,8 +62,6 @@ bool Kernel::advance(Time limit) {
 }
 
 // Every thread takes the same decisions from the same reports, so one meeting a window is enough.
-// The first window always runs, which keeps the caller from changing limit_ before all have read
-// it.
 Kernel::Stride Kernel::run_windows(Worker* worker) {
   Time limit = limit_;
   auto [parity, load] = stride_;

@@ -4,17 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmarks.timing import Bench, Contender, Line, Scenario
+from validation.training import llama
 
 GIB = 1024  # MiB
-# NVIDIA's recipe for 512 GPUs, as in validation/training.py.
+# The validation's recipe, without the NCCL settings that make it coarse.
 LLAMA_70B = {
-    "kind": "training",
-    "model": "llama3_70b",
-    "gpu": {"kind": "h100", "efficiency": 0.5325},
-    "parallelism": {"tensor": 4, "context": 2, "pipeline": 4, "chunks": 5}
-    | {"tensor_overlap": True, "bucket": "75MiB"},
-    "batch": 1024,
-    "sequence": 8192,
+    key: value for key, value in llama("70B", 512)["workloads"][0].items() if key != "nccl"
 }
 
 
