@@ -13,13 +13,8 @@ from importlib.util import find_spec
 from typing import NoReturn
 
 from netweave import program
-from netweave.errors import (
-    EXIT_BAD_INPUT,
-    EXIT_INTERNAL_ERROR,
-    EXIT_SIGNAL_BASE,
-    InputError,
-    NetweaveError,
-)
+from netweave.errors import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, InputError, NetweaveError
+from netweave.interruption import exit_on_signals
 
 # What pyproject.toml requires, by the name that is imported; "" is the package itself.
 EXTRAS: dict[str, dict[str, str]] = {
@@ -61,23 +56,15 @@ def require(what: str, *extras: str) -> None:
         raise InputError(f"{what} needs Python packages{named}; install them with: {install}")
 
 
-def interrupt(number: int, _: object) -> NoReturn:
-    """Unwinding removes temporary files and stops workers."""
-    os.write(sys.stderr.fileno(), b"error: interrupted\n")
-    program.stop_all()
-    sys.exit(EXIT_SIGNAL_BASE + number)
-
-
 def serve() -> NoReturn:
     """Runs the command line `MODULE COMMAND WORD...` that the program has handed over."""
     module, command, *words = sys.argv[1:]
     sys.argv = [f"netweave {command}", *words]  # for argparse's usage line
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, interrupt)
     try:
-        require(f"this 'netweave {command}'", *MODULES[module])
-        code = import_module(f"netweave.{module}").main(words)
-        sys.stdout.flush()
+        with exit_on_signals():
+            require(f"this 'netweave {command}'", *MODULES[module])
+            code = import_module(f"netweave.{module}").main(words)
+            sys.stdout.flush()
         sys.exit(code)
     except NetweaveError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from netweave.errors import InputError
+from netweave.interruption import exit_if_interrupted
 from netweave.program import StrPath
 
 
@@ -22,9 +23,10 @@ def staged(destination: StrPath, inputs: Sequence[StrPath] = ()) -> Iterator[Pat
             # Renaming would replace a device, or a file that its owner has protected.
             if not path.is_file() or not os.access(path, os.W_OK):
                 raise InputError(f"{destination}: is not an ordinary file that can be written")
-        temporary.touch(exist_ok=False)
         try:
+            temporary.touch(exist_ok=False)
             yield temporary
+            exit_if_interrupted()
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)

@@ -1,0 +1,63 @@
+"""Ends a command on SIGINT or SIGTERM by unwinding, which removes its files and stops its workers.
+
+Python drops an exception that a handler raises inside a finaliser, and h5py runs many of those.
+So the exit is raised again and again, until it is on its way up the stack.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from netweave import program
+from netweave.errors import EXIT_SIGNAL_BASE
+
+RETRY_SECONDS = 0.005
+_caught: list[int] = []
+
+
+def exit_if_interrupted() -> None:
+    if _caught:
+        sys.exit(EXIT_SIGNAL_BASE + _caught[0])
+
+
+def _is_exiting() -> bool:
+    error = sys.exc_info()[1]
+    while error and not isinstance(error, SystemExit):
+        error = error.__context__
+    return error is not None
+
+
+def _retry(*_: object) -> None:
+    if not _is_exiting():
+        exit_if_interrupted()
+
+
+def _report_all_but_exits(dropped: "sys.UnraisableHookArgs") -> None:
+    if dropped.exc_type is not SystemExit:
+        sys.__unraisablehook__(dropped)
+
+
+def _interrupt(number: int, _: object) -> None:
+    # A second signal changes nothing, since timeout(1) and batch systems send theirs twice.
+    if _caught:
+        return
+    _caught.append(number)
+    os.write(sys.stderr.fileno(), b"error: interrupted\n")
+    program.stop_all()
+    sys.unraisablehook = _report_all_but_exits
+    signal.signal(signal.SIGALRM, _retry)
+    signal.setitimer(signal.ITIMER_REAL, RETRY_SECONDS, RETRY_SECONDS)
+    exit_if_interrupted()
+
+
+@contextmanager
+def exit_on_signals() -> Iterator[None]:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        exit_if_interrupted()
