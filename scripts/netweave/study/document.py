@@ -8,6 +8,24 @@ import yaml
 
 from netweave.errors import InputError, suggest
 
+# libyaml takes the tabs between values that YAML allows, and PyYAML's own parser does not.
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+DEEPEST_NESTING = 64
+# For what the parser's own message leaves a riddle.
+LIKELY_CAUSES = {
+    b"\n\t": "; indent with spaces, not tabs",
+    "\u00a0".encode(): "; type a plain space for each no-break space",
+}
+
+
+def _check_depth(text: bytes, path: Path) -> None:
+    depth = 0
+    for event in yaml.parse(text, LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > DEEPEST_NESTING:
+            raise InputError(f"{path}: nested deeper than the limit of {DEEPEST_NESTING}")
+
 
 class Entry:
     """A value of the file."""
@@ -18,11 +36,18 @@ class Entry:
     @classmethod
     def load(cls, path: Path) -> "Entry":
         try:
-            node = yaml.compose(path.read_bytes(), yaml.SafeLoader)
+            text = path.read_bytes()
+            _check_depth(text, path)
+            node = yaml.compose(text, LOADER)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
-        except yaml.YAMLError as error:
-            raise InputError(f"{path}: is not YAML: {error}") from error
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            problem = ", ".join(filter(None, [error.context, error.problem]))
+            hint = next((cause for sign, cause in LIKELY_CAUSES.items() if sign in text), "")
+            raise InputError(f"{path}:{line}: not valid YAML: {problem}{hint}") from error
+        except yaml.reader.ReaderError as error:
+            raise InputError(f"{path}: is not UTF-8 text: {error.reason}") from error
         if node is None:
             raise InputError(f"{path}: is empty")
         return cls(node, path)
@@ -69,6 +94,8 @@ class Entry:
     def text(self) -> str:
         if not isinstance(self.node, yaml.ScalarNode):
             raise self.error("must be one value")
+        if "\0" in self.node.value:
+            raise self.error("holds a null character")
         return str(self.node.value)
 
     def choice(self, known: Any) -> str:

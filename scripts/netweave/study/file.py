@@ -1,6 +1,7 @@
 """A study: a scenario, what to vary in it, and what to plot. See docs/studies.md."""
 
 import ast
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
@@ -11,6 +12,7 @@ from netweave.study.document import Entry
 
 Overrides = list[str]  # each as for --set
 Selection = dict[str, list[str]]  # the cases kept of some axes
+MOST_RUNS = 1_000_000
 OWN_COLUMNS = ("repeat", "result")
 STATUSES = (*SOUND, "stalled", "deadlock", "failed")
 
@@ -91,6 +93,8 @@ class Study:
             if "small" not in keys:
                 raise Entry.load(path).error("has no 'small' form")
             self.shrink(keys["vary"], keys["small"])
+        if self.repeats * math.prod(map(len, self.axes.values())) > MOST_RUNS:
+            raise keys["vary"].error(f"with its repeats, is beyond the limit of {MOST_RUNS} runs")
 
     def selection(self, entry: Entry | None) -> Selection:
         axes = entry.fields([], list(self.axes)) if entry else {}
@@ -105,6 +109,8 @@ class Study:
         except SyntaxError as error:
             hint = "an item of a list is written as workloads[0]"
             raise keys["is"].error(f"is not a formula ({error.msg}); {hint}") from None
+        except (RecursionError, MemoryError):
+            raise keys["is"].error("is nested too deeply") from None
         label = keys["label"].text() if "label" in keys else name
         return Value(label, formula, self.selection(keys.get("relative_to")), keys["is"])
 
@@ -119,13 +125,17 @@ class Study:
         }
         panel = Panel(entry, text.get("title", ""), self.selection(keys.get("where")))
         panel.chart = text.get("chart", "")
-        if not panel.chart:
+        if "chart" not in keys:
             panel.x = keys["x"].choice([*self.axes, *self.values])
             panel.y = [each.choice(self.values) for each in keys["y"]]
             panel.by = [each.choice(self.axes) for each in keys.get("by", [])]
+            if panel.x in panel.by:
+                raise keys["by"].error(f"'{panel.x}' is already the plot's x")
             panel.estimate = keys["estimate"].choice(self.values) if "estimate" in keys else ""
             panel.log = [each.choice(["x", "y"]) for each in keys.get("log", [])]
             panel.x_label, panel.y_label = text.get("x_label", ""), text.get("y_label", "")
+        elif not panel.chart:
+            raise keys["chart"].error("needs the name of a figure")
         if "style" in keys:
             panel.style = cast(Style, keys["style"].choice(["line", "point", "bar", "stack"]))
         for name, labels in self.axes.items():

@@ -57,6 +57,8 @@ def evaluate(formula: ast.expr, names: Mapping[str, Any]) -> float:
     try:
         with np.errstate(divide="ignore", invalid="ignore"):
             value = float(value_of(formula, names))
-    except (TypeError, LookupError) as error:
+    except RecursionError:
+        raise ValueError("is nested too deeply") from None
+    except (TypeError, LookupError, OverflowError) as error:
         raise ValueError(f"'{ast.unparse(formula)}' does not give one number") from error
     return value if math.isfinite(value) else math.nan

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from netweave.charts import Axis, Chart, Plot, Series
-from netweave.errors import suggest
+from netweave.errors import InputError, suggest
 from netweave.figures.run import run_charts
 from netweave.figures.trends import positions, trend
 from netweave.result import Result
@@ -33,7 +33,6 @@ def plot(study: Study, panel: Panel, runs: pd.DataFrame) -> Plot:
     else:
         x_axis, style = Axis(study.values[panel.x].label), panel.style or "point"
     x_axis.label = panel.x_label or x_axis.label
-    x_axis.log |= "x" in panel.log
 
     series: list[Series] = []
     for labels_of_line, rows in runs.groupby(panel.by, sort=False) if panel.by else [((), runs)]:
@@ -49,7 +48,10 @@ def plot(study: Study, panel: Panel, runs: pd.DataFrame) -> Plot:
                 replace(trend("", x, rows[panel.estimate]), error=None, dashed=True, colour=colour)
             )
 
-    y_axis = Axis(panel.y_label or study.values[panel.y[0]].label, log="y" in panel.log)
+    # An axis without a positive value cannot be logarithmic.
+    x_axis.log |= "x" in panel.log and any((each.x > 0).any() for each in series)
+    y_axis = Axis(panel.y_label or study.values[panel.y[0]].label)
+    y_axis.log = "y" in panel.log and any((each.y > 0).any() for each in series)
     if style in ("line", "point") and not y_axis.log:
         tops = [each.y + np.nan_to_num(0 if each.error is None else each.error) for each in series]
         if not any((each.y < 0).any() for each in series):
@@ -60,6 +62,8 @@ def plot(study: Study, panel: Panel, runs: pd.DataFrame) -> Plot:
 def panels(study: Study, runs: pd.DataFrame) -> list[Chart]:
     """A small form may have left out all the cases of a panel, which is then left out too."""
     shown = [(panel, select(runs, panel.where)) for panel in study.panels]
+    if all(rows.empty for _, rows in shown):
+        raise InputError(f"{study.path}: no plot shows a case of the small form; leave out -o")
     return [
         chart_of_a_run(panel, rows) if panel.chart else plot(study, panel, rows)
         for panel, rows in shown

@@ -65,7 +65,7 @@ def run_case(study: Study, case: Case, repeat: int, seed: int, path: Path) -> di
     options = [f"--seed={seed + repeat}", "--threads=1", "--log-level=error", f"--output={path}"]
     summary = call(study, case, "run", *options)
     log.info("%s: %s in %.1f s", describe(case), summary["status"], summary["wall_s"])
-    for warning in summary["warnings"]:
+    for warning in summary["warnings"] + summary["expect_misses"]:
         log.warning("%s: %s", describe(case), warning)
     if summary["status"] not in study.statuses:
         cause = f"the run ended as {summary['status']}, which is not among its 'statuses'"
