@@ -1,6 +1,7 @@
 """The options that the commands which wrap `netweave sweep` pass on to it."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 
 _PASSED = {
@@ -25,6 +26,13 @@ def sweep_parser(description: str | None) -> argparse.ArgumentParser:
         "--log-level", choices=["debug", "info", "warning", "error"], default="info"
     )
     return parser
+
+
+def piped_scenario(arguments: argparse.Namespace) -> str:
+    """The standard input if it holds the scenario, with any bytes that are not UTF-8 kept."""
+    if arguments.scenario != "-":
+        return ""
+    return sys.stdin.buffer.read().decode("utf-8", "surrogateescape")
 
 
 def sweep_words(arguments: argparse.Namespace, more: Sequence[str]) -> list[str]:

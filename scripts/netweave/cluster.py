@@ -15,7 +15,7 @@ import yaml
 from distributed import Client, Status, as_completed
 
 from netweave import program
-from netweave.arguments import sweep_parser, sweep_words
+from netweave.arguments import piped_scenario, sweep_parser, sweep_words
 from netweave.cli import require
 from netweave.errors import EXIT_EXPECTATION_MISSED, EXIT_WORK_LEFT, InputError, NetweaveError
 
@@ -116,23 +116,23 @@ def _run_shards(arguments: argparse.Namespace, stdin: str, shards: list[str]) ->
     faults = []
     start = shown = time.monotonic()
     shows_progress = arguments.log_level in ("debug", "info")
+    piped = stdin.encode("utf-8", "surrogateescape")
     with _client(arguments) as client:
         tasks = []
         for shard in shards:
             more = [f"--shard={shard}", "--jobs=1", "--no-collect", "--log-level=error"]
             line = [str(program.path()), *sweep_words(arguments, more)]
             # Of the standard library alone, so that workers need not have this package.
-            task = partial(subprocess.run, line, input=stdin, cwd=str(Path.cwd()))
-            tasks.append(
-                client.submit(task, capture_output=True, text=True, errors="replace", pure=False)
-            )
+            task = partial(subprocess.run, line, input=piped, cwd=str(Path.cwd()))
+            tasks.append(client.submit(task, capture_output=True, pure=False))
         if shows_progress:
             print(f"info: {len(tasks)} tasks are with the scheduler", file=sys.stderr)
         for count, task in enumerate(as_completed(tasks), 1):
             try:
                 done = task.result()
                 if done.returncode not in (0, EXIT_WORK_LEFT, EXIT_EXPECTATION_MISSED):
-                    faults.append(done.stderr.strip() or f"exit code {done.returncode}")
+                    message = done.stderr.decode(errors="replace").strip()
+                    faults.append(message or f"exit code {done.returncode}")
             except Exception as error:  # whatever the worker raised, or its death
                 faults.append(f"{type(error).__name__}: {error}")
             now = time.monotonic()
@@ -148,7 +148,7 @@ def main(words: list[str]) -> int:
     if arguments.jobqueue:
         require("--jobqueue", "jobqueue")
         _jobqueue_options(arguments)  # before anything is written
-    stdin = sys.stdin.read() if arguments.scenario == "-" else ""
+    stdin = piped_scenario(arguments)
 
     def collect(level: str) -> Any:
         more = ["--plan", "--json", f"--log-level={level}"]

@@ -8,11 +8,12 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from netweave import program
 from netweave.errors import EXIT_SIGNAL_BASE
 
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
 RETRY_SECONDS = 0.005
 _caught: list[int] = []
 
@@ -44,7 +45,8 @@ def _interrupt(number: int, _: object) -> None:
     if _caught:
         return
     _caught.append(number)
-    os.write(sys.stderr.fileno(), b"error: interrupted\n")
+    with suppress(OSError):  # the reader of a pipe may have ended on the same signal
+        os.write(sys.stderr.fileno(), b"error: interrupted\n")
     program.stop_all()
     sys.unraisablehook = _report_all_but_exits
     signal.signal(signal.SIGALRM, _retry)
@@ -54,10 +56,14 @@ def _interrupt(number: int, _: object) -> None:
 
 @contextmanager
 def exit_on_signals() -> Iterator[None]:
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in SIGNALS:
         signal.signal(number, _interrupt)
     try:
         yield
     finally:
+        # Nothing is left to unwind, and nothing would stop a timer that began after this.
+        if not _caught:
+            for number in SIGNALS:
+                signal.signal(number, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, 0)
         exit_if_interrupted()

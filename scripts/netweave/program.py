@@ -1,9 +1,11 @@
 """Finds the compiled program, and calls it."""
 
+import errno
 import json
 import os
 import re
 import shutil
+import signal
 import sys
 import threading
 import warnings
@@ -70,14 +72,20 @@ def stop_all() -> None:
 
 
 def _run(line: Sequence[StrPath], stdin: str, **options: Any) -> CompletedProcess[str]:
-    with Popen(line, stdin=PIPE, **options) as child:
+    try:
+        child = Popen(line, stdin=PIPE, **options)
+    except OSError as error:
+        hint = "; put long lists in a file" if error.errno == errno.E2BIG else ""
+        raise InputError(f"{line[0]} cannot be started: {error.strerror}{hint}") from error
+    with child:
         _children.add(child)
         if _stopping.is_set() and threading.current_thread() is not threading.main_thread():
             child.terminate()
         try:
             output, messages = child.communicate(stdin)
         except BaseException:
-            child.kill()
+            # A command that is told to stop removes its temporary files, and is waited for.
+            child.send_signal(signal.SIGTERM if _stopping.is_set() else signal.SIGKILL)
             raise
         finally:
             _children.discard(child)

@@ -23,7 +23,7 @@ from optuna.distributions import (
 )
 
 from netweave import program
-from netweave.arguments import sweep_parser, sweep_words
+from netweave.arguments import piped_scenario, sweep_parser, sweep_words
 from netweave.errors import EXIT_EXPECTATION_MISSED, InputError
 from netweave.output import staged
 
@@ -84,7 +84,7 @@ class Search:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments = arguments
-        self.stdin = sys.stdin.read() if arguments.scenario == "-" else ""
+        self.stdin = piped_scenario(arguments)
         facts = self._call([], "--dry-run")
         self.settings: dict[str, int] = facts["settings"]
         self.space: list[dict[str, Any]] = facts["space"]

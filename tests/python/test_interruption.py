@@ -1,13 +1,14 @@
+import os
+import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 # Each signal arrives inside a finaliser, where Python drops what a handler raises.
 PROGRAM = """
-import signal, time
-from netweave.interruption import exit_on_signals
 from netweave.output import staged
 
 class Signal:
@@ -27,18 +28,45 @@ with exit_on_signals(), staged("out") as temporary:
 """
 
 
+def run(program, root, **options):
+    head = "import signal, time\nfrom netweave.interruption import exit_on_signals\n"
+    line = [sys.executable, "-c", head + program]
+    return subprocess.run(line, env={"PYTHONPATH": root / "scripts"}, timeout=60, **options)
+
+
 @pytest.mark.parametrize("seconds", [0, 600])
 def test_a_signal_in_a_finaliser_is_not_lost(tmp_path, root, seconds):
     (tmp_path / "out").write_text("earlier")
-    done = subprocess.run(
-        [sys.executable, "-c", PROGRAM.format(seconds=seconds)],
-        cwd=tmp_path,
-        env={"PYTHONPATH": root / "scripts"},
-        capture_output=True,
-        text=True,
-        timeout=60,
-        check=False,
-    )
+    done = run(PROGRAM.format(seconds=seconds), root, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (128 + signal.SIGTERM, "error: interrupted\n")
     assert done.stdout == "cleaned up\n" * bool(seconds)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_signal_after_the_work_is_the_one_that_ends_the_process(root):
+    late = "with exit_on_signals(): pass\nsignal.raise_signal(signal.SIGTERM)"
+    assert run(late, root).returncode == -signal.SIGTERM
+
+
+def test_children_are_stopped_although_the_message_cannot_be_written(root):
+    program = """
+from netweave import program
+program.stop_all = lambda: print("stopped")
+with exit_on_signals():
+    signal.raise_signal(signal.SIGTERM)
+"""
+    with Path("/dev/full").open("w") as full:
+        done = run(program, root, stdout=subprocess.PIPE, stderr=full)
+    assert (done.returncode, done.stdout) == (128 + signal.SIGTERM, b"stopped\n")
+
+
+def test_a_full_disk_spares_an_earlier_pdf(netweave, incast):
+    netweave.run(incast, "-o", "a.h5")
+    (netweave.folder / "a.pdf").write_text("earlier")
+    message = netweave.refuses(
+        *("report", "a.h5", "--figure=queue", "--figure=rate", "-o", "a.pdf"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40, 40)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
+    assert message.endswith("error: a.pdf: cannot be written: File too large\n")
+    assert (netweave.folder / "a.pdf").read_text() == "earlier"

@@ -1,4 +1,5 @@
 import gc
+import json
 import math
 import os
 import re
@@ -97,3 +98,11 @@ def test_extras_are_those_that_pip_installs(root):
     assert {
         extra: {re.split("[<>=]", line)[0] for line in lines} for extra, lines in declared.items()
     } == {extra: set(packages.values()) for extra, packages in cli.EXTRAS.items()}
+
+
+def test_tune_passes_on_a_piped_scenario_whatever_its_comments_hold(netweave, tiny):
+    search = {"space": {"topology.hosts": [2]}, "minimize": "fct_ps.max", "trials": 1, "holdout": 0}
+    text = "# durée\n" + json.dumps(tiny | {"tune": search})
+    strict = os.environ | {"PYTHONIOENCODING": "utf-8:strict"}
+    done = netweave("tune", "-", "-o", "out", "--json", input=text, encoding="cp1252", env=strict)
+    assert json.loads(done.stdout)["best"]["values"] == {"topology.hosts": "2"}

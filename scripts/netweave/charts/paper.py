@@ -1,5 +1,6 @@
 """Charts as PDF or SVG files, by matplotlib: plotly's own export needs a browser."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -140,4 +141,7 @@ def write(charts: Sequence[Chart], path: Path, kind: str) -> None:
                     draw_timeline(axes, chart)
             set_axes(axes, chart)
         undated = {"Date" if kind == "svg" else "CreationDate": None}
-        figure.savefig(path, format=kind, dpi=300, metadata=undated)
+        # matplotlib's PDF writer hides a full disk behind an error of its own.
+        drawn = io.BytesIO()
+        figure.savefig(drawn, format=kind, dpi=300, metadata=undated)
+    path.write_bytes(drawn.getvalue())
