@@ -31,7 +31,8 @@ class Sweep:
             if self.manifest["format_version"] > NEWEST_FORMAT:
                 raise InputError(f"{self.path}: is from a newer netweave; open it with that one")
             # The swept paths and variables, which are columns of the summary.
-            self.parameters: list[str] = self.manifest["parameters"]
+            self.parameters: list[str] = list(self.manifest["parameters"])
+            self._is_shared = len(self.manifest["sweeps"]) > 1
         except (OSError, ValueError, KeyError, TypeError) as error:
             message = f"is not a folder that 'netweave sweep -o' has finished: {error}"
             raise InputError(f"{self.path}: {message}") from error
@@ -64,7 +65,7 @@ class Sweep:
     @property
     def _factors(self) -> list[str]:
         """Sweeps that share the folder may differ in what is no parameter."""
-        return ["sweep"] * (len(self.manifest["sweeps"]) > 1) + self.parameters
+        return ["sweep"] * self._is_shared + self.parameters
 
     @property
     def labels(self) -> pd.DataFrame:

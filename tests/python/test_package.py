@@ -106,3 +106,9 @@ def test_tune_passes_on_a_piped_scenario_whatever_its_comments_hold(netweave, ti
     strict = os.environ | {"PYTHONIOENCODING": "utf-8:strict"}
     done = netweave("tune", "-", "-o", "out", "--json", input=text, encoding="cp1252", env=strict)
     assert json.loads(done.stdout)["best"]["values"] == {"topology.hosts": "2"}
+
+
+def test_a_manifest_without_its_sweeps_is_refused(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"format_version": 1, "parameters": []}')
+    with pytest.raises(nw.InputError, match="is not a folder that"):
+        nw.open(tmp_path)
