@@ -11,9 +11,10 @@ from netweave.report import text
 
 def made_up(tmp_path, runs, metric):
     """A sweep with these parameters, whose slowdown is a function of them."""
-    (tmp_path / "manifest.json").write_text('{"format_version": 1, "parameters": []}')
+    (tmp_path / "manifest.json").write_text(
+        '{"format_version": 1, "parameters": [], "sweeps": [{}]}'
+    )
     sweep = Sweep(tmp_path)
-    sweep.manifest["sweeps"] = [{}]
     sweep.parameters = [name for name in runs if name != "repeat"]
     sweep.magnitudes = runs[sweep.parameters].astype(float)
     sweep.summary = runs.assign(**{"status": "complete", "slowdown.p99": runs.eval(metric)})
