@@ -14,74 +14,76 @@ void Device::kick(PortId id, Time now) {
   wake_when_free(id);
 }
 
-Device::Crossing Device::cross(PortId id, Bytes bytes, FineInstant start) {
+inline Device::Crossing Device::cross_at(Rate rate, Port& port, const PortSpec& spec, Bytes bytes,
+                                         FineInstant start) {
+  const ByteClock clock = rate == spec.rate ? port.clock : ByteClock(rate);
+  if (start.time == port.free_at) start.lead = std::min(start.lead, port.free_lead);
+  const FineInstant end = occupy(port, start, clock, bytes);
+  const bool is_cut =
+      spec.peer_cut_through != 0 && spec.peer_cut_through < bytes && rate == spec.rate;
+  const FineInstant head = is_cut ? start.after(clock.fine_duration(spec.peer_cut_through)) : end;
+  return {{head.time + port.transit, head.lead}, {end.time + port.transit, end.lead}, {}};
+}
+
+Device::Crossing Device::cross_impaired(PortId id, Bytes bytes, FineInstant start) {
   Port& port = ports_[id];
   PortDetail& detail = details_[id];
   const PortSpec& spec = detail.spec;
-  bytes += spec.frame_overhead;
-  Impairment* impairment = detail.impairment.get();
+  Impairment& impairment = *detail.impairment;
   for (int attempt = 0;; ++attempt) {
-    const Rate rate =
-        impairment != nullptr ? impairment->rate_at(start.time, spec.rate) : spec.rate;
-    const ByteClock clock = rate == spec.rate ? port.clock : ByteClock(rate);
-    if (start.time == port.free_at) start.lead = std::min(start.lead, port.free_lead);
-    const FineInstant end = occupy(port, start, clock, bytes);
-    Crossing crossing{end, end, {}};
-    if (spec.peer_cut_through != 0 && spec.peer_cut_through < bytes && rate == spec.rate) {
-      crossing.head = start.after(clock.fine_duration(spec.peer_cut_through));
-    }
-    crossing.head.time += port.transit;
-    crossing.tail.time += port.transit;
-    if (impairment == nullptr) return crossing;
-    if (impairment->is_down_between(start.time, end.time + spec.delay)) {
+    Crossing crossing =
+        cross_at(impairment.rate_at(start.time, spec.rate), port, spec, bytes, start);
+    if (impairment.is_down_between(start.time, port.free_at + spec.delay)) {
       crossing.loss = DropCause::link_down;
-    } else if (impairment->corrupts(start.time, bytes)) {
+    } else if (impairment.corrupts(start.time, bytes)) {
       crossing.loss = DropCause::loss;
     }
     if (crossing.loss != DropCause::loss || attempt == spec.retries) return crossing;
     // Link-level retry: the far end discards everything until the replay that its NACK asks for.
     ++detail.totals.link_retries;
-    start = {end.time + (2 * spec.delay), end.lead};
+    start = {port.free_at + (2 * spec.delay), port.free_lead};
   }
 }
 
-void Device::transmit_with_care(PortId id, const Packet& packet, FineInstant start) {
-  const Bytes sent_before = ports_[id].tx_bytes;
+Device::Crossing Device::cross(PortId id, Bytes bytes, FineInstant start) {
+  const PortDetail& detail = details_[id];
+  bytes += detail.spec.frame_overhead;
+  if (detail.impairment) [[unlikely]] {
+    return cross_impaired(id, bytes, start);
+  }
+  return cross_at(detail.spec.rate, ports_[id], detail.spec, bytes, start);
+}
+
+// Flattened, so that a crossing stays in registers.
+[[gnu::flatten]] void Device::transmit_with_care(PortId id, const Packet& packet,
+                                                 FineInstant start) {
+  const Port& port = ports_[id];
+  const PortSpec& spec = details_[id].spec;
+  const Bytes sent_before = port.tx_bytes;
   const Crossing crossing = cross(id, packet.wire_bytes, start);
+  const Bytes link_bytes = port.tx_bytes - sent_before;
   if (!by_class_.empty()) [[unlikely]] {
     count(id, packet.traffic_class, &ClassCounters::tx_packets);
-    count(id, packet.traffic_class, &ClassCounters::tx_bytes, ports_[id].tx_bytes - sent_before);
+    count(id, packet.traffic_class, &ClassCounters::tx_bytes, link_bytes);
   }
   if (tap_ != nullptr) [[unlikely]] {
-    log(id, packet, ports_[id].tx_bytes - sent_before, start.time);
+    const bool is_fresh =
+        packet.kind <= PacketKind::contribution && packet.src == this->id() && !packet.is_resent;
+    tap_->count(packet, {start.time, spec.link, link_bytes, is_fresh}, worker_index());
   }
-  if (crossing.loss) {
+  if (crossing.loss) [[unlikely]] {
     // Its credit is not spent: real links win that back from their running totals.
     drop(id, packet, *crossing.loss);
     last_activity_ = start.time;
     return;
   }
-  const Port& port = ports_[id];
   Packet& sent = post(port.peer_process, port.peer, port.peer_port, crossing.head).store(packet);
   sent.is_partly_here = crossing.head.time != crossing.tail.time;
-  if (const PortSpec& spec = details_[id].spec; spec.credits != 0) {
-    const Bytes cost = divide_up(packet.wire_bytes, spec.credit_block) * spec.credit_block;
-    spend_credit(id, packet.traffic_class, cost, start.time);
-  }
+  if (spec.credits != 0)
+    spend_credit(id, packet.traffic_class, cost_of(packet, spec.credit_block), start.time);
 }
 
-void Device::log(PortId id, const Packet& packet, Bytes link_bytes, Time now) const {
-  const LinkId link = details_[id].spec.link;
-  const bool is_fresh =
-      packet.kind <= PacketKind::contribution && packet.src == this->id() && !packet.is_resent;
-  locals().transmissions.push_back({now, link, packet.connection,
-                                    static_cast<std::uint32_t>(link_bytes),
-                                    is_fresh ? packet.wire_bytes : 0, packet.carries_data()});
-  if (tap_->watchers[link] != 0 && tap_->is_alarming[tap_->owner_of[packet.connection]] != 0)
-    tap_->bell->ring(now + tap_->delay);
-}
-
-void Device::install(const LinkTap& tap) {
+void Device::install(LinkTap& tap) {
   tap_ = &tap;
   for (Port& port : ports_) port.is_plain = false;
 }

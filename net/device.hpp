@@ -16,7 +16,6 @@ namespace netweave {
 struct alignas(64) ThreadLocals {
   HopRecords hop_records;
   std::vector<LinkEvent> events;
-  std::vector<Transmission> transmissions = {};  // only with a tap
 };
 
 struct Wiring {
@@ -60,7 +59,7 @@ class Device : public Node {
   // Before the run. Every packet then takes the slower way out, which changes no result.
   void count_by_class();
   // The same; `tap` must outlive the run.
-  void install(const LinkTap& tap);
+  void install(LinkTap& tap);
   // Adds those of the classes that were used.
   void list_class_counters(Time now, std::vector<ClassCounters>& rows) const;
   // The longest from deciding on a pause until the peer obeyed it; kNever without one.
@@ -111,7 +110,7 @@ class Device : public Node {
     post(port.peer_process, port.peer, port.peer_port, {end.time + port.transit, end.lead})
         .store(packet);
   }
-  void drop(PortId port, const Packet& packet, DropCause cause);
+  [[gnu::noinline]] void drop(PortId port, const Packet& packet, DropCause cause);
   void count_mark(PortId port, const Packet& packet, Time now);
   void count_echo(Time now) { first_echo_ = std::min(first_echo_, now); }
   void count(PortId port, unsigned traffic_class, std::int64_t ClassCounters::* counter,
@@ -151,9 +150,17 @@ class Device : public Node {
     return end;
   }
 
+  // In whole blocks. They are mostly a power of two, which spares a slow division.
+  static Bytes cost_of(const Packet& packet, Bytes block) {
+    if ((block & (block - 1)) == 0) return (packet.wire_bytes + block - 1) & -block;
+    return divide_up(packet.wire_bytes, block) * block;
+  }
+
+  static Crossing cross_at(Rate rate, Port& port, const PortSpec& spec, Bytes bytes,
+                           FineInstant start);
+  [[gnu::noinline]] Crossing cross_impaired(PortId id, Bytes bytes, FineInstant start);
   Crossing cross(PortId id, Bytes bytes, FineInstant start);
   void transmit_with_care(PortId id, const Packet& packet, FineInstant start);
-  void log(PortId id, const Packet& packet, Bytes link_bytes, Time now) const;
   void spend_credit(PortId id, unsigned traffic_class, Bytes cost, Time now);
   void send_pause_frame(PortId id, Time now);
   void pause(PortId id, unsigned traffic_class, Time now, Time duration);
@@ -161,7 +168,7 @@ class Device : public Node {
 
   std::int64_t data_hops_ = 0;
   ThreadLocals* locals_ = nullptr;
-  const LinkTap* tap_ = nullptr;
+  LinkTap* tap_ = nullptr;
   std::int64_t packets_dropped_ = 0;
   Time last_activity_ = 0;
   std::vector<TreeLoss> tree_losses_;    // each once

@@ -51,9 +51,8 @@ void Device::send_pause_frame(PortId id, Time now) {
 void Device::return_credit(PortId port, const Packet& packet, Time now) {
   const Port& back = ports_[port];
   PortDetail& detail = details_[port];
-  const Bytes block = detail.spec.own_credit_block;
   Bytes& owed = detail.lane(packet.traffic_class).credits_owed;
-  owed += divide_up(packet.wire_bytes, block) * block;
+  owed += cost_of(packet, detail.spec.own_credit_block);
   if (owed < detail.spec.credit_batch) return;
   detail.last_credit_arrival = std::max(now + back.transit, detail.last_credit_arrival) + 1;
   post(back.peer_process, back.peer, back.peer_port | kLinkFrameBit,

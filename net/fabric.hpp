@@ -40,7 +40,6 @@ class Fabric {
 
   // By link id.
   [[nodiscard]] std::vector<LinkTotals> totals(Time now) const;
-  [[nodiscard]] std::span<ThreadLocals> thread_locals() { return locals_; }
   // Replaces `events` with those since the last call, up to `until`, in time order.
   void take_events(Time until, std::vector<LinkEvent>& events);
 

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <vector>
-
-#include "core/ids.hpp"
-#include "core/kernel/bell.hpp"
+#include "net/packet.hpp"
 
 namespace netweave {
 
@@ -11,20 +8,16 @@ namespace netweave {
 struct Transmission {
   Time time = 0;
   LinkId link = 0;
-  ConnectionId connection = 0;
-  std::uint32_t link_bytes = 0;
-  std::uint32_t fresh_bytes = 0;  // on the wire, if this is data that leaves its source only now
-  bool carries_data = false;
+  Bytes link_bytes = 0;
+  bool is_fresh = false;  // data that leaves its source only now
 };
 
-// Makes the devices log every transmission. It may change only between windows.
-struct LinkTap {
-  std::vector<std::uint32_t> owner_of;    // by connection
-  std::vector<std::uint8_t> is_alarming;  // by owner
-  std::vector<std::uint32_t> watchers;    // by link
-  // Rung, `delay` ahead, for an alarming owner's packet on a link that has watchers.
-  Bell* bell = nullptr;
-  Time delay = 0;
+// Hears of every transmission, on the thread that runs the sender. So no two threads report the
+// same link within a window.
+class LinkTap {
+ public:
+  virtual ~LinkTap() = default;
+  virtual void count(const Packet& packet, const Transmission& transmission, int thread) = 0;
 };
 
 }  // namespace netweave

@@ -25,38 +25,44 @@ void Sender::add_message(Bytes bytes) {
   unsent_ += bytes + (std::max<Bytes>(1, divide_up(bytes, mtu_)) * header_);
 }
 
+// A new record is not read back: its line is rarely in the cache, and the load would wait for it.
 Packet Sender::next_packet(Time now, int sharing) {
-  Packet packet = blank_;
-  packet.entropy = paths_->next(now);
+  const Entropy entropy = paths_->next(now);
+  const bool is_resent = board_.has_lost();
   std::int64_t sequence = board_.next_sequence();
-  if (board_.has_lost()) [[unlikely]] {
+  std::uint32_t wire_bytes = 0;
+  bool ends_message = false;
+  if (is_resent) [[unlikely]] {
     sequence = board_.next_lost();
-    board_.resend(sequence, now, packet.entropy);
-    packet.is_resent = true;
+    board_.resend(sequence, now, entropy);
+    wire_bytes = board_[sequence].wire_bytes;
+    ends_message = board_[sequence].ends_message;
     ++retransmitted_;
   } else {
     const Bytes payload = std::min(messages_.front(), mtu_);
-    const bool ends_message = (messages_.front() -= payload) == 0;
+    wire_bytes = static_cast<std::uint32_t>(payload + header_);
+    ends_message = (messages_.front() -= payload) == 0;
     if (ends_message) messages_.pop();
-    unsent_ -= payload + header_;
-    board_.add({now, static_cast<std::uint32_t>(payload + header_), packet.entropy,
-                Scoreboard::State::in_flight, 0, ends_message});
+    unsent_ -= wire_bytes;
+    board_.add({now, wire_bytes, entropy, Scoreboard::State::in_flight, 0, ends_message});
   }
-  const Scoreboard::Record& record = board_[sequence];
-  packet.sequence = static_cast<std::uint32_t>(sequence);
-  packet.wire_bytes = record.wire_bytes;
-  packet.ends_message = record.ends_message;
 
-  control_->on_send(now, record.wire_bytes);
+  control_->on_send(now, wire_bytes);
   last_sent_at_ = now;
-  last_sent_bytes_ = record.wire_bytes;
+  last_sent_bytes_ = wire_bytes;
   pace();
   // However ACKs are coalesced, the control gets a measurement each round trip.
   const bool is_overdue = now - ack_requested_at_ > profile_.ack_period;
   if (is_overdue) ack_requested_at_ = now;
-  packet.asks_for_ack = is_overdue || packet.ends_message || packet.is_resent ||
-                        control_->is_held ||
-                        static_cast<double>(in_flight() + record.wire_bytes) >= control_->window;
+
+  Packet packet = blank_;
+  packet.entropy = entropy;
+  packet.sequence = static_cast<std::uint32_t>(sequence);
+  packet.wire_bytes = wire_bytes;
+  packet.is_resent = is_resent;
+  packet.ends_message = ends_message;
+  packet.asks_for_ack = is_overdue || ends_message || is_resent || control_->is_held ||
+                        static_cast<double>(in_flight() + wire_bytes) >= control_->window;
   if (profile_.cc.credit) ask_for_credit(packet, sharing);
   return packet;
 }

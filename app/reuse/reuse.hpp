@@ -28,8 +28,8 @@ class Reuse {
   [[nodiscard]] Time next_review() const { return std::min(next_due(), calendar_.next_change()); }
   [[nodiscard]] bool is_replaying() const { return replays_ > 0; }
 
-  // Whenever the kernel has returned.
-  void read_links() { meter_.read(); }
+  // Before the first window.
+  void connect_threads(int threads) { meter_.connect_threads(threads); }
   // At next_review(), when all earlier events have run.
   void review(Time now, Kernel& kernel);
   // Adds the skipped bytes since the last call to the links' samples.

@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "app/reuse/footprint.hpp"
+#include "core/kernel/bell.hpp"
 #include "net/fabric.hpp"
 #include "transport/connection.hpp"
 
 namespace netweave {
 
 // Adds up the links' packets by the group of ranks that sent them. Its figures do not depend on
-// the order of the packets or on how often it is read.
-class TrafficMeter {
+// the order of the packets. All but count() is for between windows.
+class TrafficMeter final : public LinkTap {
  public:
   // Stands for all traffic that is no group's, and in an Alarm also for several groups.
   static constexpr std::uint32_t kOutsider = kNoId;
@@ -28,33 +29,45 @@ class TrafficMeter {
     Bytes sent = 0;
     Time first = kForever;
     Time last = kNever;
+
+    void add(const Flow& other);
   };
 
+  // It rings `bell`, `delay` ahead, for an alarm on a watched link.
   TrafficMeter(Fabric& fabric, const ConnectionTable& table, Bell& bell, Time delay);
   TrafficMeter(const TrafficMeter&) = delete;
   TrafficMeter& operator=(const TrafficMeter&) = delete;
 
-  // Set-up. Groups are numbered from 0.
+  // Set-up, in this order. Groups are numbered from 0.
   void assign(ConnectionId connection, std::uint32_t group);
+  void connect_threads(int threads);
 
-  // Takes in what the devices have logged.
-  void read();
+  void count(const Packet& packet, const Transmission& transmission, int thread) override;
   // Whether the group's data raises alarms, as outsiders' packets always do.
-  void set_alarming(std::uint32_t group, bool is_alarming);
-  // An alarm on a watched link also rings the bell.
+  void set_alarming(std::uint32_t group, bool is_alarming) { is_alarming_[group] = is_alarming; }
   void watch(const Footprint& footprint, int change);
 
   std::vector<std::pair<LinkId, Alarm>> take_alarms();
-  Flow take_flow(std::uint32_t group) { return std::exchange(groups_[group].flow, {}); }
+  Flow take_flow(std::uint32_t group);
   GroupTraffic take_traffic(std::uint32_t group);
   // Whether no other's data has been on the links since `time`.
   [[nodiscard]] bool was_alone(std::uint32_t group, const Footprint& footprint, Time time) const;
 
  private:
-  struct Group {
+  struct Owner {
+    std::uint32_t group = kOutsider;
+    std::uint32_t header = 0;
+    bool is_control = false;  // it carries the group's credits
+  };
+  struct alignas(64) Group {
     std::vector<LinkId> links;  // that have a tally of it
     Bytes sent = 0;
     Flow flow;
+  };
+  // What one thread has counted.
+  struct alignas(64) Counter {
+    std::vector<Group> groups;
+    std::vector<LinkId> alarmed;
   };
   struct Tally {
     std::uint32_t group;
@@ -70,18 +83,19 @@ class TrafficMeter {
     // The last two groups whose data was on it, the later first.
     std::array<LastUse, 2> last_uses;
     std::optional<Alarm> alarm;
+    int watchers = 0;
   };
 
-  void count(const Transmission& packet);
+  void raise_alarm(const Transmission& transmission, std::uint32_t group, Counter& counter);
   static void note_use(OnLink& link, LastUse use);
 
-  Fabric& fabric_;
   const ConnectionTable& table_;
-  LinkTap tap_;
-  std::vector<std::uint32_t> headers_;  // by connection
-  std::vector<Group> groups_;
+  Bell& bell_;
+  Time delay_;
+  std::vector<Owner> owners_;      // by connection
+  std::vector<bool> is_alarming_;  // by group
+  std::vector<Counter> counters_;  // by thread
   std::vector<OnLink> links_;
-  std::vector<LinkId> alarmed_;
 };
 
 }  // namespace netweave

@@ -20,11 +20,12 @@ Partition partition_of(const World& world, const Reuse* reuse) {
 }
 
 int threads_for(const World& world, int asked) {
-  // Below this many hosts a thread, the windows hold too little to pay for meeting.
+  // Below this many busy hosts a thread, the windows hold too little to pay for meeting.
   constexpr int kHostsPerThread = 32;
   const auto processes = static_cast<int>(world.fabric.partition().position.size());
-  const auto helpful =
-      std::min(usable_cores(), static_cast<int>(world.hosts.size()) / kHostsPerThread);
+  const auto busy_hosts =
+      static_cast<int>(std::min(world.hosts.size(), 2 * world.traffic.table().connections.size()));
+  const int helpful = std::min(usable_cores(), busy_hosts / kHostsPerThread);
   return std::clamp(asked > 0 ? asked : helpful, 1, processes);
 }
 
@@ -39,6 +40,7 @@ class Run {
         sampler_(world.scenario, LinkSampler(world.fabric, kernel_, reuse), observer),
         watch_(world) {
     world.fabric.connect_threads(threads);
+    if (reuse != nullptr) reuse->connect_threads(threads);
     if (spares_threads) kernel_.spare_threads();
     const Settings stop = world.scenario.section("stop");
     if (stop.has("time")) stop_time_ = stop.time("time");
@@ -70,7 +72,6 @@ class Run {
       const Time own_limit =
           std::min({routes.next_change(), sampler_.next_cut(), watch_.next_check(), stop_time_});
       const bool is_at_limit = kernel_.advance(std::min(own_limit, next_review()));
-      if (reuse_ != nullptr) reuse_->read_links();
       if (next_event() >= kForever) return {out_of_events, world_.last_activity(kernel_), {}};
       const Time now = std::min({own_limit, next_review(), kernel_.next_time()});
       stream(kernel_.last_arrival());

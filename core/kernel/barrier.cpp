@@ -5,18 +5,12 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/kernel/spin.hpp"
+
 namespace netweave {
 namespace {
 
 constexpr int kSpins = 4000;
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 }  // namespace
 
@@ -38,13 +32,8 @@ void Barrier::arrive_and_wait() {
     generation_.notify_all();
     return;
   }
-  for (int spin = 1; spin <= spins_; ++spin) {
-    if (generation_.load(std::memory_order_acquire) != generation) return;
-    // On a busy machine the thread that we wait for may need this very core.
-    if (spin % 128 == 0) std::this_thread::yield();
-    relax();
-  }
-  generation_.wait(generation);
+  const auto has_passed = [&] { return generation_.load(std::memory_order_acquire) != generation; };
+  if (!spin_until(spins_, has_passed)) generation_.wait(generation);
 }
 
 }  // namespace netweave

@@ -63,6 +63,7 @@ bool Kernel::advance(Time limit) {
 
 // Every thread takes the same decisions from the same reports, so one meeting a window is enough.
 Kernel::Stride Kernel::run_windows(Worker* worker) {
+  using enum Worker::Sharing;
   Time limit = limit_;
   auto [parity, load] = stride_;
   Worker::Report all = survey(parity ^ 1U);
@@ -71,10 +72,10 @@ Kernel::Stride Kernel::run_windows(Worker* worker) {
   while (all.next_time < limit && all.events < enough && !all.failed) {
     const Time end = std::min(all.next_time + window_, limit);
     if (worker != nullptr) {
-      worker->run_window(all.next_time, end, parity);
+      worker->run_window(all.next_time, end, parity, load >= kLoadForThreads ? always : if_many);
       barrier_.arrive_and_wait();
     } else {
-      for (Worker& each : workers_) each.run_window(all.next_time, end, parity, true);
+      for (Worker& each : workers_) each.run_window(all.next_time, end, parity, never);
     }
     const std::int64_t events_before = std::exchange(all, survey(parity)).events;
     limit = std::min(limit, all.bell);

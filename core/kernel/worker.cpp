@@ -5,12 +5,14 @@
 #include <functional>
 
 #include "core/kernel/node.hpp"
+#include "core/kernel/spin.hpp"
 
 namespace netweave {
 namespace {
 
-// A worker's processes are taken in about this many batches. Fewer processes are not shared.
+// A worker's processes are taken in about this many batches.
 constexpr std::int64_t kBatches = 64;
+constexpr int kSpinsForWork = 100;
 
 struct Later {
   bool operator()(const Arrival& one, const Arrival& other) const {
@@ -78,7 +80,7 @@ void Worker::extend(ProcessId to) {
   outbox.free = Chunk::kCapacity;
 }
 
-void Worker::run_window(Time start, Time end, unsigned parity, bool is_alone) {
+void Worker::run_window(Time start, Time end, unsigned parity, Sharing sharing) {
   start_ = start;
   end_ = end;
   parity_ = parity;
@@ -88,14 +90,7 @@ void Worker::run_window(Time start, Time end, unsigned parity, bool is_alone) {
     list_due_processes();
     running_.swap(listed_);
     listed_.clear();
-    const std::size_t workers = is_alone ? 1 : world_.workers.size();
-    if (workers > 1 && std::ssize(running_) >= kBatches) {
-      std::atomic_ref(untaken_).store(std::ssize(running_), std::memory_order_release);
-    } else {
-      run(running_);
-    }
-    for (std::size_t next = 0; workers > 1 && next < workers; ++next)
-      run_share_of(world_.workers[(index_ + next) % workers]);
+    sharing == Sharing::never ? run(running_) : share_processes(sharing);
   } catch (...) {
     error_ = std::current_exception();
   }
@@ -105,13 +100,43 @@ void Worker::run_window(Time start, Time end, unsigned parity, bool is_alone) {
 }
 
 // A worker that has run its own processes helps the others, so that a slow core holds none up.
+void Worker::share_processes(Sharing sharing) {
+  const bool offers = sharing == Sharing::always || std::ssize(running_) >= kBatches;
+  if (offers) {
+    taken_by_others_ = 0;
+    std::atomic_ref(untaken_).store(std::ssize(running_), std::memory_order_release);
+    std::atomic_ref(offered_).store(start_, std::memory_order_release);
+  } else {
+    run(running_);
+  }
+  for (std::size_t next = 0; next < world_.workers.size(); ++next) {
+    Worker& home = world_.workers[(index_ + next) % world_.workers.size()];
+    // One without processes of its own gets here before the others have listed theirs.
+    if (sharing == Sharing::always) {
+      spin_until(kSpinsForWork, [&] {
+        return std::atomic_ref(home.offered_).load(std::memory_order_acquire) == start_;
+      });
+    }
+    run_share_of(home);
+  }
+}
+
+// Those that another worker ran are listed last, so they mostly stay in that core's cache.
 void Worker::run_share_of(Worker& home) {
   const std::atomic_ref untaken(home.untaken_);
-  while (untaken.load(std::memory_order_acquire) > 0) {
+  for (std::int64_t taken = 0; untaken.load(std::memory_order_acquire) > 0;) {
     const std::span<Process* const> all = home.running_;
-    const std::int64_t batch = std::ssize(all) / kBatches;
-    const std::int64_t left = untaken.fetch_sub(batch, std::memory_order_relaxed);
-    if (left > 0) run(all.last(left).first(std::min(left, batch)));
+    const std::int64_t batch = std::max<std::int64_t>(1, std::ssize(all) / kBatches);
+    const std::int64_t count = std::min(batch, untaken.fetch_sub(batch, std::memory_order_relaxed));
+    if (count <= 0) return;
+    if (&home == this) {
+      run(all.subspan(taken, count));
+      taken += count;
+    } else {
+      const std::int64_t behind =
+          std::atomic_ref(home.taken_by_others_).fetch_add(count, std::memory_order_relaxed);
+      run(all.last(behind + count).first(count));
+    }
   }
 }
 

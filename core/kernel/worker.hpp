@@ -58,6 +58,13 @@ class alignas(64) Worker {
     const Bell* bell = nullptr;
   };
 
+  // When the workers take over each other's processes.
+  enum class Sharing : std::uint8_t {
+    never,    // they take turns on one thread
+    if_many,  // a few short processes are not worth a move to another core
+    always,
+  };
+
   Worker(int index, int worker_count, std::size_t process_count, BlockPool& chunks);
 
   [[nodiscard]] int index() const { return index_; }
@@ -74,8 +81,7 @@ class alignas(64) Worker {
   // Makes the coming window visit `process`, whose timers were set from outside a window.
   void notice(Process& process);
   // `parity` alternates between windows: mail written under one is read under the other.
-  // `is_alone` says that the workers take turns on one thread.
-  void run_window(Time start, Time end, unsigned parity, bool is_alone = false);
+  void run_window(Time start, Time end, unsigned parity, Sharing sharing = Sharing::if_many);
 
   [[nodiscard]] const Report& report(unsigned parity) const { return reports_[parity]; }
   Report& report(unsigned parity) { return reports_[parity]; }
@@ -117,6 +123,7 @@ class alignas(64) Worker {
 
   void list(Process& process);
   void list_due_processes();
+  void share_processes(Sharing sharing);
   void run_share_of(Worker& home);
   void run(std::span<Process* const> processes);
   void prefetch(const Process& process);
@@ -152,9 +159,11 @@ class alignas(64) Worker {
   alignas(64) std::array<std::vector<Outbox>, 2> outboxes_;
   std::array<std::vector<Recipients>, 2> recipients_;  // by their worker
   std::array<Report, 2> reports_;
-  // The window's processes, and how many at its end no worker has taken yet.
+  // The window's processes. This worker takes them from the front, and others from the back.
   alignas(64) std::vector<Process*> running_;
   alignas(64) std::int64_t untaken_ = 0;
+  std::int64_t taken_by_others_ = 0;
+  Time offered_ = kNever;  // the start of the window that the above are of
   // Whether any worker has recipients for this one. They write it atomically.
   alignas(64) std::array<bool, 2> has_recipients_{};
 };
