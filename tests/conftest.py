@@ -1,3 +1,4 @@
+import ctypes
 import json
 import os
 import subprocess
@@ -9,6 +10,11 @@ import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
 os.environ.setdefault("NETWEAVE_PYTHON", sys.executable)
+# Under a limit on the size of files, Python would leave a module's cache cut short.
+os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+# Huge pages move a child's peak memory by 2 MiB from run to run.
+PR_SET_THP_DISABLE = 41
+ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
 
 
 class Program:

@@ -11,7 +11,6 @@
 #include "app/output/json.hpp"
 #include "app/output/readable.hpp"
 #include "app/simulation.hpp"
-#include "core/io/staged_file.hpp"
 #include "core/io/yaml.hpp"
 
 namespace netweave {
@@ -30,11 +29,11 @@ void try_graph_files(const Arguments& arguments) {
   for (const GraphFormat& format : kGraphFormats) {
     const auto path = arguments.value(format.option);
     if (!path) continue;
-    const StagedFile trial(*path);
-    if (trial.destination() == earlier) {
+    const std::string destination = try_output(*path);
+    if (destination == earlier) {
       throw InputError(Location::in(*path), "is named by both --graphml and --dot");
     }
-    earlier = trial.destination();
+    earlier = destination;
   }
 }
 

@@ -6,7 +6,6 @@
 #include "app/commands/output.hpp"
 #include "core/format.hpp"
 #include "core/io/log.hpp"
-#include "core/io/staged_file.hpp"
 #include "core/text.hpp"
 
 namespace netweave {
@@ -100,7 +99,7 @@ int benchmark(const Arguments& arguments) {
       log_path ? narrowed_log(arguments, op) : NcclLog{stepped_sizes(arguments), {}, {}};
   if (output) {
     refuse_to_replace(*output, {arguments.operands[1], *log_path});
-    const StagedFile trial(*output);  // before a fit that may be long
+    try_output(*output);  // before a fit that may be long
   }
   const std::int64_t warmups = arguments.integer("warmup_iters", 0, kMostIterations).value_or(0);
   const std::int64_t iterations = arguments.integer("iters", 1, kMostIterations).value_or(1);

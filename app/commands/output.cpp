@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 
 #include "app/commands/process.hpp"
 #include "core/error.hpp"
@@ -19,10 +20,18 @@ void refuse_to_replace(const std::string& output, const std::vector<std::string>
   }
 }
 
+std::string try_output(const std::string& path) {
+  const SignalsHeld held;
+  const StagedFile trial(path);
+  return trial.destination();
+}
+
 void write_text_file(const std::string& path, const std::function<void(std::ostream&)>& write) {
+  std::optional<SignalsHeld> held(std::in_place);
   StagedFile file(path);
   const std::string temporary = file.temporary_path();
   const RemovedOnSignal guard(temporary.c_str());
+  held.reset();
   std::ofstream stream(temporary, std::ios::binary);
   write(stream);
   stream.close();

@@ -37,6 +37,15 @@ void exit_on_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+SignalsHeld::SignalsHeld() {
+  sigset_t held{};
+  sigemptyset(&held);
+  sigaddset(&held, SIGINT);
+  sigaddset(&held, SIGTERM);
+  ::pthread_sigmask(SIG_BLOCK, &held, &before_);
+}
+SignalsHeld::~SignalsHeld() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
 RemovedOnSignal::RemovedOnSignal(const char* path) { unfinished_file = path; }
 RemovedOnSignal::~RemovedOnSignal() { unfinished_file = nullptr; }
 

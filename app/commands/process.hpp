@@ -1,5 +1,7 @@
 #pragma once
 
+#include <csignal>
+
 #include "core/units.hpp"
 
 // What a command needs to know of the process that it runs in.
@@ -8,6 +10,18 @@ namespace netweave {
 // From here on SIGINT and SIGTERM end the process with a message and the code 128 + signal, and a
 // file-size limit fails the write.
 void exit_on_signals();
+
+// While it lives, that exit waits.
+class SignalsHeld {
+ public:
+  SignalsHeld();
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+  ~SignalsHeld();
+
+ private:
+  sigset_t before_{};
+};
 
 // While it lives, that exit removes this file. One at a time.
 class RemovedOnSignal {

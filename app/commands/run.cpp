@@ -79,9 +79,7 @@ int run(const Arguments& arguments) {
   const int threads = threads_from(arguments);
   const std::optional<std::string> output = arguments.value("output");
   const Settings scenario = scenario_from(arguments);
-  if (output) {
-    const StagedFile trial(*output);  // before a set-up that may be long
-  }
+  if (output) try_output(*output);  // before a set-up that may be long
 
   Expectations::check_early(scenario);
   Simulation simulation(scenario);

@@ -280,7 +280,10 @@ def test_a_full_standard_output_is_an_error(netweave, incast, make):
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.pftrace"])
 def test_a_signal_during_an_export_spares_the_earlier_file(netweave, incast, kept, name, number):
     table = [] if name == "a.pftrace" else ["--table=telemetry"]
-    words = export("export", *table, interval="40ns")(netweave, incast)
+    # Each is then written for about a second.
+    words = export("export", *table, interval="5ns" if name == "a.csv" else "40ns")(
+        netweave, incast
+    )
     (kept / name).write_bytes(EARLIER)
     code, message = signal_when(
         netweave, [*words, kept / name], lambda _: any(kept.glob("*.tmp")), number

@@ -1,6 +1,7 @@
 """Running, resuming and publishing a sweep."""
 
 import csv
+import glob
 import hashlib
 import json
 import os
@@ -32,6 +33,11 @@ def rows(folder):
 
 def stamps(folder):
     return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in folder.glob("runs/*")}
+
+
+def is_writing(folder):
+    # Path.glob fails on a folder that is removed as it looks.
+    return glob.glob(".work/*/*.tmp", root_dir=folder)  # noqa: PTH207
 
 
 def wait_for(condition):
@@ -104,10 +110,10 @@ def test_an_edited_sweep_does_not_mix_with_its_earlier_runs(netweave, tiny, tmp_
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_second_call_finishes_a_killed_sweep(netweave, tiny, tmp_path, number):
-    tiny["sweep"] = {"grid": {"workloads.0.flows.0.size": ["1KB", "2KB", "300MB", "3KB"]}}
+    tiny["sweep"] = {"grid": {"workloads.0.flows.0.size": ["1KB", "2KB", "20GB", "3KB"]}}
     out = tmp_path / "out"
     with netweave.start("sweep", netweave.write(tiny), "-o", out, "-j1") as process:
-        wait_for(lambda: len(stamps(out)) == 2 and list(out.glob(".work/*/*.tmp")))
+        wait_for(lambda: len(stamps(out)) == 2 and is_writing(out))
         process.send_signal(number)
         process.communicate()
     before = stamps(out)
@@ -121,7 +127,7 @@ def test_a_second_call_finishes_a_killed_sweep(netweave, tiny, tmp_path, number)
     assert [run.flows.delivered_bytes.item() for run in nw.Sweep(out).results()] == [
         1e3,
         2e3,
-        3e8,
+        2e10,
         3e3,
     ]
     assert not list(out.rglob("*.tmp"))
@@ -129,21 +135,21 @@ def test_a_second_call_finishes_a_killed_sweep(netweave, tiny, tmp_path, number)
 
 def test_a_point_that_goes_wrong_is_a_row(netweave, tiny, tmp_path):
     loss = [{"kind": "loss", "link": "all", "probability": 1}]
-    tiny["sweep"] = {"cases": [{"faults": loss}, {"workloads.0.flows.0.size": "500GB"}, {}]}
-    sweep(netweave, tiny, "--timeout", "1s", code=3)
+    tiny["sweep"] = {"cases": [{"faults": loss}, {"workloads.0.flows.0.size": "50TB"}, {}]}
+    sweep(netweave, tiny, "--timeout", "5s", code=3)
     table = rows(tmp_path / "out")
     assert [row["status"] for row in table] == ["failed", "timeout", "complete"]
     assert [bool(row["diagnosis"]) for row in table] == [True, True, False]
     assert len(stamps(tmp_path / "out")) == 2
     assert list(nw.Sweep(tmp_path / "out").mean("sim_time_ps").missing) == [1, 1, 0]
-    assert sweep(netweave, tiny, "--timeout", "1s", code=3)["ran"] == 0
-    assert sweep(netweave, tiny, "--timeout", "2s", "--dry-run")["runs"][1]["to_do"]
+    assert sweep(netweave, tiny, "--timeout", "5s", code=3)["ran"] == 0
+    assert sweep(netweave, tiny, "--timeout", "6s", "--dry-run")["runs"][1]["to_do"]
 
 
 def test_a_crashed_run_is_a_row_and_is_tried_again(netweave, tiny, tmp_path):
     tiny["sweep"] = {"grid": {"workloads.0.flows.0.size": ["500GB", "1KB"]}}
     with netweave.start("sweep", netweave.write(tiny), "-o", "out", "-j1") as process:
-        wait_for(lambda: list(tmp_path.glob("out/.work/*/*.tmp")))
+        wait_for(lambda: is_writing(tmp_path / "out"))
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
         os.kill(int(children), signal.SIGKILL)
         assert "its process ended" in process.communicate()[1]
