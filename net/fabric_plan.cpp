@@ -31,13 +31,9 @@ FabricPlan::FabricPlan(const Settings& topology, const Settings& switches,
     if (!blueprint.has_servers) add_servers(blueprint, topology);
     swap_cables(blueprint, faults);
     build(std::move(blueprint));
+    check_route_length(routes_->most_hops());
   } catch (const ValueError& error) {
     topology.fail("", error.what());
-  }
-  constexpr int kMostHops = 255;
-  if (routes_->most_hops() > kMostHops) {
-    topology.fail("", fmt::format("has a route of {} hops; the limit is {}", routes_->most_hops(),
-                                  kMostHops));
   }
 
   find_levels();

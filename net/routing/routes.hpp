@@ -34,6 +34,8 @@ std::unique_ptr<Routes> shortest_path_routes(const Topology& topology);
 std::unique_ptr<Routes> surviving_routes(const Topology& topology, std::vector<bool> is_down);
 // Throws the ValueError that the two above would for a fabric that is too large.
 void check_route_table_size(const Topology& topology);
+// Throws a ValueError beyond the limit.
+void check_route_length(int hops);
 
 using RoutesMaker = std::function<std::unique_ptr<Routes>(const Topology&)>;
 

@@ -30,7 +30,11 @@ class ShortestPathRoutes final : public Routes {
 
   void fill() {
     table_.resize(rows_ * groups_.size());
-    for (std::uint32_t group = 0; group < groups_.size(); ++group) fill_column(group);
+    for (std::uint32_t group = 0; group < groups_.size(); ++group) {
+      fill_column(group);
+      // A detour around a failure may be longer.
+      if (is_down_.empty()) check_route_length(most_hops_);
+    }
     interned_.clear();
   }
 
@@ -194,6 +198,12 @@ std::unique_ptr<Routes> surviving_routes(const Topology& topology, std::vector<b
   auto routes = std::make_unique<ShortestPathRoutes>(topology, std::move(is_down));
   routes->fill();
   return routes;
+}
+
+void check_route_length(int hops) {
+  constexpr int kMostHops = 255;
+  if (hops > kMostHops)
+    throw ValueError(fmt::format("has a route of {} hops; the limit is {}", hops, kMostHops));
 }
 
 void check_route_table_size(const Topology& topology) {

@@ -53,6 +53,25 @@ def gzipped_zeros(mebibytes):
     return lambda path: path.write_bytes(gzip.compress(bytes(MIB)) * mebibytes)
 
 
+def one_gzipped_member(path):
+    with gzip.open(path, "wb", compresslevel=1) as file:
+        for _ in range(600):
+            file.write(bytes(MIB))
+
+
+def chakra_ranks(path):
+    for rank in range(11):
+        path.with_name(f"input.{rank}.et.gz").write_bytes(gzip.compress(bytes(9_500_000)))
+
+
+def chain_of_switches(count):
+    """Each has a host."""
+    links = [(host, count + host) for host in range(count)]
+    links += [(switch, switch + 1) for switch in range(count, 2 * count - 1)]
+    lines = [f"{2 * count} {count} {len(links)}", " ".join(map(str, range(count, 2 * count)))]
+    return text("\n".join(lines + [f"{one} {other} 1Gbps 1us 0" for one, other in links]))
+
+
 def many_layers(path):
     path.write_text("extends: [" + ", ".join(["roce-100g"] * 256) + "]")
 
@@ -84,6 +103,12 @@ CASES = {
             )
         ),
     ),
+    "ports": (
+        fabric("kind: leaf_spine, leaves: 2, hosts_per_leaf: 32000, spines: 2"),
+        "32002 ports; the limit is 32000",
+    ),
+    "hops": (fabric(LINK_FILE + "hpcc"), "256 hops; the limit is 255", chain_of_switches(255)),
+    "routing table": (fabric(LINK_FILE + "hpcc"), "limit is 250000000", chain_of_switches(16_000)),
     "drawn flows": (
         work("kind: poisson, load: 0.9, sizes: 1KB, duration: 10s"),
         "limit is 20000000",
@@ -131,6 +156,16 @@ CASES = {
         "limit of 512MiB",
         gzipped_zeros(2000),
     ),
+    "announced size": (
+        work("kind: trace, format: chakra, path: input"),
+        "limit of 512MiB",
+        one_gzipped_member,
+    ),
+    "chakra nodes of all ranks": (
+        work("kind: trace, format: chakra, path: input", WIDE),
+        "more nodes than the limit of 100000000",
+        chakra_ranks,
+    ),
     "flaps": (
         SMALL + "faults: [{kind: link_flap, link: all, down: 1ns, up: 1ns, until: 1s}]",
         "limit of 10000000",
@@ -157,6 +192,10 @@ CASES = {
     ),
     "sweep repeats": (
         SMALL + f"sweep: {{grid: {{$a: {MILLION}}}, repeats: 2}}",
+        "limit of 1000000",
+    ),
+    "sweep repeats after a filter": (
+        SMALL + "sweep: {grid: {$a: {from: 1, to: 2000, step: 1}}, filter: $a > 1, repeats: 1000}",
         "limit of 1000000",
     ),
     "sweep path": (SMALL + f"sweep: {{cases: [{{{'a.' * 64}a: 1}}]}}", "limit of 64"),

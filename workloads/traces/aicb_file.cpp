@@ -117,6 +117,13 @@ AicbFile read_aicb_file(const Settings& settings) {
   if (lines.size() < 2) {
     throw InputError(file.at(0), "an AICB file starts with a policy line and a count of rows");
   }
+  // What is above the policy line is a title.
+  const auto policy = std::ranges::adjacent_find(lines, [](const auto& line, const auto& next) {
+    const std::string text = lower_case(line.text);
+    return (text.starts_with("hybrid") || text.starts_with("micro")) &&
+           next.text.find_first_not_of("0123456789") == std::string_view::npos;
+  });
+  if (policy != lines.end()) lines.erase(lines.begin(), policy);
   const Location top = file.at(lines[0].number);
   AicbFile result{top, file.reading(top.line, [&] {
                     return read_header(std::string(lines[0].text), top, settings);

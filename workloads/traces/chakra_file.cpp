@@ -1,11 +1,13 @@
 // Field numbers are those of et_def.proto in MLCommons Chakra.
 #include "workloads/traces/chakra_file.hpp"
 
+#include <endian.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 #include <protozero/pbf_reader.hpp>
 #include <span>
@@ -27,10 +29,22 @@ constexpr auto kFixed64 = protozero::pbf_wire_type::fixed64;
 constexpr std::uintmax_t kMostInflatedBytes = 512U << 20U;
 constexpr std::uint32_t kMostNodes = 10'000'000;
 
-// Inflating takes seconds, so a file that is on course for twice the limit is given up early.
-bool is_too_much(std::uintmax_t inflated, std::uintmax_t read, std::uintmax_t size) {
+// A gzip file ends with its last member's size, modulo 2^32 (RFC 1952).
+std::uint32_t size_in_trailer(const std::string& path) {
+  std::uint32_t size = 0;
+  std::ifstream file(path, std::ios::binary);
+  file.seekg(-4, std::ios::end).read(reinterpret_cast<char*>(&size), sizeof size);
+  return le32toh(size);
+}
+
+// Inflating takes seconds, so a file is given up early if it is on course for twice the limit, or
+// for the limit itself where its trailer agrees. That alone could be of a file that was cut short.
+bool is_too_much(std::uintmax_t inflated, std::uintmax_t read, std::uintmax_t size,
+                 std::uint32_t announced) {
+  const std::uintmax_t allowed =
+      announced > kMostInflatedBytes ? kMostInflatedBytes : 2 * kMostInflatedBytes;
   return inflated > kMostInflatedBytes ||
-         (inflated > kMostInflatedBytes / 16 && inflated * size > 2 * kMostInflatedBytes * read);
+         (inflated > kMostInflatedBytes / 16 && inflated * size > allowed * read);
 }
 
 // zlib passes a file that is not gzipped through as it is.
@@ -48,11 +62,12 @@ std::string content_of(const std::string& path) {
   // To grow by doubling would take half as much again. Pages that stay untouched cost nothing.
   constexpr std::uintmax_t kBestDeflateRatio = 1032;
   const bool is_gzipped = gzdirect(file.get()) == 0;
+  const std::uint32_t announced = is_gzipped ? size_in_trailer(path) : 0;
   std::string content;
   content.reserve(is_gzipped ? std::min(size * kBestDeflateRatio, kMostInflatedBytes) : size);
   std::array<char, 1U << 16U> block{};
   for (int count = 0; (count = gzread(file.get(), block.data(), block.size())) > 0;) {
-    if (is_gzipped && is_too_much(content.size() + count, gzoffset(file.get()), size)) {
+    if (is_gzipped && is_too_much(content.size() + count, gzoffset(file.get()), size, announced)) {
       throw InputError(where, fmt::format("decompresses to more than the limit of {}MiB; if it is "
                                           "sound, decompress it first",
                                           kMostInflatedBytes >> 20U));
@@ -199,16 +214,25 @@ void for_each_node(const std::string& content, const std::string& path, Visit vi
   }
 }
 
-}  // namespace
-
-ChakraFile read_chakra_file(const std::string& path) {
-  const std::string content = content_of(path);
-  // A record of one byte makes a node of two hundred, so they are counted first.
-  for_each_node(content, path, [&](pbf_reader /*node*/, std::uint32_t record) {
-    if (record <= kMostNodes) return;
+std::int64_t count_nodes(const std::string& content, const std::string& path) {
+  std::int64_t nodes = 0;
+  for_each_node(content, path, [&](pbf_reader /*node*/, std::uint32_t /*record*/) {
+    if (++nodes <= kMostNodes) return;
     throw InputError(Location::in(path),
                      fmt::format("has more nodes than the limit of {}", kMostNodes));
   });
+  return nodes;
+}
+
+}  // namespace
+
+std::int64_t count_chakra_nodes(const std::string& path) {
+  return count_nodes(content_of(path), path);
+}
+
+ChakraFile read_chakra_file(const std::string& path) {
+  const std::string content = content_of(path);
+  count_nodes(content, path);  // since a record of one byte makes a node of two hundred
   ChakraFile file;
   for_each_node(content, path,
                 [&](pbf_reader node, std::uint32_t record) { read_node(node, record, file); });

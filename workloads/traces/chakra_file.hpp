@@ -43,5 +43,7 @@ struct ChakraFile {
 
 // The file may be gzipped. Throws an InputError with the record that cannot be read.
 ChakraFile read_chakra_file(const std::string& path);
+// The same, but it keeps none of them.
+std::int64_t count_chakra_nodes(const std::string& path);
 
 }  // namespace netweave

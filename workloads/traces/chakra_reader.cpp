@@ -92,6 +92,7 @@ class ChakraReader {
         counts_shards_(gathers_count_shards(settings, true)) {}
 
   void read() {
+    if (!is_replay()) check_node_count();
     read_files();
     job_.add_roles(hosts_);
     try {
@@ -118,14 +119,21 @@ class ChakraReader {
     return sources_[program].origin_of(id, job_.names[job_.programs[program].tasks[id].name]);
   }
 
+  // Before any takes memory.
+  void check_node_count() const {
+    std::int64_t nodes = 0;
+    for (const auto& [rank, path] : files_) {
+      if ((nodes += count_chakra_nodes(path)) > kMostTraceNodes)
+        settings_.fail("path", fmt::format("has more nodes than the limit of {}", kMostTraceNodes));
+    }
+  }
+
   void read_files() {
     TaskNames names(job_);
     for (const auto& [rank, path] : files_) {
       settings_.add_input(path);
       totals_.add("files");
       ChakraFile file = read_chakra_file(path);
-      if (totals_.at("nodes") + std::ssize(file.nodes) > kMostTraceNodes)
-        settings_.fail("path", fmt::format("has more nodes than the limit of {}", kMostTraceNodes));
       for (const std::string& values : file.metadata) groups_.add_metadata(values);
       sources_.push_back(chakra_program(std::move(file), path,
                                         settings_.text("control_edges") == "wait", names, totals_));

@@ -71,7 +71,8 @@ class GoalReader {
     for (const TextFile::Line& line : file_.lines()) {
       line_ = line.number;
       const std::string code = spaced_code(line.text, is_in_comment);
-      file_.reading(line_, [&] { read_line(split_words(code)); });
+      const std::vector<std::string_view> words = split_words(code);
+      if (!is_title(words)) file_.reading(line_, [&] { read_line(words); });
     }
     const auto fail = [&](const std::string& cause) { throw InputError(file_.at(line_), cause); };
     if (is_in_comment) fail("the file ends within a /* comment");
@@ -129,6 +130,12 @@ class GoalReader {
   [[nodiscard]] TaskOrigin origin_of(Rank rank, TaskId id) const {
     const std::string& label = job_.names[job_.programs[rank].tasks[id].name];
     return {file_.at(lines_[rank][id]), label.empty() ? "an operation" : label};
+  }
+
+  [[nodiscard]] bool is_title(Words words) const {
+    if (!has_block_.empty() || words.empty()) return false;
+    const std::string first = lower_case(words.front());
+    return !first.starts_with("num_ranks") && first != "rank";
   }
 
   // Braces end a statement too.
