@@ -167,12 +167,12 @@ class GoalReader {
           {names_.number_of(words[0]), names_.number_of(words[2]), second == "irequires", line_});
     } else if (second == ":") {
       const std::uint32_t name = names_.number_of(words[0]);
-      const auto [entry, is_new] =
-          labels_.emplace(name, static_cast<TaskId>(lines_[*rank_].size()));
-      if (!is_new) {
+      labels_.resize(job_.names.size(), kNoId);
+      if (labels_[name] != kNoId) {
         throw ValueError(fmt::format("the label {} is already used on line {}", words[0],
-                                     lines_[*rank_][entry->second]));
+                                     lines_[*rank_][labels_[name]]));
       }
+      labels_[name] = static_cast<TaskId>(lines_[*rank_].size());
       read_operation(words.subspan(2), name);
     } else {
       read_operation(words, 0);
@@ -252,16 +252,17 @@ class GoalReader {
   void end_block() {
     const Rank rank = *std::exchange(rank_, std::nullopt);
     Program& program = job_.programs[rank];
+    labels_.resize(job_.names.size(), kNoId);
     for (const Dependency& dependency : std::exchange(dependencies_, {})) {
       const auto task_of = [&](std::uint32_t name) {
-        if (const auto found = labels_.find(name); found != labels_.end()) return found->second;
+        if (labels_[name] != kNoId) return labels_[name];
         throw InputError(file_.at(dependency.line),
                          fmt::format("rank {} has no label {}", rank, job_.names[name]));
       };
       program.edges.push_back(
           {task_of(dependency.earlier), task_of(dependency.later), dependency.is_on_start});
     }
-    labels_ = decltype(labels_)();
+    for (const Task& task : program.tasks) labels_[task.name] = kNoId;
     std::vector<int> lines;
     std::vector<GoalSite> sites;
     for (const TaskId old :
@@ -290,7 +291,7 @@ class GoalReader {
   // Of the block that is being read.
   std::optional<Rank> rank_;
   bool is_open_ = false;
-  std::unordered_map<std::uint32_t, TaskId> labels_;
+  std::vector<TaskId> labels_;  // by name, in this block
   std::vector<Dependency> dependencies_;
 };
 

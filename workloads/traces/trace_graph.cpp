@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <queue>
+#include <utility>
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
@@ -173,9 +174,26 @@ void check_messages(const Job& job, const std::function<TaskOrigin(Rank, TaskId)
 }
 
 std::uint32_t TaskNames::number_of(std::string_view name) {
-  const auto [entry, is_new] = numbers_.try_emplace(std::string(name));
-  if (is_new) entry->second = job_.add_name(name);
-  return entry->second;
+  if (2 * count_ >= slots_.size()) grow();
+  const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>()(name));
+  for (std::size_t index = hash;; ++index) {
+    Slot& slot = slots_[index & (slots_.size() - 1)];
+    if (slot.number == kNoId) {
+      slot = {hash, job_.add_name(name)};
+      ++count_;
+    }
+    if (slot.hash == hash && job_.names[slot.number] == name) return slot.number;
+  }
+}
+
+void TaskNames::grow() {
+  for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+    if (slot.number == kNoId) continue;
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t index = slot.hash & mask;
+    while (slots_[index].number != kNoId) index = (index + 1) & mask;
+    slots_[index] = slot;
+  }
 }
 
 void TraceTotals::add(std::string_view name, std::int64_t amount) {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "core/settings.hpp"
@@ -33,8 +32,17 @@ class TaskNames {
   std::uint32_t number_of(std::string_view name);
 
  private:
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::uint32_t number = kNoId;
+  };
+
+  void grow();
+
   Job& job_;
-  std::unordered_map<std::string, std::uint32_t> numbers_;
+  // Open addressing: with a million names, a map of nodes spends its time on cache misses.
+  std::vector<Slot> slots_ = std::vector<Slot>(64);
+  std::size_t count_ = 0;
 };
 
 // Counts and sums over a trace, which `check` prints.
