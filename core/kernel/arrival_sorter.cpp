@@ -28,8 +28,12 @@ void ArrivalSorter::begin(Time start, Time end) {
   count_ = 0;
 }
 
+void ArrivalSorter::check_count(std::size_t count) {
+  if (count >> kIndexBits != 0) throw std::length_error("too many arrivals at one node at once");
+}
+
 void ArrivalSorter::grow(std::size_t needed) {
-  if (needed >> kIndexBits != 0) throw std::length_error("too many arrivals at one node at once");
+  check_count(needed);
   const std::size_t size = std::bit_ceil(needed);
   keys_.resize(size);
   distributed_.resize(size);

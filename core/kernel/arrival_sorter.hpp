@@ -20,16 +20,23 @@ class ArrivalSorter {
   }
   // Fastest when the latest comes first. The arrival must stay where it is.
   void add(Arrival& arrival) {
-    const auto offset = static_cast<std::uint64_t>(arrival.time - start_);
-    keys_[count_] =
-        (offset << kTimeShift) | (std::uint64_t{arrival.tie_rank()} << kIndexBits) | count_;
+    keys_[count_] = key_of(arrival, count_);
     arrivals_[count_++] = &arrival;
   }
   // Keys for at(), the latest first.
   std::span<const std::uint64_t> sort();
-  [[nodiscard]] Arrival& at(std::uint64_t key) const {
-    return *arrivals_[key & ((1U << kIndexBits) - 1)];
+  [[nodiscard]] Arrival& at(std::uint64_t key) const { return *arrivals_[index_of(key)]; }
+
+  // Keys ascend with time and tie rank, and also carry an index below the limit of check_count().
+  [[nodiscard]] std::uint64_t key_of(const Arrival& arrival, std::size_t index) const {
+    const auto offset = static_cast<std::uint64_t>(arrival.time - start_);
+    return (offset << kTimeShift) | (std::uint64_t{arrival.tie_rank()} << kIndexBits) | index;
   }
+  [[nodiscard]] Time time_of(std::uint64_t key) const {
+    return start_ + static_cast<Time>(key >> kTimeShift);
+  }
+  static std::size_t index_of(std::uint64_t key) { return key & ((1U << kIndexBits) - 1); }
+  static void check_count(std::size_t count);
 
  private:
   static constexpr unsigned kIndexBits = 24;

@@ -15,9 +15,7 @@ constexpr std::int64_t kBatches = 64;
 constexpr int kSpinsForWork = 100;
 
 struct Later {
-  bool operator()(const Arrival& one, const Arrival& other) const {
-    return one.time != other.time ? one.time > other.time : one.tie_rank() > other.tie_rank();
-  }
+  bool operator()(const Arrival& one, const Arrival& other) const { return one.time > other.time; }
 };
 
 void hold(Process& process, const Arrival& arrival) {
@@ -233,18 +231,20 @@ void Worker::take_mail(const Process& process, Take take) {
   }
 }
 
+inline void Worker::defer(Process& process, const Arrival& arrival) {
+  if (arrival.time < end_ + (2 * world_.window)) {
+    mail(process.id, arrival.time) = arrival;
+  } else {
+    hold(process, arrival);
+  }
+}
+
 std::span<const std::uint64_t> Worker::sort_arrivals(Process& process) {
   sorter_.begin(start_, end_);
   take_mail(process, [&](std::span<Arrival> arrivals) {
     sorter_.reserve(arrivals.size());
     for (Arrival& arrival : arrivals) {
-      if (arrival.time < end_) {
-        sorter_.add(arrival);
-      } else if (arrival.time < end_ + (2 * world_.window)) {
-        mail(process.id, arrival.time) = arrival;
-      } else {
-        hold(process, arrival);
-      }
+      arrival.time < end_ ? sorter_.add(arrival) : defer(process, arrival);
     }
   });
   released_.clear();
@@ -278,26 +278,25 @@ void Worker::run_single(Process& process) {
   events_ += events + std::ssize(keys);
 }
 
-// What the nodes post to each other within the window goes through the heap of held arrivals.
 void Worker::run_group(Process& process) {
   std::span<const std::uint64_t> keys = sort_arrivals(process);
   for (;; ++events_) {
-    Arrival* sorted = keys.empty() ? nullptr : &sorter_.at(keys.back());
-    const bool is_held_first =
-        !process.held.empty() && (sorted == nullptr || Later{}(*sorted, process.held.front()));
-    const Time next =
-        is_held_first ? next_held(process) : (sorted == nullptr ? kForever : sorted->time);
+    const bool is_local = !within_.empty() && (keys.empty() || within_.first_key() < keys.back());
+    Time next = kForever;
+    if (is_local || !keys.empty())
+      next = sorter_.time_of(is_local ? within_.first_key() : keys.back());
     if (std::min(process.timers.next_time(), next) >= end_) return;
     if (process.timers.next_time() <= next) {
       const Timer timer = process.timers.pop();
       world_.nodes[timer.node]->on_timer(timer.time, timer.kind, timer.index);
     } else {
-      Arrival arrival = is_held_first ? release(process) : sorter_.at(keys.back());
-      if (!is_held_first) keys = keys.first(keys.size() - 1);
+      Arrival& arrival = is_local ? within_.pop() : sorter_.at(keys.back());
+      if (!is_local) keys = keys.first(keys.size() - 1);
       last_arrival_ = std::max(last_arrival_, next);
       world_.nodes[arrival.node]->on_arrival(arrival);
     }
-    for (const Arrival& arrival : local_) hold(process, arrival);
+    for (const Arrival& arrival : local_)
+      arrival.time < end_ ? within_.push(arrival, sorter_) : defer(process, arrival);
     local_.clear();
   }
 }

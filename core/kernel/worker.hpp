@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/kernel/arrival_sorter.hpp"
+#include "core/kernel/arrival_heap.hpp"
 #include "core/kernel/bell.hpp"
 #include "core/kernel/block_pool.hpp"
 #include "core/kernel/timer_queue.hpp"
@@ -26,7 +26,7 @@ struct alignas(64) Process {
   ProcessId id = 0;
   bool is_listed = false;  // for the coming window
   Time wake = kForever;    // its live entry among the worker's sleepers
-  // A heap of arrivals that are beyond the next window or that come from its own nodes.
+  // A heap of arrivals that are well beyond the next window.
   std::vector<Arrival> held;
   Time last_window = kNever;  // the start of the last that it ran in
   Worker* home = nullptr;     // which finds out when it is due
@@ -130,6 +130,7 @@ class alignas(64) Worker {
   void prefetch_more();
   template <class Take>
   void take_mail(const Process& process, Take take);
+  void defer(Process& process, const Arrival& arrival);
   std::span<const std::uint64_t> sort_arrivals(Process& process);
   void run_single(Process& process);
   void run_group(Process& process);
@@ -149,8 +150,9 @@ class alignas(64) Worker {
   ArrivalSorter sorter_;
   std::vector<BlockPool::Handle> spent_chunks_;
   std::vector<const Chunk*>
-      ahead_;  // of the next process's mail, the last prefetched from each sender
-  std::vector<Arrival> local_;
+      ahead_;                   // of the next process's mail, the last prefetched from each sender
+  std::vector<Arrival> local_;  // of the current event, for its own process
+  ArrivalHeap within_;
   std::vector<Arrival> released_;
   std::vector<Process*> listed_;
   std::vector<std::pair<Time, ProcessId>> sleepers_;  // a heap, with stale entries
