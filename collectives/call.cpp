@@ -7,7 +7,8 @@
 namespace netweave {
 
 std::string_view name_of(Operation op) {
-  return split_words(kOperationNames).at(static_cast<std::size_t>(op));
+  static const std::vector<std::string_view> kNames = split_words(kOperationNames);
+  return kNames.at(static_cast<std::size_t>(op));
 }
 
 Operation operation_named(std::string_view name) {

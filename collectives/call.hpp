@@ -35,6 +35,11 @@ std::string_view name_of(Operation op);
 // `name` is one of kOperationNames.
 Operation operation_named(std::string_view name);
 
+constexpr bool has_root(Operation op) {
+  using enum Operation;
+  return op == broadcast || op == reduce || op == gather || op == scatter || op == send;
+}
+
 // What each rank of an all_to_all_v sends to each. Threads share it.
 class PairSizes {
  public:

@@ -18,8 +18,7 @@ Partition partition(const FabricPlan& plan) {
 
   boost::disjoint_sets_with_storage<> groups(nodes.size());
   for (const Link& link : topology.links()) {
-    const std::uint32_t server = nodes[link.src].server;
-    if (transit(link) < kShortestLookahead || (server != kNoId && server == nodes[link.dst].server))
+    if (transit(link) < kShortestLookahead || topology.is_in_server(link))
       groups.union_set(link.src, link.dst);
   }
 

@@ -90,6 +90,10 @@ class Topology {
   }
   [[nodiscard]] LinkId link_id(NodeId node, PortId port) const { return first_link_[node] + port; }
 
+  [[nodiscard]] bool is_in_server(const Link& link) const {
+    return nodes_[link.src].server != kNoId && nodes_[link.src].server == nodes_[link.dst].server;
+  }
+
   // Hosts do not forward, so only a direct cable or a run of switches joins two of them.
   [[nodiscard]] bool connects(HostId one, HostId other) const;
 

@@ -2,16 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace netweave {
-namespace {
-
-bool has_root(Operation op) {
-  using enum Operation;
-  return op == broadcast || op == reduce || op == gather || op == scatter || op == send;
-}
-
-}  // namespace
 
 // Leads are shares of the call's own time; a longer one changes nothing more.
 std::shared_ptr<Pace> CallMemory::pace_for(std::span<const Time> begun) {
@@ -84,11 +77,20 @@ void CallMemory::learn_waits(std::span<const Time> begun, std::span<const Time> 
   }
 }
 
-void CallMemory::learn_pace(Pace& pace, const Measurement& measurement,
+void CallMemory::learn_pace(Pace& pace, const Measurement& measurement, bool is_news,
                             const Confidence& confidence) {
+  constexpr std::int64_t kMostExcuses = 1 << 20;
+  if (calls_owed_ > 0 && !is_news && excuses_ == 0)
+    excuses_ = std::exchange(next_excuses_, std::min(2 * next_excuses_, kMostExcuses));
   pace.learn(measurement, confidence);
   is_settled_ = pace.is_settled();
   calls_owed_ = std::max<std::int64_t>(0, calls_owed_ - 1);
+}
+
+bool CallMemory::excuse() {
+  if (excuses_ == 0) return false;
+  --excuses_;
+  return true;
 }
 
 void CallMemory::shun(bool was_replayed) {
@@ -100,6 +102,8 @@ void CallMemory::forget() {
   is_traffic_whole_ = false;
   footprint_.reset();
   starts_.clear();
+  excuses_ = 0;
+  next_excuses_ = 1;
   is_settled_ = false;
 }
 

@@ -35,10 +35,15 @@ class CallMemory {
   void learn_links(const GroupTraffic& traffic, Bytes sent, bool overlaps,
                    const Topology& topology);
   void learn_waits(std::span<const Time> begun, std::span<const Time> ended);
-  void learn_pace(Pace& pace, const Measurement& measurement, const Confidence& confidence);
+  // `is_news` says that the pace could not have replayed it.
+  void learn_pace(Pace& pace, const Measurement& measurement, bool is_news,
+                  const Confidence& confidence);
 
   // Its next call is to be measured.
   void doubt() { calls_owed_ = std::max<std::int64_t>(calls_owed_, 1); }
+  // Whether a brief overlap may go unmeasured. Each time that a doubt finds nothing new, because
+  // the overlap is not in every call, twice as many may.
+  bool excuse();
   // Traffic that is no collective has met it. Each time that this ends a replay, it takes twice as
   // many undisturbed calls to trust it again.
   void shun(bool was_replayed);
@@ -66,6 +71,8 @@ class CallMemory {
   bool is_settled_ = false;
   std::int64_t calls_owed_ = 0;
   std::int64_t wariness_ = 2;
+  std::int64_t excuses_ = 0;
+  std::int64_t next_excuses_ = 1;
 };
 
 }  // namespace netweave

@@ -14,9 +14,7 @@ FaultCalendar::FaultCalendar(const World& world)
   for (const LinkFault& fault : world.faults.links) {
     add(changes_, fault.period);
     const Link& link = topology.links()[fault.link];
-    const std::uint32_t server = topology.nodes()[link.src].server;
-    if (server != kNoId && server == topology.nodes()[link.dst].server)
-      add(changes_in_servers_, fault.period);
+    if (topology.is_in_server(link)) add(changes_in_servers_, fault.period);
   }
   for (const ReceiverFault& fault : world.faults.receivers) add(changes_, fault.period);
   std::ranges::sort(changes_, std::greater{});

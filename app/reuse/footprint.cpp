@@ -20,11 +20,10 @@ Footprint::Footprint(const GroupTraffic& traffic, Bytes sent, Time overhead,
     const Link& link = topology.links()[id];
     const auto scaled = static_cast<Bytes>(Wide{use.bytes} * sent / traffic.sent);
     const Time busy = time_for(scaled, link.spec.rate);
-    const std::uint32_t server = topology.nodes()[link.src].server;
     bytes.emplace_back(id, scaled);
     shares.push_back({id, use.has_data ? std::max<Time>(1, busy) : 0});
     least_time = std::max(least_time, busy + overhead);
-    is_in_server &= server != kNoId && server == topology.nodes()[link.dst].server;
+    is_in_server &= topology.is_in_server(link);
   }
   for (Share& share : shares)
     share.load = static_cast<Time>(((Wide{share.load} * kFullLoad) + least_time - 1) / least_time);

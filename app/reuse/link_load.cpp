@@ -50,6 +50,17 @@ std::vector<std::uint32_t> LinkLoad::take_affected() {
   return std::exchange(affected_, {});
 }
 
+std::vector<std::uint32_t> LinkLoad::neighbours(std::uint32_t group,
+                                                const Footprint& footprint) const {
+  std::vector<std::uint32_t> groups;
+  for (const Footprint::Share& share : footprint.shares) {
+    for (const User& user : links_[share.link].users) {
+      if (user.group != group && user.job_bit != 0) groups.push_back(user.group);
+    }
+  }
+  return groups;
+}
+
 Conditions LinkLoad::conditions(std::uint32_t group, const Footprint& footprint) const {
   std::int64_t highest = 0;
   std::uint64_t jobs = 0;

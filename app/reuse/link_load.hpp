@@ -32,6 +32,9 @@ class LinkLoad {
   [[nodiscard]] bool has_data(LinkId link) const { return links_[link].load > 0; }
   // Of a call that has been added.
   [[nodiscard]] Conditions conditions(std::uint32_t group, const Footprint& footprint) const;
+  // Those with data on its links; a group may come more than once.
+  [[nodiscard]] std::vector<std::uint32_t> neighbours(std::uint32_t group,
+                                                      const Footprint& footprint) const;
   // The groups whose links have gained or lost a user since the last call, ascending.
   std::vector<std::uint32_t> take_affected();
 

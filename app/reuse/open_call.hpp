@@ -35,6 +35,13 @@ struct OpenCall {
     return since + static_cast<Time>(std::ceil(std::max(0.0, target - progress) / rate));
   }
 
+  [[nodiscard]] Time time_covered() const { return pace->time_covered(exposure, conditions); }
+  [[nodiscard]] bool is_past_going_back(Time now) const {
+    // To start again takes a few round trips, which would be most of what is left of a shorter one.
+    constexpr Time kLeastTimeLeft = 20 * kMicrosecond;
+    return mode == Mode::replay && (ranks_ended > 0 || time_of(1) - now < kLeastTimeLeft);
+  }
+
   CallMemory* memory;
   std::size_t index;
   Mode mode = Mode::gathering;
@@ -62,6 +69,7 @@ struct OpenCall {
   bool is_typical = true;        // nothing has happened that its conditions do not show
   bool lacks_neighbour = false;  // which sends no packets, though this call does
   Time in_doubt = 0;             // so long, or beyond its evidence
+  bool has_ridden_out = false;
 };
 
 // A communicator's calls. Only the first can have been begun by all ranks.

@@ -182,7 +182,7 @@ void Reuse::meet_deadline(GroupId group) {
   release_ranks(group);
   if (call.ranks_ended == call.ended.size()) {
     if (std::ranges::max(call.ended) <= now_) close(group);
-  } else if (call.pace->time_covered(call.exposure, call.conditions) <= 0 && !call.needs_packets) {
+  } else if (call.time_covered() <= 0 && !call.needs_packets && !ride_out(group)) {
     call.needs_packets = true;
     call.memory->doubt();
     in_packets_.insert(group);
@@ -208,8 +208,7 @@ void Reuse::plan_next(GroupId group) {
       due = std::min(due, std::ranges::max(call.ended));
     } else {
       due = std::min(due, call.time_of(call.pace->endings()[call.endings_passed].progress));
-      if (!call.needs_packets)
-        due = std::min(due, call.since + call.pace->time_covered(call.exposure, call.conditions));
+      if (!call.needs_packets) due = std::min(due, call.since + call.time_covered());
     }
   }
   due = std::max(due, now_);

@@ -58,6 +58,7 @@ class Reuse {
   void set_mode(OpenCall& call, OpenCall::Mode mode);
   void start_held_ranks(GroupId group, OpenCall& call);
   void drop_back(GroupId group);
+  bool ride_out(GroupId group);
   void coast(GroupId group);
   void release_ranks(GroupId group);
   void count_skipped(GroupId group, std::span<const Payload> payloads, double share = 1);

@@ -13,8 +13,6 @@ using Mode = OpenCall::Mode;
 constexpr double kEndsTogether = 0.02;
 // A call that spent more than this share beside a neighbour without packets measures nothing.
 constexpr double kMostDoubt = 0.03;
-// To start again takes a few round trips, which would be most of what is left of a shorter call.
-constexpr Time kLeastTimeToDropBack = 20 * kMicrosecond;
 
 }  // namespace
 
@@ -95,7 +93,7 @@ void Reuse::drop_back(GroupId group) {
   OpenCall& call = active(group);
   if (call.mode == Mode::replay) {
     advance(group, now_);
-    if (call.ranks_ended > 0 || call.time_of(1) - now_ < kLeastTimeToDropBack) return;
+    if (call.is_past_going_back(now_)) return;
     call.is_whole = false;
   } else if (call.mode != Mode::undecided) {
     return;
@@ -103,6 +101,28 @@ void Reuse::drop_back(GroupId group) {
   start_held_ranks(group, call);
   set_mode(call, Mode::packets);
   in_packets_.insert(group);
+}
+
+// Where a call meets conditions beyond its evidence only until an end that is too near for going
+// back, packets would not show them either.
+bool Reuse::ride_out(GroupId group) {
+  OpenCall& call = active(group);
+  if (!call.has_pace() || call.has_packets || call.needs_packets || call.has_ridden_out)
+    return false;
+  Time until = now_;
+  if (call.is_past_going_back(now_)) {
+    until = call.time_of(1);
+  } else {
+    for (const GroupId other : load_.neighbours(group, *call.footprint)) {
+      if (!active(other).is_past_going_back(now_)) return false;
+      until = std::max(until, active(other).time_of(1));
+    }
+  }
+  if (until <= now_ || !call.memory->excuse()) return false;
+  call.has_ridden_out = true;
+  call.in_doubt += until - now_;
+  call.exposure[call.conditions] -= until - now_ + kReviewDelay;
+  return true;
 }
 
 void Reuse::coast(GroupId group) {
@@ -165,7 +185,8 @@ void Reuse::learn(GroupId group) {
     return;
   }
   call.measurement.ends = call.ended;
-  memory.learn_pace(*call.pace, call.measurement, confidence_);
+  const bool is_news = !call.has_pace() || call.time_covered() <= 0;
+  memory.learn_pace(*call.pace, call.measurement, is_news, confidence_);
 }
 
 void Reuse::close(GroupId group) {

@@ -23,7 +23,7 @@ void Reuse::update_conditions() {
     call.exposure.try_emplace(conditions);
     changed_.push_back(group);
     if (call.has_pace()) call.rate = call.pace->rate(conditions);
-    if (is_new && !call.pace->has_met(conditions)) {
+    if (is_new && !call.pace->has_met(conditions) && !ride_out(group)) {
       call.needs_packets = true;
       in_packets_.insert(group);
     }
@@ -65,7 +65,7 @@ void Reuse::choose_modes(std::span<const GroupId> linked) {
     OpenCall& call = active(group);
     if (call.mode != Mode::undecided) advance(group, now_);
     if (call.mode == Mode::packets && !call.needs_packets)
-      call.needs_packets = call.pace->time_covered(call.exposure, call.conditions) <= 0;
+      call.needs_packets = call.time_covered() <= 0;
     // One that is past going back has no use for its neighbours' packets.
     const bool can_use_them =
         call.mode != Mode::coasting && (call.mode != Mode::replay || call.ranks_ended == 0);

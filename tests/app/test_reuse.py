@@ -84,6 +84,17 @@ def test_a_tenth_of_the_packets_give_the_same_steps(netweave, scenario):
     assert reused["reuse"]["skipped_share"] == pytest.approx(1 - simulated, abs=0.05)
 
 
+def test_brief_overlaps_do_not_keep_bringing_packets_back(netweave):
+    # With jitter, some all-gathers begin in the last microseconds of a context exchange.
+    job = training(model={"kind": "llama3_70b", "layers": 4, "vocabulary": 0}, jitter=0.006)
+    job |= {"parallelism": {"tensor": 4, "tensor_overlap": True, "context": 2}}
+    job |= {"batch": 50, "sequence": 4096, "iterations": 1}
+    scenario = servers(job) | {"topology": {"servers": 1}}
+    exact, reused = netweave.run(scenario), netweave.run(scenario, ON)
+    assert_close(exact, reused)
+    assert 20 * reused["packets"]["data_hops"] < exact["packets"]["data_hops"]
+
+
 def test_the_result_file_adds_up_and_says_what_was_replayed(netweave):
     netweave.run(two_jobs(), "-o", "result.h5")
     (exact_bytes,) = table(netweave, "links", "tx_bytes")

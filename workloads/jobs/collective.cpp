@@ -63,11 +63,9 @@ Call read_call(const Settings& settings, Job& job) {
     return settings.has(key);
   };
   const bool has_size = call.op != barrier && call.op != all_to_all_v;
-  const bool has_root = call.op == broadcast || call.op == reduce || call.op == gather ||
-                        call.op == scatter || call.op == send;
   if (belongs("size", call.op != all_to_all_v, has_size)) call.size = settings.size("size");
   if (call.op == barrier && call.size > 0) settings.fail("size", "a barrier carries no data");
-  if (belongs("root", has_root, false))
+  if (belongs("root", has_root(call.op), false))
     call.root = rank_in(settings, "root", settings.integer("root"), job);
   if (belongs("sizes", call.op == all_to_all_v, call.op == all_to_all_v)) {
     const auto sizes = std::make_shared<SizeMatrix>(settings, job.roles.size());
