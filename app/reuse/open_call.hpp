@@ -22,6 +22,9 @@ struct OpenCall {
     coasting,
   };
 
+  // To start again takes a few round trips, which would be most of what is left of a shorter one.
+  static constexpr Time kLeastTimeLeft = 20 * kMicrosecond;
+
   OpenCall(CallMemory& its_memory, std::size_t its_index, Rank ranks)
       : memory(&its_memory), index(its_index), begun(ranks, kNever), ended(ranks, kNever) {}
 
@@ -37,8 +40,6 @@ struct OpenCall {
 
   [[nodiscard]] Time time_covered() const { return pace->time_covered(exposure, conditions); }
   [[nodiscard]] bool is_past_going_back(Time now) const {
-    // To start again takes a few round trips, which would be most of what is left of a shorter one.
-    constexpr Time kLeastTimeLeft = 20 * kMicrosecond;
     return mode == Mode::replay && (ranks_ended > 0 || time_of(1) - now < kLeastTimeLeft);
   }
 

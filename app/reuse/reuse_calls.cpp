@@ -118,7 +118,8 @@ bool Reuse::ride_out(GroupId group) {
       until = std::max(until, active(other).time_of(1));
     }
   }
-  if (until <= now_ || !call.memory->excuse()) return false;
+  if (until <= now_ || until >= now_ + OpenCall::kLeastTimeLeft || !call.memory->excuse())
+    return false;
   call.has_ridden_out = true;
   call.in_doubt += until - now_;
   call.exposure[call.conditions] -= until - now_ + kReviewDelay;

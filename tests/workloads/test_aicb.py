@@ -186,8 +186,11 @@ TOP = "HYBRID_TRANSFORMER model_parallel_NPU_group:"
         (f"{TOP} 2 all_gpus: 8\n1\n{ROW}", "needs 8 GPUs, and the topology has 4"),
         (f"HYBRID_TRANSFORMER\n1\n{ROW}", "model_parallel_NPU_group is missing"),
         (f"HYBRID_DLRM\n1\n{ROW}", "trace.txt:1: the policy 'HYBRID_DLRM' is not supported"),
+        (f"Run 7\nDATA\n1\n{ROW}{TOP} 2\n1\n{ROW}", "trace.txt:2: the policy 'DATA'"),
+        (f"Run 7\n{ROW}{TOP} 2\n1\n{ROW}", "trace.txt:2: "),
+        (f"{TOP} 2\n{ROW}{TOP} 2\n1\n{ROW}", "trace.txt:2: "),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_a_faulty_file_is_refused_with_its_line(netweave, text, message):
     assert message in refusal(netweave, on_star(4, text_trace(netweave, "aicb", text)))

@@ -164,6 +164,11 @@ def test_a_faulty_file_is_refused_with_its_line(netweave, ranks, message):
     ("text", "message"),
     [
         ("", "starts with num_ranks"),
+        ("num_rank 1\nrank 0 { calc 1 }", ":1: expected 'num_ranks N', and found 'num_rank'"),
+        *(
+            (f"Run: 7\n{stray}\nnum_ranks 1\nrank 0 {{ calc 1 }}", "trace.txt:2: ")
+            for stray in ("calc 5", "l1: send 8b to 0", "l2 requires l1", "}")
+        ),
         ("num_ranks 2\nrank 0 {\ncalc 1\n}", "num_ranks is 2, but rank 1 has no block"),
         ("num_ranks 1\nrank 0 {\ncalc 1", "ends within the block of rank 0"),
         (

@@ -14,6 +14,20 @@ namespace {
 
 using Words = std::vector<std::string_view>;
 
+bool is_count(std::string_view text) {
+  return text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+// Nothing that could be a policy line, a count or a row is, so none is lost unnoticed.
+bool is_title(std::string_view line) {
+  const std::string text = lower_case(line);
+  const Words words = split_words(text);
+  const bool is_row =
+      words.size() > 1 && (words[1] == "-1" || std::ranges::count(words, "none") > 0);
+  return !is_row && !is_count(text) && !text.starts_with("hybrid_") &&
+         text.find("model_parallel") == std::string::npos;
+}
+
 bool is_micro_policy(std::string_view word) {
   const std::string policy = lower_case(word);
   if (policy == "micro") return true;
@@ -117,11 +131,8 @@ AicbFile read_aicb_file(const Settings& settings) {
   if (lines.size() < 2) {
     throw InputError(file.at(0), "an AICB file starts with a policy line and a count of rows");
   }
-  // What is above the policy line is a title.
   const auto policy = std::ranges::adjacent_find(lines, [](const auto& line, const auto& next) {
-    const std::string text = lower_case(line.text);
-    return (text.starts_with("hybrid") || text.starts_with("micro")) &&
-           next.text.find_first_not_of("0123456789") == std::string_view::npos;
+    return !is_title(line.text) || is_count(next.text);
   });
   if (policy != lines.end()) lines.erase(lines.begin(), policy);
   const Location top = file.at(lines[0].number);

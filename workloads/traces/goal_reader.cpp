@@ -52,6 +52,17 @@ Bytes parse_bytes(std::string_view text) {
   return parse_size(text.substr(0, text.size() - (has_mark ? 1 : 0)));
 }
 
+// No line with a keyword in its place is, so none is lost unnoticed.
+bool is_title(Words words) {
+  const auto is = [&](std::size_t index, std::initializer_list<std::string_view> keywords) {
+    return index < words.size() && std::ranges::count(keywords, lower_case(words[index])) > 0;
+  };
+  const std::size_t verb = is(1, {":"}) ? 2 : 0;
+  return !words.empty() && !lower_case(words[0]).starts_with("num_rank") &&
+         !is(0, {"rank", "{", "}"}) && !is(verb, {"send", "recv", "calc"}) &&
+         !is(1, {"requires", "irequires"});
+}
+
 class GoalReader {
  public:
   GoalReader(const Settings& settings, Job& job)
@@ -72,7 +83,8 @@ class GoalReader {
       line_ = line.number;
       const std::string code = spaced_code(line.text, is_in_comment);
       const std::vector<std::string_view> words = split_words(code);
-      if (!is_title(words)) file_.reading(line_, [&] { read_line(words); });
+      if (has_block_.empty() && is_title(words)) continue;
+      file_.reading(line_, [&] { read_line(words); });
     }
     const auto fail = [&](const std::string& cause) { throw InputError(file_.at(line_), cause); };
     if (is_in_comment) fail("the file ends within a /* comment");
@@ -130,12 +142,6 @@ class GoalReader {
   [[nodiscard]] TaskOrigin origin_of(Rank rank, TaskId id) const {
     const std::string& label = job_.names[job_.programs[rank].tasks[id].name];
     return {file_.at(lines_[rank][id]), label.empty() ? "an operation" : label};
-  }
-
-  [[nodiscard]] bool is_title(Words words) const {
-    if (!has_block_.empty() || words.empty()) return false;
-    const std::string first = lower_case(words.front());
-    return !first.starts_with("num_ranks") && first != "rank";
   }
 
   // Braces end a statement too.
