@@ -25,8 +25,11 @@ Footprint::Footprint(const GroupTraffic& traffic, Bytes sent, Time overhead,
     least_time = std::max(least_time, busy + overhead);
     is_in_server &= topology.is_in_server(link);
   }
-  for (Share& share : shares)
+  constexpr std::int64_t kSteadyLoad = kFullLoad * 7 / 8;
+  for (Share& share : shares) {
     share.load = static_cast<Time>(((Wide{share.load} * kFullLoad) + least_time - 1) / least_time);
+    is_bursty &= share.load < kSteadyLoad;
+  }
 }
 
 }  // namespace netweave

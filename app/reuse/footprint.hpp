@@ -37,6 +37,7 @@ struct Footprint {
   std::vector<Share> shares;
   Time least_time = 1;
   bool is_in_server = true;
+  bool is_bursty = true;  // it leaves even its busiest link idle for an eighth of its time
 };
 
 }  // namespace netweave

@@ -23,7 +23,7 @@ void LinkLoad::add(std::uint32_t group, std::uint32_t job, const Footprint& foot
   is_affected_.resize(std::max<std::size_t>(is_affected_.size(), group + 1));
   for (const auto& [id, load] : footprint.shares) {
     links_[id].load += load;
-    links_[id].users.push_back({group, load > 0 ? std::uint64_t{1} << (job % 64) : 0});
+    links_[id].users.push_back({group, load > 0 ? Conditions::bit_of(job) : 0});
     if (load > 0) mark_users(links_[id]);
   }
 }

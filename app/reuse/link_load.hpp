@@ -13,6 +13,7 @@ struct Conditions {
   int crowding = 0;
   std::uint64_t jobs = 0;  // a bit for each job whose calls it meets
 
+  static std::uint64_t bit_of(std::uint32_t job) { return std::uint64_t{1} << (job % 64); }
   auto operator<=>(const Conditions&) const = default;
 };
 

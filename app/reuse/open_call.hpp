@@ -29,6 +29,7 @@ struct OpenCall {
       : memory(&its_memory), index(its_index), begun(ranks, kNever), ended(ranks, kNever) {}
 
   [[nodiscard]] bool follows_pace() const { return mode == Mode::replay || mode == Mode::coasting; }
+  [[nodiscard]] bool is_undisturbed_replay() const { return follows_pace() && !needs_packets; }
   [[nodiscard]] bool has_pace() const { return pace && pace->is_settled(); }
   [[nodiscard]] double progress_at(Time now) const {
     return std::min(1.0, progress + (rate * static_cast<double>(now - since)));

@@ -142,13 +142,8 @@ void Reuse::hear_alarms() {
     }
   }
   for (const auto& [group, is_foreign] : disturbed) {
-    OpenCall& call = active(group);
-    const bool was_replayed = call.follows_pace() && !call.needs_packets;
-    if (is_foreign) call.memory->shun(was_replayed);
-    intrusions_ += static_cast<int>(is_foreign && was_replayed);
-    call.is_typical = false;
-    call.needs_packets = true;
-    in_packets_.insert(group);
+    intrusions_ += static_cast<int>(is_foreign && active(group).is_undisturbed_replay());
+    disturb(group, is_foreign);
   }
 }
 
@@ -260,6 +255,11 @@ std::vector<std::string> Reuse::warnings(const Results& results) const {
         "reuse: other traffic ran into {} replays and found their queues empty, so short "
         "flows may be too quick",
         intrusions_));
+  }
+  if (has_replayed_beside_other_job_) {
+    all.emplace_back(
+        "reuse: jobs that share links can fall into step or take turns, which replays miss; "
+        "compare a few steps with a run that has reuse off");
   }
   Time in_doubt = 0;
   for (const GroupCalls& calls : groups_) in_doubt = std::max(in_doubt, calls.in_doubt);

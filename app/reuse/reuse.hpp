@@ -57,6 +57,7 @@ class Reuse {
   void advance(GroupId group, Time time);
   void set_mode(OpenCall& call, OpenCall::Mode mode);
   void start_held_ranks(GroupId group, OpenCall& call);
+  void disturb(GroupId group, bool is_foreign);
   void drop_back(GroupId group);
   bool ride_out(GroupId group);
   void coast(GroupId group);
@@ -67,6 +68,7 @@ class Reuse {
 
   // reuse_modes.cpp: which calls run as packets
   void update_conditions();
+  bool meets_other_bursts(GroupId group);
   void choose_modes();
   std::vector<GroupId> linked_to(GroupId first);
   void choose_modes(std::span<const GroupId> linked);
@@ -90,6 +92,7 @@ class Reuse {
   std::int64_t replays_ = 0;      // and coasting calls
   std::int64_t reviews_ = 0;
   std::int64_t intrusions_ = 0;  // of other traffic into a replay
+  bool has_replayed_beside_other_job_ = false;
   // The review in which linked_to() last came by.
   std::vector<std::int64_t> group_visits_;
   std::vector<std::int64_t> link_visits_;

@@ -88,6 +88,14 @@ void Reuse::start_held_ranks(GroupId group, OpenCall& call) {
   call.has_packets = true;
 }
 
+void Reuse::disturb(GroupId group, bool is_foreign) {
+  OpenCall& call = active(group);
+  if (is_foreign) call.memory->shun(call.is_undisturbed_replay());
+  call.is_typical = false;
+  call.needs_packets = true;
+  in_packets_.insert(group);
+}
+
 // Unless it is too late.
 void Reuse::drop_back(GroupId group) {
   OpenCall& call = active(group);
@@ -160,6 +168,8 @@ void Reuse::count_skipped(GroupId group, std::span<const Payload> payloads, doub
                          static_cast<double>(call.memory->recipe().bytes);
   skipped_.add(*call.footprint, skipped);
   ++skipped_.totals.collectives;
+  for (const auto& [met, time] : call.exposure)
+    has_replayed_beside_other_job_ |= (met.jobs & ~Conditions::bit_of(groups_[group].job)) != 0;
   groups_[group].communicator->note_skipped(call.index, skipped);
 }
 

@@ -16,6 +16,7 @@ void Reuse::update_conditions() {
     if (groups_[group].open.empty() || !active(group).footprint) continue;
     OpenCall& call = active(group);
     const Conditions conditions = load_.conditions(group, *call.footprint);
+    if (conditions.crowding > 0 && meets_other_bursts(group)) disturb(group, true);
     const bool is_new = call.exposure.empty();
     if (!is_new && conditions == call.conditions) continue;
     if (!is_new) advance(group, now_);
@@ -28,6 +29,16 @@ void Reuse::update_conditions() {
       in_packets_.insert(group);
     }
   }
+}
+
+// Two jobs' bursts can collide or take turns, and each meeting sets the timing of the next. Mean
+// rates would lose that.
+bool Reuse::meets_other_bursts(GroupId group) {
+  const Footprint& footprint = *active(group).footprint;
+  return footprint.is_bursty &&
+         std::ranges::any_of(load_.neighbours(group, footprint), [&](GroupId other) {
+           return groups_[other].job != groups_[group].job && active(other).footprint->is_bursty;
+         });
 }
 
 void Reuse::choose_modes() {

@@ -95,6 +95,21 @@ def test_brief_overlaps_do_not_keep_bringing_packets_back(netweave):
     assert 20 * reused["packets"]["data_hops"] < exact["packets"]["data_hops"]
 
 
+@pytest.mark.parametrize(("hidden", "tensor", "start"), [(512, 2, "119us"), (1024, 4, "0us")])
+def test_two_jobs_of_short_calls_still_take_turns(netweave, hidden, tensor, start):
+    model = {"layers": 2, "hidden": hidden, "heads": 8, "vocabulary": 0}
+    job = training(model=model, parallelism={"tensor": tensor}, batch=4, sequence=1024)
+    jobs = job | {"hosts": FIRST}, job | {"hosts": SECOND, "start": start}
+    scenario = thin_fabric("roce-400g", *jobs)
+    assert_close(netweave.run(scenario), netweave.run(scenario, ON))
+
+
+def test_replays_beside_another_job_bring_a_warning(netweave):
+    apart = thin_fabric("ib-400g", ring(), ring() | {"hosts": SECOND, "start": "50ms"})
+    for scenario, is_expected in ((two_jobs(), True), (apart, False)):
+        assert ("take turns" in " ".join(netweave.run(scenario, ON)["warnings"])) == is_expected
+
+
 def test_the_result_file_adds_up_and_says_what_was_replayed(netweave):
     netweave.run(two_jobs(), "-o", "result.h5")
     (exact_bytes,) = table(netweave, "links", "tx_bytes")
