@@ -123,7 +123,8 @@ class ChakraReader {
   void check_node_count() const {
     std::int64_t nodes = 0;
     for (const auto& [rank, path] : files_) {
-      if ((nodes += count_chakra_nodes(path)) > kMostTraceNodes)
+      nodes += count_chakra_nodes(path);
+      if (nodes > kMostTraceNodes)
         settings_.fail("path", fmt::format("has more nodes than the limit of {}", kMostTraceNodes));
     }
   }
