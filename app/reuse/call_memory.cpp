@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "app/reuse/host_bytes.hpp"
+
 namespace netweave {
 
 // Leads are shares of the call's own time; a longer one changes nothing more.
@@ -40,8 +42,9 @@ void CallMemory::learn_links(const GroupTraffic& traffic, Bytes sent, bool overl
   if (!is_traffic_whole_) traffic_ = {};
   is_traffic_whole_ = is_whole;
   traffic_.add(traffic);
-  footprint_ =
-      std::make_shared<Footprint>(traffic_, sent, communicator_->options().launch, topology);
+  Footprint footprint(traffic_, sent, communicator_->options().launch, topology);
+  is_traffic_even_ = HostBytes(payloads_, *communicator_).top_up(footprint, topology);
+  footprint_ = std::make_shared<Footprint>(std::move(footprint));
 }
 
 bool CallMemory::needs_all_ranks(Rank rank) const {

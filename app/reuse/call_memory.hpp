@@ -24,7 +24,7 @@ class CallMemory {
 
   // Whether its ranks should wait to hear if it is replayed.
   [[nodiscard]] bool is_trusted() const {
-    return is_settled_ && is_traffic_whole_ && calls_owed_ == 0;
+    return is_settled_ && is_traffic_whole_ && is_traffic_even_ && calls_owed_ == 0;
   }
   // How long a rank may wait for the others, because it could not have ended sooner.
   [[nodiscard]] Time patience(Rank rank) const { return patience_[rank]; }
@@ -68,6 +68,7 @@ class CallMemory {
   std::vector<Time> patience_;
   bool can_end_early_ = false;
   bool is_traffic_whole_ = false;
+  bool is_traffic_even_ = false;  // no host has far less than its part of it
   bool is_settled_ = false;
   std::int64_t calls_owed_ = 0;
   std::int64_t wariness_ = 2;

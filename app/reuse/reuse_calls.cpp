@@ -166,7 +166,12 @@ void Reuse::count_skipped(GroupId group, std::span<const Payload> payloads, doub
   const OpenCall& call = active(group);
   const double skipped = static_cast<double>(skipped_.add(payloads, now_, share)) /
                          static_cast<double>(call.memory->recipe().bytes);
-  skipped_.add(*call.footprint, skipped);
+  if (const Communicator& communicator = *groups_[group].communicator; share == 1 && skipped < 1) {
+    skipped_.add(*call.footprint, skipped, HostBytes(payloads, communicator),
+                 HostBytes(call.memory->payloads(), communicator));
+  } else {
+    skipped_.add(*call.footprint, skipped);
+  }
   ++skipped_.totals.collectives;
   for (const auto& [met, time] : call.exposure)
     has_replayed_beside_other_job_ |= (met.jobs & ~Conditions::bit_of(groups_[group].job)) != 0;

@@ -22,7 +22,14 @@ Bytes SkippedTraffic::add(std::span<const Payload> payloads, Time now, double sh
     sum += bytes;
   }
   totals.skipped_bytes += sum;
+  has_news_ = true;
   return sum;
+}
+
+void SkippedTraffic::add(const Footprint& footprint, double share, const HostBytes& part,
+                         const HostBytes& whole) {
+  for (const auto& [link, bytes] : footprint.bytes)
+    links_[link] += share_of(bytes, part.share_on(topology_.links()[link], whole).value_or(share));
 }
 
 void SkippedTraffic::spread(const Footprint& footprint, double share, std::vector<Bytes>& links) {
@@ -32,6 +39,12 @@ void SkippedTraffic::spread(const Footprint& footprint, double share, std::vecto
 void SkippedTraffic::show(std::span<const std::pair<const Footprint*, double>> under_way, Time now,
                           std::span<LinkSample> samples) {
   const auto interval = static_cast<double>(now - std::exchange(shown_until_, now));
+  // Where nothing happens the run may be over, and no row may come after its end.
+  const auto has_sent = [](const LinkSample& sample) { return sample.tx_bytes != 0; };
+  if (!std::exchange(has_news_, false) && !is_finished_ && under_way.empty() &&
+      std::ranges::none_of(samples, has_sent)) {
+    return;
+  }
   std::vector<Bytes> so_far = links_;
   for (const auto& [footprint, share] : under_way) spread(*footprint, share, so_far);
   for (std::size_t link = 0; link < samples.size(); ++link) {

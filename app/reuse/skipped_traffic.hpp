@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "app/results.hpp"
-#include "app/reuse/footprint.hpp"
-#include "collectives/catch_up.hpp"
+#include "app/reuse/host_bytes.hpp"
 
 namespace netweave {
 
@@ -26,6 +25,8 @@ class SkippedTraffic {
   // Returns the user data.
   Bytes add(std::span<const Payload> payloads, Time now, double share = 1);
   void add(const Footprint& footprint, double share) { spread(footprint, share, links_); }
+  // For a call in which some hosts have got further than others; `share` is the mean.
+  void add(const Footprint& footprint, double share, const HostBytes& part, const HostBytes& whole);
 
   // Brings telemetry up to date, given how far each replay under way has got. What a link had no
   // time for is shown later, at the latest after finish().
@@ -44,6 +45,7 @@ class SkippedTraffic {
   const Topology& topology_;
   Time shown_until_ = 0;
   bool is_finished_ = false;
+  bool has_news_ = false;  // since the last show()
   std::vector<Bytes> links_;
   std::vector<Bytes> shown_;
   std::vector<OfFlow> flows_;

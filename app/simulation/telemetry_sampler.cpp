@@ -127,17 +127,28 @@ void TelemetrySampler::emit_idle(Time end) {
   observer_.on_telemetry({std::exchange(emitted_until_, end), end, held_.links, held_.busy});
 }
 
+void TelemetrySampler::amend_held(Time end) {
+  links_.sample(end, sample_);
+  // A sample back in time is negative for the links that were left paused.
+  for (const LinkId link : held_.busy) {
+    if (end < held_end_ && sample_.links[link].paused < 0)
+      held_.links[link].paused -= held_end_ - end;
+  }
+  for (const LinkId link : sample_.busy) {
+    const Bytes unshown = sample_.links[link].tx_bytes;  // of replays
+    if (unshown == 0) continue;
+    held_.links[link].tx_bytes += unshown;
+    const auto place = std::ranges::lower_bound(held_.busy, link);
+    if (place == held_.busy.end() || *place != link) held_.busy.insert(place, link);
+  }
+}
+
 void TelemetrySampler::finish(Time end) {
   if (interval_ == 0) return;
   if (end >= start_) {
     take_sample(end);
-  } else if (end < held_end_) {
-    // A sample back in time is negative for the links that were left paused.
-    links_.sample(end, sample_);
-    for (const LinkId link : held_.busy) {
-      if (sample_.links[link].paused < 0) held_.links[link].paused -= held_end_ - end;
-      held_.links[link].tx_bytes += sample_.links[link].tx_bytes;  // replayed, and not yet shown
-    }
+  } else if (held_end_ != kNever) {
+    amend_held(end);
   }
   emit_held(end);
   emit_idle(end);

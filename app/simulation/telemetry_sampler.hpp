@@ -31,6 +31,7 @@ class TelemetrySampler {
   bool take_sample(Time end);
   // Whether the sample, which ends at `end`, only carries on the queues and pauses of the last.
   [[nodiscard]] bool is_frozen(Time end) const;
+  void amend_held(Time end);
   void emit_held(Time until);
   void emit_idle(Time end);
   void double_the_interval();

@@ -173,6 +173,62 @@ def test_a_rank_that_runs_ahead_leaves_each_node_its_bytes(netweave):
     assert links[1] == pytest.approx(links[0], rel=0.02, abs=1000)
 
 
+SLOW_LINK = """
+topology:
+  kind: graph
+  hosts: [a, b, c, d, e, f, g, h]
+  switches: [x, y, z]
+  links: [[a, x], [b, x], [c, x], [d, y], [e, y], [f, z], [g, z], [h, z], [x, y],
+          {between: [y, z], rate: 10Gbps}]
+  link: {rate: 400Gbps, delay: 300ns}
+seed: 3144
+switch: {flow_control: none, routing: adaptive, overflow: trim, threshold: dynamic,
+         ecn: {kmin: 10KB, kmax: 40KB}}
+transport: {kind: falcon_like, cc: nscc_rccc, paths: qps, mtu: 4096B, ack_every: 64KB,
+            ack_class: data}
+telemetry: {interval: 3us}
+workloads:
+  - {kind: collective, op: all_gather, size: 30KB, iterations: 16, algorithm: pat,
+     late: [{rank: 1, by: 20us}]}
+"""
+UNEVEN_CALLS = """
+topology: {kind: multi_plane, servers: 3, link: {rate: 25Gbps},
+           server: {gpus: 4, nics: 1, nic_ports: 1, kind: nvlink_h100}}
+workloads:
+  - {kind: collective, op: reduce_scatter, size: 150001B, iterations: 16, algorithm: pat,
+     protocol: simple, ranks: 8, placement: spread}
+"""
+EARLY_RANKS = """
+topology: {kind: rail_only, servers: 3, server: {gpus: 4, kind: pcie},
+           link: {rate: 400Gbps, delay: 300ns}}
+workloads:
+  - kind: multimodal
+    encoder: {model: {layers: 4, hidden: 32, heads: 4}, parallelism: {data: 2}}
+    llm: {model: {layers: 4, hidden: 32, heads: 4, vocabulary: 64},
+          parallelism: {pipeline: 2, data: 3}}
+    iterations: 16
+    batch: 6
+    sequence: 16
+    image_tokens: 8
+    frozen: true
+    algorithm: pat
+    nccl: {launch: 0us, proxy: 0us}
+"""
+
+
+@pytest.mark.parametrize("text", [SLOW_LINK, UNEVEN_CALLS, EARLY_RANKS], ids=range(3))
+def test_calls_that_overlap_still_cross_their_hosts_links_within_the_run(netweave, text):
+    netweave.run(text, "--set=reuse={tolerance: 1}", "-o", "result.h5")
+    starts, ends, rows = table(netweave, "telemetry", "start_ps", "time_ps", "tx_bytes")
+    assert (starts <= ends).all()
+    for side in ("src", "dst"):
+        nodes, carried = table(netweave, "links", side, "tx_bytes")
+        hosts, delivered = table(netweave, "flows", side, "delivered_bytes")
+        of_hosts = np.bincount(hosts, delivered)
+        assert (np.bincount(nodes, carried)[: len(of_hosts)] >= of_hosts).all()
+        assert list(rows.sum(axis=0)) == list(carried)
+
+
 def test_what_reads_queues_says_that_they_are_incomplete(netweave):
     scenario = thin_fabric("ib-400g", ring(), intruder("5ms"))
     warnings = " ".join(netweave.run(scenario, ON, "-o", "result.h5")["warnings"])
