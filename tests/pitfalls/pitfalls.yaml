@@ -128,6 +128,7 @@
   tests:
     - derived headroom loses nothing, whatever the packets, cells, cable and response
     - too little headroom is warned of, and its drops are counted under that cause
+    - test_a_thousand_flows_to_one_port_lose_nothing
 26:
   right: Another control changes the result, a misspelt key is refused, and an idle fabric is warned of
   tests:

@@ -138,6 +138,21 @@ def test_ten_thousand_open_calls_end(netweave):
     assert many["peak_rss_bytes"] - few["peak_rss_bytes"] < 10_000 * 2000
 
 
+@pytest.mark.parametrize(("mtu", "size"), [("17B", "2KB"), ("9000B", "50KB")])
+def test_a_thousand_flows_to_one_port_lose_nothing(netweave, mtu, size):
+    scenario = star(0, *({"kind": "incast", "senders": 125, "size": size} for _ in range(8)))
+    scenario["topology"] = {"kind": "leaf_spine", "leaves": 6, "hosts_per_leaf": 21, "spines": 2}
+    scenario["topology"] |= {"link": {"rate": "10Gbps"}, "uplink": {"rate": "40Gbps"}}
+    scenario |= {"switch": {"buffer": "8MB"}, "transport": {"cc": "none", "mtu": mtu}}
+    summary = run(netweave, scenario)
+    assert summary["flows"]["finished"] == 1000
+    assert summary["pfc"]["pauses"] > 0
+    assert summary["packets"]["dropped"] == 0
+    # A kilobyte is less than the slower cable holds.
+    short = netweave.run(scenario, "--set=switch.flow_control.headroom=1KB")
+    assert short["drops"]["headroom"] == short["packets"]["dropped"] > 0
+
+
 def test_a_window_cap_is_shown(netweave, incast):
     incast["transport"] = {"cc": {"kind": "dcqcn", "window": "fixed", "base_rtt": "8us"}}
     derived = json.loads(netweave("check", netweave.write(incast), "--json").stdout)["derived"]
