@@ -36,6 +36,11 @@ class IslandPainter : public boost::default_bfs_visitor {
 
 }  // namespace
 
+void check_port_count(std::string_view node, std::int64_t ports) {
+  if (ports > kMostPorts)
+    throw ValueError(fmt::format("{} has {} ports; the limit is {}", node, ports, kMostPorts));
+}
+
 Topology::Topology(std::vector<NodeSpec> nodes, const std::vector<Cable>& cables)
     : nodes_(std::move(nodes)), first_link_(nodes_.size() + 1), island_(nodes_.size(), kNoId) {
   for (const Cable& cable : cables) {
@@ -44,10 +49,7 @@ Topology::Topology(std::vector<NodeSpec> nodes, const std::vector<Cable>& cables
   }
   for (NodeId node = 0; node < nodes_.size(); ++node) {
     if (is_host(node)) hosts_.push_back(node);
-    if (first_link_[node + 1] > kMostPorts) {
-      throw ValueError(fmt::format("{} has {} ports; the limit is {}", name(node),
-                                   first_link_[node + 1], kMostPorts));
-    }
+    check_port_count(name(node), first_link_[node + 1]);
   }
   std::partial_sum(first_link_.begin(), first_link_.end(), first_link_.begin());
 

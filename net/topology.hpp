@@ -68,6 +68,9 @@ inline constexpr Rate kSlowestRate = kMbps;
 inline constexpr Rate kFastestRate = 100'000 * kGbps;
 inline constexpr Time kLongestDelay = 10 * kSecond;
 
+// Throws a ValueError beyond the limit.
+void check_port_count(std::string_view node, std::int64_t ports);
+
 // The fabric's graph. Links are numbered by source, then port.
 class Topology {
  public:

@@ -18,16 +18,22 @@ GridShape read_shape(const Settings& settings, GridLine line) {
   if (sizes.empty()) settings.fail("dims", "needs at least one dimension, as in [4, 4]");
   double routers = 1;
   double links = 0;
+  int hops = 2;
   for (const std::int64_t size : sizes) {
     // Up to three routers in a ring are all neighbours.
     const Dimension dimension{static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(routers),
                               line == GridLine::ring && size > 3};
     if (size > 1) shape.dimensions.push_back(dimension);
+    if (size > 1) hops += dimension.is_ring ? static_cast<int>(size / 2) : 1;
     routers *= dimension.size;
     links += static_cast<double>(dimension.neighbours()) * shape.parallel_links;
     check_fabric_size(settings, routers * (shape.hosts_per_router + 1),
                       routers * (shape.hosts_per_router + (links / 2)));
   }
+  check_port_count("switch0", shape.hosts_per_router + static_cast<std::int64_t>(links));
+  // A smaller grid is checked once it is drawn, as swapped cables can shorten its routes.
+  constexpr double kSlowToDraw = 100'000;
+  if (routers > kSlowToDraw) check_route_length(hops);
   return shape;
 }
 

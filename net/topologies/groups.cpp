@@ -39,6 +39,18 @@ void join_locally(Blueprint& plan, const GroupShape& shape, NodeId first_leaf, N
   }
 }
 
+// A group's first gateway has the most global links.
+void check_ports(const GroupShape& shape, std::int64_t copies) {
+  const std::int64_t global = divide_up(copies * (shape.groups - 1), shape.gateways());
+  const std::int64_t bundle = shape.parallel_links;
+  if (shape.spines == 0) {
+    check_port_count("switch0", shape.hosts_per_leaf + ((shape.leaves - 1) * bundle) + global);
+  } else {
+    check_port_count("leaf0", shape.hosts_per_leaf + (shape.spines * bundle));
+    check_port_count("spine0", (shape.leaves * bundle) + global);
+  }
+}
+
 // A group's global links lead to the next group, the one after and so on, and then round again. Its
 // gateways take equal runs of them.
 void join_globally(Blueprint& plan, const GroupShape& shape, NodeId first_gateway,
@@ -101,6 +113,7 @@ Blueprint draw_groups(const Settings& settings, GroupShape shape, std::uint32_t 
   check_fabric_size(settings, hosts + leaves + (groups * shape.spines),
                     hosts + (local * shape.parallel_links) +
                         (static_cast<double>(copies) * groups * (groups - 1) / 2));
+  check_ports(shape, copies);
   const LinkSpec link = read_link(settings, "link");
   const LinkSpec uplink = read_uplink(settings, "uplink", link);
 

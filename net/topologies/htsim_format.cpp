@@ -178,6 +178,8 @@ std::vector<TierShape> read_shapes(const Description& description, const Setting
     }
     own.per_group =
         below.per_group * tiers.at(tier - 1).per("Radix_Up", own.bundle, "the Bundle above");
+    check_port_count(fmt::format("{}0", kTierNames.at(tier - 1)),
+                     tiers.at(tier - 1).count("Radix_Down") + tiers.at(tier - 1).count("Radix_Up"));
     check_ratio(tiers.at(tier - 1), below, own, topology);
   }
   return shapes;

@@ -11,6 +11,8 @@ Blueprint make(const Settings& settings) {
   const std::int64_t hosts = leaves * hosts_per_leaf;
   check_fabric_size(settings, static_cast<double>(hosts + leaves + spines),
                     static_cast<double>(hosts + (leaves * spines * bundle)));
+  check_port_count("leaf0", hosts_per_leaf + (spines * bundle));
+  check_port_count("spine0", leaves * bundle);
   const LinkSpec link = read_link(settings, "link");
   const LinkSpec uplink = read_uplink(settings, "uplink", link);
 

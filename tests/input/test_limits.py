@@ -107,6 +107,26 @@ CASES = {
         fabric("kind: leaf_spine, leaves: 2, hosts_per_leaf: 32000, spines: 2"),
         "32002 ports; the limit is 32000",
     ),
+    "ports of many leaves": (
+        fabric("kind: leaf_spine, leaves: 120, hosts_per_leaf: 32000, spines: 2"),
+        "leaf0 has 32002 ports",
+    ),
+    "ports of a spine": (
+        fabric(
+            "kind: leaf_spine, leaves: 32000, hosts_per_leaf: 1, spines: 120, parallel_links: 2"
+        ),
+        "spine0 has 64000 ports",
+    ),
+    "ports of a grid": (
+        fabric("kind: hyperx, dims: [100], hosts_per_router: 32000"),
+        "switch0 has 32099 ports",
+    ),
+    "ports of a dragonfly": (
+        fabric("kind: dragonfly, routers_per_group: 10, hosts_per_router: 32000, global_links: 1"),
+        "switch0 has 32010 ports",
+    ),
+    "hops of a small torus": (fabric("kind: torus, dims: [508, 3]"), "257 hops; the limit is 255"),
+    "hops of a large torus": (fabric("kind: torus, dims: [999, 500, 3]"), "752 hops; the limit"),
     "hops": (fabric(LINK_FILE + "hpcc"), "256 hops; the limit is 255", chain_of_switches(255)),
     "routing table": (fabric(LINK_FILE + "hpcc"), "limit is 250000000", chain_of_switches(16_000)),
     "drawn flows": (
