@@ -29,15 +29,34 @@ def test_tabs_between_values_and_after_them_change_nothing(netweave):
     assert netweave("study", path).stdout.split()[2:] == ["1KB", "1000", "2KB", "2000"]
 
 
+VALUES = {
+    "flows.delivered_bytes * 8000 * 1000000000000000": 8e21,
+    "max(tables.flows.bytes * 8000 * 1000000000000000)": 8e21,
+    "(flows.total == 1) + (flows.delivered_bytes == 1000)": 2,
+    "sum((tables.flows.src == 0) + (tables.flows.dst == 1))": 2,
+    "sum(-(tables.flows.src == 0)) - (flows.total == 1)": -2,
+}
+
+
+@pytest.mark.parametrize("formula", VALUES)
+def test_arithmetic_neither_wraps_nor_saturates(netweave, formula):
+    printed = netweave("study", netweave.write(STUDY.replace(FORMULA, formula))).stdout
+    assert float(printed.split()[3]) == VALUES[formula]
+
+
+ALIASES = ", ".join(f"&a{depth + 1} [*a{depth}]" for depth in range(2000))
 FAULTS = {
     "tab": ("  topology", "\ttopology", ":2: not valid YAML: .*indent with spaces"),
     "no-break space": ("repeats: 1", "repeats:\u00a01", "not valid YAML: .*no-break space"),
     "nesting": ("repeats: 1", "repeats: " + "[" * 600 + "]" * 600, "limit of 64"),
+    "aliases": ("1KB, 2KB", f"&a0 1KB, {ALIASES}", ":5: .*aliases nest deeper"),
+    "tag": ("repeats: 1", "repeats: !%c0%80 1", "is not UTF-8 text"),
     "null": ("topology", '"a\\0"', ":2: scenario: holds a null character"),
     "runs": ("repeats: 1", "repeats: 500001", "limit of 1000000 runs"),
     "signs": (FORMULA, "'" + "-" * 100_000 + "1'", ":8: .*nested too deeply"),
     "terms": (FORMULA, "1+" * 1500 + "1", ":8: .*nested too deeply"),
     "overflow": (FORMULA, "9" * 400, ":8: .*does not give one number"),
+    "words": (FORMULA, "1 + '2'", ":8: .*does not give one number"),
     "no chart": (f"x: {SIZE}, y: bytes", "chart: ''", ":10: plots.0.chart: needs the name"),
     "x again": ("y: bytes", f"y: bytes, by: {SIZE}", ":10: plots.0.by: .*already the plot's x"),
     # Linux takes a word of 32 pages.

@@ -46,7 +46,7 @@ class Entry:
             problem = ", ".join(filter(None, [error.context, error.problem]))
             hint = next((cause for sign, cause in LIKELY_CAUSES.items() if sign in text), "")
             raise InputError(f"{path}:{line}: not valid YAML: {problem}{hint}") from error
-        except yaml.reader.ReaderError as error:
+        except (yaml.reader.ReaderError, UnicodeDecodeError) as error:
             raise InputError(f"{path}: is not UTF-8 text: {error.reason}") from error
         if node is None:
             raise InputError(f"{path}: is empty")
@@ -110,4 +110,8 @@ class Entry:
             raise self.error(f"'{self.text()}' is not a number") from None
 
     def as_yaml(self) -> str:
-        return str(yaml.serialize(self.node, allow_unicode=True)).removesuffix("...\n").strip()
+        try:
+            return str(yaml.serialize(self.node, allow_unicode=True)).removesuffix("...\n").strip()
+        except RecursionError:
+            cause = f"its aliases nest deeper than the limit of {DEEPEST_NESTING}"
+            raise self.error(cause) from None

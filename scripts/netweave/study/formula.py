@@ -19,7 +19,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": np.max,
     "mean": np.mean,
     "min": np.min,
-    "sum": np.sum,
+    "sum": lambda values: np.sum(values * 1.0),
 }
 
 
@@ -33,18 +33,23 @@ def member(of: Any, key: str | int) -> Any:
     return math.nan if value is None else value
 
 
+def floats_of(node: ast.expr, names: Mapping[str, Any]) -> Any:
+    """NumPy's integers wrap silently, and its sum of two truths is one."""
+    return value_of(node, names) * 1.0
+
+
 def value_of(node: ast.expr, names: Mapping[str, Any]) -> Any:
     match node:
-        case ast.Constant(value):
+        case ast.Constant(int(value) | float(value) | str(value)):
             return value
         case ast.Name(name):
             return member(names, name)
         case ast.Attribute(of, key) | ast.Subscript(of, ast.Constant(int(key) | str(key))):
             return member(value_of(of, names), key)
         case ast.UnaryOp(ast.USub(), operand):
-            return -value_of(operand, names)
+            return -floats_of(operand, names)
         case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
-            return OPERATORS[type(operator)](value_of(left, names), value_of(right, names))
+            return OPERATORS[type(operator)](floats_of(left, names), floats_of(right, names))
         case ast.Compare(left, [ast.Eq()], [right]):
             return value_of(left, names) == value_of(right, names)
         case ast.Call(ast.Name(name), [argument], []):
