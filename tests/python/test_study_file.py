@@ -57,6 +57,7 @@ FAULTS = {
     "terms": (FORMULA, "1+" * 1500 + "1", ":8: .*nested too deeply"),
     "overflow": (FORMULA, "9" * 400, ":8: .*does not give one number"),
     "words": (FORMULA, "1 + '2'", ":8: .*does not give one number"),
+    "many terms and a word": (FORMULA, "1+" * 400 + "status", ":8: .*does not give one number"),
     "no chart": (f"x: {SIZE}, y: bytes", "chart: ''", ":10: plots.0.chart: needs the name"),
     "x again": ("y: bytes", f"y: bytes, by: {SIZE}", ":10: plots.0.by: .*already the plot's x"),
     # Linux takes a word of 32 pages.

@@ -65,5 +65,5 @@ def evaluate(formula: ast.expr, names: Mapping[str, Any]) -> float:
     except RecursionError:
         raise ValueError("is nested too deeply") from None
     except (TypeError, LookupError, OverflowError) as error:
-        raise ValueError(f"'{ast.unparse(formula)}' does not give one number") from error
+        raise ValueError("does not give one number") from error
     return value if math.isfinite(value) else math.nan
