@@ -49,7 +49,7 @@ FAULTS = {
     "tab": ("  topology", "\ttopology", ":2: not valid YAML: .*indent with spaces"),
     "no-break space": ("repeats: 1", "repeats:\u00a01", "not valid YAML: .*no-break space"),
     "nesting": ("repeats: 1", "repeats: " + "[" * 600 + "]" * 600, "limit of 64"),
-    "aliases": ("1KB, 2KB", f"&a0 1KB, {ALIASES}", ":5: .*aliases nest deeper"),
+    "aliases": ("scenario:", f"scenario:\n  a: [&a0 1, {ALIASES}]\n  b: *a2000", "b: its aliases"),
     "tag": ("repeats: 1", "repeats: !%c0%80 1", "is not UTF-8 text"),
     "null": ("topology", '"a\\0"', ":2: scenario: holds a null character"),
     "runs": ("repeats: 1", "repeats: 500001", "limit of 1000000 runs"),
