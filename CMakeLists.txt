@@ -10,41 +10,60 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 option(NETWEAVE_TESTS "Build the tests" ON)
+option(NETWEAVE_UNITY "Compile each folder as one translation unit" ON)
 option(NETWEAVE_WERROR "Treat compiler warnings in the source as errors" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
-find_package(nlohmann_json 3.9 REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+include(cmake/UnityBuild.cmake)
 
-# Models register themselves, so a new one needs no entry here. A static archive would drop them.
-set(layers core net transport collectives workloads app)
-list(TRANSFORM layers APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "app/main\\.cpp$")
-add_library(netweave_objects OBJECT ${sources})
-target_include_directories(netweave_objects PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+# What the code of users' models is compiled with too. Fused multiply-adds would make results depend
+# on the processor.
+add_library(netweave_headers INTERFACE)
+target_include_directories(netweave_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/netweave>)
-target_include_directories(netweave_objects SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_compile_features(netweave_objects PUBLIC cxx_std_20)
-# Fused multiply-adds would make results depend on the processor.
-target_compile_options(netweave_objects PUBLIC -ffp-contract=off
-  PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
-          $<$<BOOL:${NETWEAVE_WERROR}>:-Werror>)
-target_link_libraries(netweave_objects
-  PUBLIC Threads::Threads spdlog::spdlog
-  PRIVATE Boost::program_options hdf5::hdf5_hl hdf5::hdf5 OpenSSL::Crypto yaml-cpp::yaml-cpp
-          pugixml::pugixml ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-set_source_files_properties(app/version.cpp PROPERTIES
-                            COMPILE_DEFINITIONS NETWEAVE_VERSION="${PROJECT_VERSION}")
+target_compile_features(netweave_headers INTERFACE cxx_std_20)
+target_compile_options(netweave_headers INTERFACE -ffp-contract=off)
+target_link_libraries(netweave_headers INTERFACE Threads::Threads spdlog::spdlog)
+
+set(libraries Boost::program_options hdf5::hdf5_hl hdf5::hdf5 OpenSSL::Crypto yaml-cpp::yaml-cpp
+              pugixml::pugixml ZLIB::ZLIB nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+add_library(netweave_library SHARED)
+set_target_properties(netweave_library PROPERTIES OUTPUT_NAME netweave)
+target_link_libraries(netweave_library PUBLIC netweave_headers PRIVATE ${libraries})
+# Calls within the library are direct, as they would be in a program.
+target_link_options(netweave_library PRIVATE LINKER:-Bsymbolic-functions)
+
+# Models register themselves, so a new one needs no entry here.
+set(model_layers core net transport collectives workloads)
+foreach(layer IN LISTS model_layers ITEMS engines sim tools app)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/app/main.cpp)
+  add_library(${layer} OBJECT)
+  target_joined_sources(${layer} ${sources})
+  set_target_properties(${layer} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${layer} PRIVATE -fno-semantic-interposition -fno-plt
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    $<$<BOOL:${NETWEAVE_WERROR}>:-Werror>)
+  target_link_libraries(${layer} PRIVATE netweave_headers ${libraries})
+  target_sources(netweave_library PRIVATE $<TARGET_OBJECTS:${layer}>)
+endforeach()
+target_include_directories(workloads SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_compile_definitions(sim PRIVATE NETWEAVE_VERSION="${PROJECT_VERSION}")
+# No packet passes through these layers, and full optimisation doubles their compile time.
+foreach(layer sim tools app)
+  target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 include(cmake/EmbedPresets.cmake)
-
-add_library(netweave_main OBJECT app/main.cpp)
-target_link_libraries(netweave_main PUBLIC netweave_objects)
-add_executable(netweave)
-target_link_libraries(netweave PRIVATE netweave_main netweave_objects)
-
 include(cmake/SourceHash.cmake)
+
+add_library(netweave_main STATIC app/main.cpp)
+set_target_properties(netweave_main PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(netweave_main PUBLIC netweave_library)
+add_executable(netweave app/main.cpp)
+target_link_libraries(netweave PRIVATE netweave_library)
+
 include(cmake/Install.cmake)
 
 if(NETWEAVE_TESTS)

@@ -3,11 +3,10 @@
 #include <string>
 #include <string_view>
 
-// Where this program and the files that came with it are, in a build tree, a prefix or a wheel.
+// Where the files that came with the library are, in a build tree, a prefix or a wheel.
 namespace netweave {
 
-std::string program_path();
-// Of a folder such as "examples", with links followed; empty where this program has none.
+// Of a folder such as "examples", with links followed; empty where there is none.
 std::string shipped_folder(std::string_view name);
 
 }  // namespace netweave

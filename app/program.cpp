@@ -6,14 +6,14 @@
 #include "app/commands/benchmarks.hpp"
 #include "app/commands/command.hpp"
 #include "app/commands/internal.hpp"
-#include "app/commands/process.hpp"
 #include "app/commands/python.hpp"
-#include "app/output/readable.hpp"
-#include "app/version.hpp"
+#include "core/display/log.hpp"
+#include "core/display/readable.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/io/file_guard.hpp"
-#include "core/io/log.hpp"
+#include "core/system/process.hpp"
+#include "sim/version.hpp"
 
 namespace netweave {
 namespace {

@@ -1,4 +1,4 @@
-# Writes configs/presets/*.yaml as initialisers for app/presets.cpp, so that the program needs no
+# Writes configs/presets/*.yaml as initialisers for sim/scenario/presets.cpp, so that the program needs no
 # files beside it.
 file(GLOB preset_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/presets/*.yaml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${preset_files})
@@ -9,5 +9,4 @@ foreach(path IN LISTS preset_files)
   string(APPEND presets "{\"${name}\", R\"preset(${text})preset\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT generated/presets.inc CONTENT "@presets@" @ONLY)
-set_source_files_properties(app/presets.cpp PROPERTIES
-                            INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(sim PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -12,9 +12,10 @@ if(CMAKE_SCRIPT_MODE_FILE)
   return()
 endif()
 
-list(TRANSFORM layers APPEND "/*.[ch]pp" OUTPUT_VARIABLE patterns)
+set(hashed_layers ${model_layers} engines sim)
+list(TRANSFORM hashed_layers APPEND "/*.[ch]pp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE hashed CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${patterns})
-list(FILTER hashed EXCLUDE REGEX "^app/(commands|export|import)/")
+list(FILTER hashed EXCLUDE REGEX "^core/(display|system)/")
 list(JOIN hashed "\n" lines)
 set(list_file ${PROJECT_BINARY_DIR}/generated/hashed_sources.txt)
 set(output ${PROJECT_BINARY_DIR}/generated/source_hash.cpp)
@@ -25,4 +26,4 @@ add_custom_command(
   DEPENDS ${hashed} ${list_file}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   VERBATIM)
-target_sources(netweave PRIVATE ${output})
+target_sources(netweave_library PRIVATE ${output})

@@ -28,7 +28,7 @@ class Plan {
   struct Tree {
     std::vector<Rank> sources;
     std::vector<Rank> destinations;
-    std::uint32_t lane = 0;  // tells apart the trees among the same ranks
+    std::uint32_t pipe_index = 0;  // tells apart the trees among the same ranks
 
     auto operator<=>(const Tree&) const = default;
   };

@@ -16,7 +16,7 @@ class HostCaller final : public Caller {
     for (const auto& [group, communicator, rank] : memberships) {
       members_.emplace_back(*communicator, rank,
                             kFirstNumber + static_cast<std::uint32_t>(groups_.size()), finished_);
-      communicator->seat(rank, members_.back());
+      communicator->set_member(rank, members_.back());
       groups_.push_back(group);
     }
   }
@@ -32,16 +32,16 @@ class HostCaller final : public Caller {
   void on_delivered(Endpoint& endpoint, std::uint32_t tag) override {
     const PipeName& pipe = names_.of(tag);
     if (PipeNames::is_credit(tag)) {
-      member_of(pipe.group).on_credit(endpoint, {pipe.reader, pipe.lane});
+      member_of(pipe.group).on_credit(endpoint, {pipe.reader, pipe.pipe_index});
     } else {
-      member_of(pipe.group).on_data(endpoint, {pipe.writer, pipe.lane});
+      member_of(pipe.group).on_data(endpoint, {pipe.writer, pipe.pipe_index});
     }
   }
 
   // A tree has no one reader to give credits.
   void on_acknowledged(Endpoint& endpoint, std::uint32_t tag) override {
     const PipeName& pipe = names_.of(tag);
-    if (pipe.lane == Peer::kTree)
+    if (pipe.pipe_index == Peer::kTree)
       member_of(pipe.group).on_credit(endpoint, Peer::tree(pipe.writer));
   }
 

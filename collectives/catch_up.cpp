@@ -22,10 +22,11 @@ const PipeEnd& writing_end(const Member& member, const Recipe& recipe, Peer peer
 
 // Stands in for the endpoints of all ranks, one at a time. What limits the call, which is the
 // network or else the server's links, has a steady rate that its busy connections share equally.
-class Rehearsal final : public Endpoint {
+class FastForward final : public Endpoint {
  public:
-  Rehearsal(const Communicator& communicator, const Recipe& recipe, Headway headway, Time end)
-      : communicator_(communicator), recipe_(recipe), headway_(headway), end_(end) {}
+  FastForward(const Communicator& communicator, const Recipe& recipe, CallProgress progress,
+              Time end)
+      : communicator_(communicator), recipe_(recipe), progress_(progress), end_(end) {}
 
   // Until this is called, it carries nothing.
   void connect(std::span<const Payload> payloads) {
@@ -137,7 +138,7 @@ class Rehearsal final : public Endpoint {
     const GroupShape& shape = communicator_.shape();
     const Time arrival = now_ + (wire.end->is_local ? shape.inside : shape.between).delay;
     if (arrival <= end_)
-      add(arrival, Event::credit, wire.end->peer.rank, {wire.sender, wire.end->peer.lane});
+      add(arrival, Event::credit, wire.end->peer.rank, {wire.sender, wire.end->peer.pipe_index});
     return arrival <= end_;
   }
 
@@ -152,8 +153,8 @@ class Rehearsal final : public Endpoint {
   void tick() {
     const bool is_early = now_ <= last_start_;
     const double due =
-        is_early ? total_ * kTick / headway_.duration
-                 : ((total_ - early_) * headway_.share * static_cast<double>(now_ - last_start_) /
+        is_early ? total_ * kTick / progress_.duration
+                 : ((total_ - early_) * progress_.share * static_cast<double>(now_ - last_start_) /
                     static_cast<double>(end_ - last_start_)) -
                        late_;
     const auto each = static_cast<Bytes>(due / static_cast<double>(busy_.size()));
@@ -175,7 +176,7 @@ class Rehearsal final : public Endpoint {
       message.bytes -= part;
       if (message.bytes > 0) break;
       wire.waiting.pop_front();
-      add(now_, Event::data, wire.end->peer.rank, {wire.sender, wire.end->peer.lane});
+      add(now_, Event::data, wire.end->peer.rank, {wire.sender, wire.end->peer.pipe_index});
     }
     return wire.carried - before;
   }
@@ -214,7 +215,7 @@ class Rehearsal final : public Endpoint {
 
   const Communicator& communicator_;
   const Recipe& recipe_;
-  Headway headway_;
+  CallProgress progress_;
   Time end_;
   Time last_start_ = 0;
   bool is_in_server_ = false;
@@ -256,13 +257,13 @@ std::vector<Payload> payloads_of(const Communicator& communicator, const Recipe&
 
 std::vector<Payload> catch_up(const Communicator& communicator, const Recipe& recipe,
                               std::span<const Rank> ranks, std::vector<Payload> payloads,
-                              Headway headway, Time now) {
-  Rehearsal rehearsal(communicator, recipe, headway, now);
+                              CallProgress progress, Time now) {
+  FastForward fast_forward(communicator, recipe, progress, now);
   // A rank that runs in earnest cannot be given messages from the past.
   if (ranks.size() < communicator.shape().ranks()) payloads.clear();
-  if (!payloads.empty()) rehearsal.connect(payloads);
-  rehearsal.run(ranks);
-  for (Payload& payload : payloads) payload.bytes = rehearsal.carried(payload.connection);
+  if (!payloads.empty()) fast_forward.connect(payloads);
+  fast_forward.run(ranks);
+  for (Payload& payload : payloads) payload.bytes = fast_forward.carried(payload.connection);
   return payloads;
 }
 

@@ -20,16 +20,16 @@ struct Payload {
 std::vector<Payload> payloads_of(const Communicator& communicator, const Recipe& recipe);
 
 // How far a call has got.
-struct Headway {
+struct CallProgress {
   double share = 0;     // of its time from the last rank's start
   double duration = 1;  // that time, usually
 };
 
 // Starts the held `ranks` as from when each began, and runs their steps up to `now`. If they are
-// all of the group, their messages move as `headway` says. What has not arrived by then really
+// all of the group, their messages move as `progress` says. What has not arrived by then really
 // leaves, at `now`. Returns `payloads` with the bytes that have moved; none move if it is empty.
 std::vector<Payload> catch_up(const Communicator& communicator, const Recipe& recipe,
                               std::span<const Rank> ranks, std::vector<Payload> payloads,
-                              Headway headway, Time now);
+                              CallProgress progress, Time now);
 
 }  // namespace netweave

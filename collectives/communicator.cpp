@@ -90,7 +90,7 @@ bool Communicator::connect_trees(Recipe& recipe, Network& network, PipeNames& na
     const std::vector<ConnectionId> connections =
         network.connect_tree({.sources = hosts_of(tree.sources),
                               .destinations = hosts_of(tree.destinations),
-                              .tag = names.add({id_, number, number, peer.lane}),
+                              .tag = names.add({id_, number, number, peer.pipe_index}),
                               .reservation = id_});
     if (connections.empty()) return false;
     const bool is_local = is_in_one_server(tree, shape_);
@@ -118,7 +118,7 @@ std::int64_t Communicator::connect_pipes(Rank rank, std::vector<Peer>& peers, Ne
   out.reserve(out.size() + peers.size());
   std::int64_t connections = 0;
   for (const Peer& peer : peers) {
-    const std::uint32_t tag = names.add({id_, rank, peer.rank, peer.lane});
+    const std::uint32_t tag = names.add({id_, rank, peer.rank, peer.pipe_index});
     const bool is_local = shape_.share_a_server(rank, peer.rank);
     const ConnectionId data = network.connect({.src = host(rank),
                                                .dst = host(peer.rank),
@@ -134,7 +134,7 @@ std::int64_t Communicator::connect_pipes(Rank rank, std::vector<Peer>& peers, Ne
     connections += credits - data + 1;  // each queue pair has an id
     out.push_back({.peer = peer, .connection = data, .is_local = is_local});
     pipes_[peer.rank].in.push_back(
-        {.peer = {rank, peer.lane}, .connection = credits, .is_local = is_local});
+        {.peer = {rank, peer.pipe_index}, .connection = credits, .is_local = is_local});
   }
   std::ranges::inplace_merge(out, out.begin() + known, {}, &PipeEnd::peer);
   return connections;
@@ -159,7 +159,7 @@ void Communicator::note_call(std::size_t index, Rank rank, const Call& call, Tim
   const std::scoped_lock lock(mutex_);
   if (index == tallies_.size())
     tallies_.push_back({.call = call, .first_caller = rank, .start = now});
-  Tally& tally = tallies_[index];
+  CallTimes& tally = tallies_[index];
   tally.start = std::min(tally.start, now);
   if (tally.call == call) return;
   const auto describe = [&](Rank caller, const Call& made) {
@@ -171,7 +171,7 @@ void Communicator::note_call(std::size_t index, Rank rank, const Call& call, Tim
 
 void Communicator::note_end(std::size_t index, Time begun, Time now) {
   const std::scoped_lock lock(mutex_);
-  Tally& tally = tallies_[index];
+  CallTimes& tally = tallies_[index];
   tally.last_start = std::max(tally.last_start, begun);
   tally.finish = std::max(tally.finish, now);
   ++tally.ended;
@@ -180,7 +180,7 @@ void Communicator::note_end(std::size_t index, Time begun, Time now) {
 std::vector<CollectiveRecord> Communicator::records() const {
   std::vector<CollectiveRecord> records;
   records.reserve(tallies_.size());
-  for (const Tally& tally : tallies_) {
+  for (const CallTimes& tally : tallies_) {
     const Recipe& recipe = recipes_.at(tally.call);
     const bool has_ended = tally.ended == shape_.ranks();
     records.push_back(

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "collectives/algorithm.hpp"
-#include "collectives/overseer.hpp"
+#include "collectives/call_interceptor.hpp"
 #include "collectives/pipes.hpp"
 #include "collectives/record.hpp"
 
@@ -39,10 +39,10 @@ class Communicator {
   // After set-up.
   RankPipes take_pipes(Rank rank);
   // The member must stay where it is.
-  void seat(Rank rank, Member& member) { members_[rank] = &member; }
-  void set_overseer(Overseer& overseer) { overseer_ = &overseer; }
+  void set_member(Rank rank, Member& member) { members_[rank] = &member; }
+  void set_interceptor(CallInterceptor& interceptor) { interceptor_ = &interceptor; }
 
-  [[nodiscard]] Overseer* overseer() const { return overseer_; }
+  [[nodiscard]] CallInterceptor* interceptor() const { return interceptor_; }
   [[nodiscard]] Member& member(Rank rank) const { return *members_[rank]; }
   [[nodiscard]] const std::map<Call, Recipe>& recipes() const { return recipes_; }
 
@@ -59,7 +59,7 @@ class Communicator {
   [[nodiscard]] std::vector<CollectiveRecord> records() const;
 
  private:
-  struct Tally {
+  struct CallTimes {
     Call call;
     Rank first_caller;
     Rank ended = 0;
@@ -82,10 +82,10 @@ class Communicator {
   std::map<Plan::Tree, std::uint32_t> trees_;
   std::vector<RankPipes> pipes_;
   std::vector<Member*> members_;
-  Overseer* overseer_ = nullptr;
+  CallInterceptor* interceptor_ = nullptr;
 
   std::mutex mutex_;
-  std::vector<Tally> tallies_;
+  std::vector<CallTimes> tallies_;
 };
 
 }  // namespace netweave

@@ -87,9 +87,9 @@ void Member::begin(Endpoint& endpoint) {
   own_endpoint_ = &endpoint;
   sent_ = 0;
   was_released_ = false;
-  Overseer* overseer = communicator_->overseer();
-  is_held_ =
-      overseer != nullptr && recipe.bytes > 0 && overseer->on_begin(recipe, ended_, rank_, begun_);
+  CallInterceptor* interceptor = communicator_->interceptor();
+  is_held_ = interceptor != nullptr && recipe.bytes > 0 &&
+             interceptor->on_begin(recipe, ended_, rank_, begun_);
   if (!is_held_) start(endpoint);
 }
 
@@ -284,9 +284,9 @@ void Member::reset_pipes() {
 void Member::end_call(Time now) {
   blocks_.clear();
   reset_pipes();
-  Overseer* overseer = communicator_->overseer();
-  if (overseer != nullptr && requests_.front().recipe->bytes > 0 && !was_released_)
-    overseer->on_end(ended_, rank_, now, sent_);
+  CallInterceptor* interceptor = communicator_->interceptor();
+  if (interceptor != nullptr && requests_.front().recipe->bytes > 0 && !was_released_)
+    interceptor->on_end(ended_, rank_, now, sent_);
   communicator_->note_end(ended_++, begun_, now);
   finished_->push(requests_.front().ticket);
   requests_.pop();

@@ -29,7 +29,7 @@ class Member {
   // Empty when it is idle.
   [[nodiscard]] std::string waiting_for() const;
 
-  // The rest is the overseer's, between windows, and is about the call that the rank is in.
+  // The rest is the interceptor's, between windows, and is about the call that the rank is in.
   struct Unsent {
     ConnectionId connection;
     Bytes bytes;

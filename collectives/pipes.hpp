@@ -33,7 +33,7 @@ struct PipeName {
   std::uint32_t group = 0;
   Rank writer = 0;  // for a tree, its number in the group
   Rank reader = 0;
-  std::uint32_t lane = 0;
+  std::uint32_t pipe_index = 0;
 };
 
 // A job's tags: a pipe has one for its data, and the next for its credits.

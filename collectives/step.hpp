@@ -18,11 +18,11 @@ struct Peer {
   static constexpr std::uint32_t kTree = ~0U;
 
   Rank rank = 0;
-  std::uint32_t lane = 0;  // tells apart the pipes between two ranks
+  std::uint32_t pipe_index = 0;  // tells apart the pipes between two ranks
 
   // One of the plan's trees of switches.
   static Peer tree(std::size_t index) { return {static_cast<Rank>(index), kTree}; }
-  [[nodiscard]] bool is_tree() const { return lane == kTree; }
+  [[nodiscard]] bool is_tree() const { return pipe_index == kTree; }
   auto operator<=>(const Peer&) const = default;
 };
 

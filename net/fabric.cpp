@@ -94,7 +94,7 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
         is_routed || !plan.is_scale_up(wiring.id) ? routes : plan.server_routes();
     // By name, so that a node that is added elsewhere changes none of its draws.
     const std::uint64_t own_seed = combine(seed, topology().name(wiring.id));
-    if (trees.seats.empty() || trees.seats[wiring.id] == 0) {
+    if (trees.vertex_counts.empty() || trees.vertex_counts[wiring.id] == 0) {
       devices_.push_back(
           std::make_unique<Switch>(std::move(wiring), model, sizes, own_routes, seen, own_seed));
     } else {

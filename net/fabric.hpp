@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/kernel/kernel.hpp"
-#include "net/device.hpp"
 #include "net/fabric_plan.hpp"
 #include "net/faults/fault.hpp"
+#include "net/links/device.hpp"
 #include "net/route_survey.hpp"
 #include "net/routing/live_routes.hpp"
 #include "net/switch/plan.hpp"

@@ -40,7 +40,7 @@ struct Packet {
   std::uint32_t wire_bytes;
   std::uint16_t entropy;  // the UDP source port
   PacketKind kind;
-  std::uint8_t traffic_class;  // between two switches, its lane; see Lanes
+  std::uint8_t traffic_class;  // between two switches, its lane; see VirtualLanes
   bool is_marked : 1;          // ECN, or its echo
   bool was_trimmed_at_last_hop : 1;
   bool ends_message : 1;

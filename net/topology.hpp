@@ -22,7 +22,7 @@ struct NodeSpec {
 
 enum class Medium : std::uint8_t { automatic, copper, dsp, lpo, cpo };
 
-// What a link is made of, as far as its description says. See net/physical_layer.hpp.
+// What a link is made of, as far as its description says. See net/links/physical_layer.hpp.
 struct LinkMakeup {
   static constexpr std::int32_t kAuto = -1;
 

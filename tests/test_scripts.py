@@ -2,10 +2,17 @@ import subprocess
 import sys
 
 
-def test_layer_check_names_what_reaches_upwards(root, tmp_path):
-    (tmp_path / "net").mkdir()
-    lines = ['"core/units.hpp"', '"transport/nic.hpp"', "<boost/graph/adjacency_list.hpp>"]
-    (tmp_path / "net/port.hpp").write_text("".join(f"#include {line}\n" for line in lines))
+def test_layer_check_names_what_reaches_upwards_or_sideways(root, tmp_path):
+    files = {
+        "net/port.hpp": ['"core/units.hpp"', '"transport/nic.hpp"', "<boost/graph/a.hpp>"],
+        "engines/ideal/a.cpp": ['"engines/agent_runtime.hpp"', '"engines/packet/b.hpp"'],
+        "engines/shared.cpp": ['"engines/packet/b.hpp"', '"sim/simulation.hpp"'],
+        "tools/sweep/a.cpp": ['"tools/sweep/a.hpp"', '"tools/export/b.hpp"', '"app/program.hpp"'],
+        "tools/bench/a.cpp": ['"sim/simulation.hpp"', '"tools/bench/../sweep/a.hpp"'],
+    }
+    for name, lines in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("".join(f"#include {line}\n" for line in lines))
     done = subprocess.run(
         [sys.executable, root / "scripts/check_layers.py", tmp_path], capture_output=True, text=True
     )
@@ -13,6 +20,12 @@ def test_layer_check_names_what_reaches_upwards(root, tmp_path):
     assert [line.split()[0] for line in done.stderr.splitlines()] == [
         "net/port.hpp:2:",
         "net/port.hpp:3:",
+        "engines/ideal/a.cpp:2:",
+        "engines/shared.cpp:1:",
+        "engines/shared.cpp:2:",
+        "tools/bench/a.cpp:2:",
+        "tools/sweep/a.cpp:2:",
+        "tools/sweep/a.cpp:3:",
     ]
 
 

@@ -23,9 +23,10 @@ struct Connection {
   std::uint32_t serial = 0;  // among its source's connections; it seeds the choice of path
   std::uint8_t traffic_class = 0;
   // A connection of several queue pairs has as many of these in a row.
-  std::uint8_t lane = 0;
-  std::uint8_t lanes = 1;
-  // The lanes form this many equal runs. Messages take those in turn, and are split within one.
+  std::uint8_t qp_index = 0;
+  std::uint8_t qp_count = 1;
+  // The queue pairs form this many equal runs. Messages take those in turn, and are split within
+  // one.
   std::uint8_t turns = 1;
   bool is_probed = false;
   bool is_in_server = false;
@@ -33,12 +34,12 @@ struct Connection {
   bool has_failed = false;  // the sender's
   // Of a source of a tree, whose `dst` is the switch at the root.
   std::uint32_t tree_member = kNoId;
-  Bytes flow_bytes = kNever;  // of all its lanes; kNever unless it is a flow
+  Bytes flow_bytes = kNever;  // of all its queue pairs; kNever unless it is a flow
   std::int64_t label = -1;
 
   // The sender's. Counters that a Sender keeps are added when it is freed.
   Bytes bytes = 0;
-  Bytes framing = 0;  // among the bytes of all its lanes; kept by the first
+  Bytes framing = 0;  // among the bytes of all its queue pairs; kept by the first
   Time start = kNever;
   Time finish = kNever;
   std::int64_t packets = 0;
@@ -55,11 +56,11 @@ struct Connection {
 
   [[nodiscard]] bool is_flow() const { return flow_bytes != kNever; }
   [[nodiscard]] bool is_of_tree() const { return tree_member != kNoId; }
-  [[nodiscard]] int lanes_of_a_turn() const { return lanes / turns; }
-  // This lane's part of a message whose turn it is.
+  [[nodiscard]] int qps_per_turn() const { return qp_count / turns; }
+  // This queue pair's part of a message whose turn it is.
   [[nodiscard]] Bytes share_of(Bytes message) const {
-    const int parts = lanes_of_a_turn();
-    return (message / parts) + (lane % parts < message % parts ? 1 : 0);
+    const int parts = qps_per_turn();
+    return (message / parts) + (qp_index % parts < message % parts ? 1 : 0);
   }
 };
 
@@ -80,7 +81,7 @@ struct ConnectionTable {
   Time signal_delay = 0;
   Time probe_interval = 0;
   std::uint64_t seed = 0;
-  // By first lane, as far as the last connection that keeps one.
+  // By first queue pair, as far as the last connection that keeps one.
   std::vector<std::unique_ptr<MessageLog>> logs;
 
   [[nodiscard]] MessageLog* log_of(ConnectionId id) const {

@@ -9,28 +9,27 @@
 namespace netweave {
 namespace {
 
-// How many messages are complete, in order, now that this lane's `counter` has grown by one.
+// How many messages are complete, in order, now that this queue pair's `counter` has grown by one.
 std::int32_t completed_messages(std::span<const Connection> all, ConnectionId id,
                                 std::uint32_t Connection::* counter) {
-  const auto next_message = [counter](const Connection& lane) {
-    return (lane.*counter * lane.turns) +
-           static_cast<std::uint32_t>(lane.lane / lane.lanes_of_a_turn());
+  const auto next_message = [counter](const Connection& qp) {
+    return (qp.*counter * qp.turns) + static_cast<std::uint32_t>(qp.qp_index / qp.qps_per_turn());
   };
   const Connection& own = all[id];
-  if (own.lanes == 1) return 1;
+  if (own.qp_count == 1) return 1;
   const std::uint32_t message = next_message(own) - own.turns;
   std::int32_t count = own.turns;
-  for (const Connection& lane : all.subspan(id - own.lane, own.lanes))
-    count = std::min(count, static_cast<std::int32_t>(next_message(lane) - message));
+  for (const Connection& qp : all.subspan(id - own.qp_index, own.qp_count))
+    count = std::min(count, static_cast<std::int32_t>(next_message(qp) - message));
   return std::max(count, 0);
 }
 
-// The first of the lanes whose turn it is.
+// The first of the queue pairs whose turn it is.
 ConnectionId next_turn(std::span<const Connection> all, ConnectionId id) {
   const Connection& first = all[id];
   if (first.turns == 1) return id;
-  for (ConnectionId lane = id; lane < id + first.lanes; lane += first.lanes_of_a_turn()) {
-    if (all[lane].messages_sent != first.messages_sent) return lane;
+  for (ConnectionId qp = id; qp < id + first.qp_count; qp += first.qps_per_turn()) {
+    if (all[qp].messages_sent != first.messages_sent) return qp;
   }
   return id;
 }
@@ -159,9 +158,9 @@ void Host::send_message(ConnectionId id, Bytes bytes, Bytes framing) {
     return;
   }
   const ConnectionId first = next_turn(table_.connections, id);
-  const ConnectionId past_last = first + table_.connections[id].lanes_of_a_turn();
-  for (ConnectionId lane = first; lane < past_last; ++lane) {
-    Connection& connection = table_.connections[lane];
+  const ConnectionId past_last = first + table_.connections[id].qps_per_turn();
+  for (ConnectionId qp = first; qp < past_last; ++qp) {
+    Connection& connection = table_.connections[qp];
     const Bytes share = connection.share_of(bytes);
     connection.bytes += share;
     ++connection.messages_sent;
@@ -169,9 +168,9 @@ void Host::send_message(ConnectionId id, Bytes bytes, Bytes framing) {
     if (connection.src == connection.dst) {
       connection.delivered_bytes += share;
       progress_.delivered_bytes += share;
-      set_timer(now_, kLoopback, lane);
+      set_timer(now_, kLoopback, qp);
     } else if (!connection.has_failed) {
-      if (!connection.sender) open(lane);
+      if (!connection.sender) open(qp);
       connection.sender->add_message(share);
       schedule(*connection.sender, now_);
     }
@@ -186,7 +185,7 @@ void Host::count_delivered(ConnectionId id, int messages) {
     ++connection.messages_delivered;
     for (auto left = completed_messages(table_.connections, id, &Connection::messages_delivered);
          left > 0; --left) {
-      if (MessageLog* log = table_.log_of(id - connection.lane)) log->delivered.push_back(now_);
+      if (MessageLog* log = table_.log_of(id - connection.qp_index)) log->delivered.push_back(now_);
       if (seat != nullptr) seat->agent->on_delivered(*seat, connection.tag);
     }
   }
@@ -200,7 +199,8 @@ void Host::count_acknowledged(ConnectionId id, int messages) {
     ++connection.messages_acknowledged;
     for (auto left = completed_messages(table_.connections, id, &Connection::messages_acknowledged);
          left > 0; --left) {
-      if (MessageLog* log = table_.log_of(id - connection.lane)) log->acknowledged.push_back(now_);
+      if (MessageLog* log = table_.log_of(id - connection.qp_index))
+        log->acknowledged.push_back(now_);
       seat->agent->on_acknowledged(*seat, connection.tag);
     }
   }

@@ -112,8 +112,8 @@ Time ideal_time(Bytes bytes, RoundTrip route, const TransportProfile& profile, M
   const Bytes mtu = profile.facts.mtu;
   const Bytes header = profile.facts.packet - mtu;
   const Bytes ack = profile.ack - profile.cc.ack_overhead;
-  const int lanes = profile.paths.queue_pairs;
-  const Bytes share = divide_up(bytes, lanes);
+  const int queue_pairs = profile.paths.queue_pairs;
+  const Bytes share = divide_up(bytes, queue_pairs);
   std::int64_t full_packets = std::max<Bytes>(0, share - 1) / mtu;
   const Bytes last = share - (full_packets * mtu) + header;
   // Sprayed over several ports, the busiest has at least its share of the packets.
@@ -129,8 +129,8 @@ Time ideal_time(Bytes bytes, RoundTrip route, const TransportProfile& profile, M
   Wide exact =
       keeps_order ? on_one_path(train, route, ack, acks_queue) : on_many_paths(train, route, ack);
   for (const Hop& hop : hops) {
-    if (lanes == 1 || !hop.is_single_link) continue;
-    // All lanes pass here. A megabyte at a time keeps the clock within its range.
+    if (queue_pairs == 1 || !hop.is_single_link) continue;
+    // All queue pairs pass here. A megabyte at a time keeps the clock within its range.
     const Bytes wire = bytes + (divide_up(bytes, mtu) * header);
     exact = std::max(exact, Wide{wire / kMiB} * ByteClock(hop.rate).fine_duration(kMiB));
   }

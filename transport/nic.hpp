@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "net/class_scheduler.hpp"
-#include "net/device.hpp"
 #include "net/fabric_plan.hpp"
+#include "net/links/class_scheduler.hpp"
+#include "net/links/device.hpp"
 #include "net/packet_store.hpp"
 #include "transport/connection.hpp"
 

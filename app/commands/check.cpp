@@ -2,16 +2,16 @@
 #include <array>
 #include <iostream>
 
-#include "app/commands/output.hpp"
 #include "app/commands/scenario_options.hpp"
-#include "app/expectations.hpp"
-#include "app/fabric_summary.hpp"
 #include "app/output/fabric_table.hpp"
-#include "app/output/graph_files.hpp"
-#include "app/output/json.hpp"
-#include "app/output/readable.hpp"
-#include "app/simulation.hpp"
+#include "core/display/readable.hpp"
 #include "core/io/yaml.hpp"
+#include "core/system/output_file.hpp"
+#include "sim/simulation.hpp"
+#include "sim/summary/expectations.hpp"
+#include "sim/summary/fabric_summary.hpp"
+#include "sim/summary/json.hpp"
+#include "tools/export/graph_files.hpp"
 
 namespace netweave {
 namespace {

@@ -9,15 +9,9 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/system/exit_codes.hpp"
 
 namespace netweave {
-
-inline constexpr int kExitSuccess = 0;
-inline constexpr int kExitInternalError = 1;
-inline constexpr int kExitBadInput = 2;
-inline constexpr int kExitWorkLeft = 3;
-inline constexpr int kExitExpectationMissed = 4;
-inline constexpr int kExitSignalBase = 128;
 
 struct Option {
   std::string names;  // the long one, then any letter: "output,o"

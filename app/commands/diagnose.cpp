@@ -2,11 +2,11 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/command.hpp"
-#include "app/diagnose/comparison.hpp"
-#include "app/output/readable.hpp"
-#include "app/result_source.hpp"
+#include "core/display/readable.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
+#include "sim/result/result_source.hpp"
+#include "tools/diagnose/comparison.hpp"
 
 namespace netweave {
 namespace {

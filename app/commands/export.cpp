@@ -3,12 +3,12 @@
 #include <iostream>
 
 #include "app/commands/command.hpp"
-#include "app/commands/output.hpp"
-#include "app/export/formats.hpp"
-#include "app/result_source.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
+#include "core/system/output_file.hpp"
 #include "core/text.hpp"
+#include "sim/result/result_source.hpp"
+#include "tools/export/formats.hpp"
 
 namespace netweave {
 namespace {

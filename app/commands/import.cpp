@@ -2,12 +2,12 @@
 #include <iostream>
 
 #include "app/commands/command.hpp"
-#include "app/commands/output.hpp"
-#include "app/import/hpcc_scenario.hpp"
+#include "core/display/log.hpp"
 #include "core/format.hpp"
-#include "core/io/log.hpp"
 #include "core/io/yaml.hpp"
+#include "core/system/output_file.hpp"
 #include "core/text.hpp"
+#include "tools/import/hpcc_scenario.hpp"
 
 namespace netweave {
 namespace {

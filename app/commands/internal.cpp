@@ -3,11 +3,11 @@
 #include <iostream>
 
 #include "app/commands/command.hpp"
-#include "app/commands/output.hpp"
-#include "app/commands/own_files.hpp"
-#include "app/output/result_file.hpp"
 #include "core/io/file_guard.hpp"
 #include "core/kernel/cores.hpp"
+#include "core/system/output_file.hpp"
+#include "core/system/own_files.hpp"
+#include "sim/result/result_file.hpp"
 
 namespace netweave {
 namespace {

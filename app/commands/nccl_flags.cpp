@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/display/log.hpp"
 #include "core/format.hpp"
-#include "core/io/log.hpp"
 #include "core/text.hpp"
 
 namespace netweave {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "app/bench/nccl_log.hpp"
-#include "app/bench/nccl_test.hpp"
 #include "app/commands/command.hpp"
+#include "tools/bench/nccl_log.hpp"
+#include "tools/bench/nccl_test.hpp"
 
 // nccl-tests' flags other than its sizes, so that a real command line can be pasted.
 namespace netweave {

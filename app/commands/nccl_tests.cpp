@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <iostream>
 
-#include "app/bench/nccl_output.hpp"
+#include "app/commands/bench_options.hpp"
 #include "app/commands/benchmarks.hpp"
 #include "app/commands/nccl_flags.hpp"
-#include "app/commands/output.hpp"
+#include "app/output/nccl_output.hpp"
+#include "core/display/log.hpp"
 #include "core/format.hpp"
-#include "core/io/log.hpp"
+#include "core/system/output_file.hpp"
 #include "core/text.hpp"
 
 namespace netweave {
@@ -107,7 +108,7 @@ int benchmark(const Arguments& arguments) {
   const NcclVariant variant = variant_from(arguments, op);
   const NcclLog log =
       log_path ? narrowed_log(arguments, op, variant) : NcclLog{stepped_sizes(arguments)};
-  const NcclTest test(BenchScenario(arguments.operands[1], arguments, "collective"), op,
+  const NcclTest test(bench_scenario(arguments.operands[1], arguments, "collective"), op,
                       completed(variant, log.rows.front().variant),
                       timing_from(arguments, op, log));
   if (output) try_output(*output);  // before a fit that may be long

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "app/bench/bench_scenario.hpp"
+#include "app/commands/bench_options.hpp"
 #include "app/commands/benchmarks.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -46,7 +46,7 @@ std::string test_from(const std::string& word) {
 }
 
 BenchScenario scenario_of(const Arguments& arguments, const std::string& test) {
-  BenchScenario scenario(arguments.operands[1], arguments, "perftest");
+  BenchScenario scenario = bench_scenario(arguments.operands[1], arguments, "perftest");
   scenario.set_workload("test", test, "TEST");
   constexpr auto kKeys =
       std::to_array<std::pair<const char*, const char*>>({{"iters", "iterations"},
@@ -74,7 +74,7 @@ double metric_of(const Results& results, const std::string& name) {
   return std::ranges::find(results.workloads.front().metrics, name, &Metric::name)->value.value();
 }
 
-int benchmark(const Arguments& arguments) {
+int run_perftest(const Arguments& arguments) {
   const std::string test = test_from(arguments.operands[0]);
   const std::vector<std::optional<Bytes>> sizes = sizes_from(arguments);
   const std::vector<Column> columns =
@@ -135,7 +135,7 @@ Command perftest_command() {
               {"dst", "HOST", "The server; by default the next host on its rail"},
               {"report_gbits", "", "Print Gb/s in place of MiB/s"},
           }),
-          .run = [](const Arguments& arguments) { return run_benchmark(benchmark, arguments); }};
+          .run = [](const Arguments& arguments) { return run_benchmark(run_perftest, arguments); }};
 }
 
 }  // namespace netweave

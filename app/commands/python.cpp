@@ -9,6 +9,7 @@
 
 #include "app/installation.hpp"
 #include "core/error.hpp"
+#include "core/system/loaded_files.hpp"
 #include "core/text.hpp"
 
 namespace netweave {

@@ -1,16 +1,17 @@
 #include <chrono>
 #include <iostream>
 
-#include "app/commands/output.hpp"
-#include "app/commands/process.hpp"
 #include "app/commands/scenario_options.hpp"
-#include "app/expectations.hpp"
-#include "app/output/json.hpp"
 #include "app/output/progress.hpp"
-#include "app/output/result_file.hpp"
 #include "app/output/summary_table.hpp"
-#include "app/simulation.hpp"
+#include "core/display/readable.hpp"
 #include "core/format.hpp"
+#include "core/system/output_file.hpp"
+#include "core/system/process.hpp"
+#include "sim/result/result_file.hpp"
+#include "sim/simulation.hpp"
+#include "sim/summary/expectations.hpp"
+#include "sim/summary/json.hpp"
 
 namespace netweave {
 namespace {
@@ -24,7 +25,9 @@ class Watcher : public RunObserver {
   void on_events(std::span<const LinkEvent> events) override { sink_.on_events(events); }
   void on_probes(std::span<const ProbeSample> samples) override { sink_.on_probes(samples); }
   bool on_progress(const Progress& progress) override {
-    display_.update(progress);
+    display_.update(progress.fraction, [&] {
+      return readable_time(static_cast<double>(progress.now)) + " simulated";
+    });
     return caught_signal() == 0;
   }
 

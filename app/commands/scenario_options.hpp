@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "app/commands/command.hpp"
-#include "app/scenario.hpp"
+#include "sim/scenario/scenario.hpp"
 
 // What the commands that take a scenario share.
 namespace netweave {

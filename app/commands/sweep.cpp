@@ -3,19 +3,21 @@
 #include <iostream>
 #include <set>
 
-#include "app/commands/process.hpp"
 #include "app/commands/scenario_options.hpp"
 #include "app/installation.hpp"
-#include "app/sweep/dataset.hpp"
-#include "app/sweep/slurm.hpp"
-#include "app/sweep/tally.hpp"
-#include "app/sweep/trials.hpp"
+#include "app/output/progress.hpp"
+#include "app/output/sweep_report.hpp"
 #include "core/format.hpp"
 #include "core/io/file_guard.hpp"
 #include "core/io/file_hash.hpp"
 #include "core/kernel/cores.hpp"
 #include "core/quantity.hpp"
+#include "core/system/loaded_files.hpp"
+#include "core/system/process.hpp"
 #include "core/text.hpp"
+#include "tools/sweep/dataset.hpp"
+#include "tools/sweep/slurm.hpp"
+#include "tools/sweep/trials.hpp"
 
 namespace netweave::sweep {
 namespace {
@@ -97,7 +99,7 @@ class Sweep {
     if (is_known) {
       plan_ = std::move(*stored);
     } else {
-      validate(plan_, design_, source_, hashes_, jobs_, log_, trials_ ? &faults_ : nullptr);
+      check_points();
     }
     const std::vector<PlannedRun> runs = own_runs();
     // A plan that stands has not read its inputs in this process.
@@ -117,9 +119,9 @@ class Sweep {
     stored.reset();
     catch_signals();
     if (tasks_ > 0) write_script(runs.size());
-    const Workshop workshop{source_, design_, plan_.model, hashes_,
-                            folder_, limits_, jobs_,       threads_};
-    const std::size_t done = runs_here() ? run_missing(workshop, runs, log_) : 0;
+    const SweepContext context{source_, design_, plan_.model, hashes_,
+                               folder_, limits_, jobs_,       threads_};
+    const std::size_t done = runs_here() ? run_here(context, runs) : 0;
     if (collects) collect(folder_, log_);
     const int code = report(runs, done);
     if (caught_signal() == 0) return code;
@@ -128,6 +130,16 @@ class Sweep {
   }
 
  private:
+  void check_points() {
+    ProgressDisplay display(log_);
+    validate(plan_, design_, source_, hashes_, jobs_, log_, display, trials_ ? &faults_ : nullptr);
+  }
+
+  std::size_t run_here(const SweepContext& context, const std::vector<PlannedRun>& runs) {
+    ProgressDisplay display(log_);
+    return run_missing(context, runs, display);
+  }
+
   [[nodiscard]] bool runs_here() const {
     return tasks_ == 0 && !arguments_.has("collect") && !arguments_.has("plan");
   }
@@ -229,12 +241,12 @@ class Sweep {
       std::cout << trials_->json(plan_, folder_, faults_);
       return kExitSuccess;
     }
-    const Tally tally(plan_, runs, folder_, limits_, done);
+    const SweepReport state(plan_, runs, folder_, limits_, done);
     const bool is_dry = arguments_.has("dry-run");
     if (arguments_.has("json")) {
-      std::cout << tally.json(script_);
+      std::cout << state.json(script_);
     } else {
-      std::cout << (is_dry ? tally.listing() + "\n" : "") << tally.totals();
+      std::cout << (is_dry ? state.listing() + "\n" : "") << state.totals();
       if (!script_.empty()) {
         std::cout << "Submit them with: " << shell_line({"sbatch", script_}) << '\n';
       } else if (!is_dry && !arguments_.has("no-collect")) {
@@ -243,9 +255,9 @@ class Sweep {
     }
     if (is_dry || tasks_ > 0) return kExitSuccess;
     std::cout.flush();
-    tally.log_equal_repeats(log_);
-    tally.log_faults(log_);
-    return tally.exit_code();
+    state.log_equal_repeats(log_);
+    state.log_faults(log_);
+    return state.exit_code();
   }
 
   const Arguments& arguments_;

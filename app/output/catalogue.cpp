@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "app/output/readable.hpp"
-#include "app/presets.hpp"
+#include "core/display/readable.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/registry.hpp"
 #include "core/text.hpp"
+#include "sim/scenario/presets.hpp"
 
 namespace netweave {
 namespace {

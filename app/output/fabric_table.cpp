@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "app/output/readable.hpp"
+#include "core/display/readable.hpp"
 #include "core/format.hpp"
 
 namespace netweave {

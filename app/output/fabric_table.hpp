@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "app/summary.hpp"
+#include "sim/summary/summary.hpp"
 
 // Rows for align_columns(), from the summary's keys under `fabric`, `cost` and `latency`.
 namespace netweave {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <iostream>
 
-#include "app/output/readable.hpp"
+#include "core/display/readable.hpp"
 #include "core/format.hpp"
 
 namespace netweave {
@@ -39,11 +39,6 @@ ProgressDisplay::ProgressDisplay(const Log& log)
 
 ProgressDisplay::~ProgressDisplay() {
   if (has_bar_) std::cerr << kClearLine;
-}
-
-void ProgressDisplay::update(const Progress& progress) {
-  update(progress.fraction,
-         [&] { return readable_time(static_cast<double>(progress.now)) + " simulated"; });
 }
 
 void ProgressDisplay::update(double fraction, const std::function<std::string()>& achieved) {

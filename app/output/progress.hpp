@@ -4,23 +4,21 @@
 #include <functional>
 #include <string>
 
-#include "app/results.hpp"
-#include "core/io/log.hpp"
+#include "core/display/log.hpp"
+#include "core/display/progress_meter.hpp"
 
 namespace netweave {
 
 // On stderr: a bar on a terminal, and a log line now and then elsewhere. A short run shows neither.
-class ProgressDisplay {
+class ProgressDisplay final : public ProgressMeter {
  public:
   explicit ProgressDisplay(const Log& log);
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   // Takes the bar away.
-  ~ProgressDisplay();
+  ~ProgressDisplay() override;
 
-  void update(const Progress& progress);
-  // `achieved` is called only when something is shown.
-  void update(double fraction, const std::function<std::string()>& achieved);
+  void update(double fraction, const std::function<std::string()>& achieved) override;
 
  private:
   const Log& log_;

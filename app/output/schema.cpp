@@ -2,35 +2,35 @@
 
 #include <nlohmann/json.hpp>
 
-#include "app/presets.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "core/registry.hpp"
 #include "core/resolve.hpp"
 #include "core/text.hpp"
+#include "sim/scenario/presets.hpp"
 
 namespace netweave {
 namespace {
 
-using Json = nlohmann::json;
+using SchemaJson = nlohmann::json;
 
-Json any_of(const std::vector<Json>& forms) { return {{"anyOf", forms}}; }
-Json one_word_of(const std::vector<std::string>& words) { return {{"enum", words}}; }
-Json of_type(const char* type) { return {{"type", type}}; }
-Json list_of(const Json& item) { return {{"type", "array"}, {"items", item}}; }
+SchemaJson any_of(const std::vector<SchemaJson>& forms) { return {{"anyOf", forms}}; }
+SchemaJson one_word_of(const std::vector<std::string>& words) { return {{"enum", words}}; }
+SchemaJson of_type(const char* type) { return {{"type", type}}; }
+SchemaJson list_of(const SchemaJson& item) { return {{"type", "array"}, {"items", item}}; }
 
 // YAML 1.2 reads on and off as words, and 1.1 as booleans.
-Json flag() {
+SchemaJson flag() {
   return any_of({of_type("boolean"), one_word_of({"on", "off", "yes", "no", "true", "false"})});
 }
 
-Json number_with(std::string_view unit) {
+SchemaJson number_with(std::string_view unit) {
   return {{"type", "string"},
           {"pattern", fmt::format(R"(^\s*[-+]?[0-9.]+([eE][-+]?[0-9]+)?\s*({})\s*$)", unit)}};
 }
 
-Json number(const Parameter& parameter) {
-  Json plain = of_type(parameter.type == Type::integer ? "integer" : "number");
+SchemaJson number(const Parameter& parameter) {
+  SchemaJson plain = of_type(parameter.type == Type::integer ? "integer" : "number");
   const std::string_view range = parameter.detail;
   if (const std::size_t dots = range.find(".."); dots != std::string_view::npos) {
     if (dots > 0) plain["minimum"] = parse_number(range.substr(0, dots));
@@ -39,10 +39,10 @@ Json number(const Parameter& parameter) {
   return any_of({plain, number_with("")});
 }
 
-Json item_of(const Parameter& parameter) {
+SchemaJson item_of(const Parameter& parameter) {
   const std::string size = "([kKmMgGtT][iI]?)?B|";
   const std::string time = "[pPnNuUmM\u00b5\u03bc]?[sS]";
-  const Json zero = {{"enum", {0, "0"}}};
+  const SchemaJson zero = {{"enum", {0, "0"}}};
   switch (parameter.type) {
     case Type::size:
       return any_of({of_type("integer"), number_with(size)});
@@ -63,7 +63,7 @@ Json item_of(const Parameter& parameter) {
     case Type::path:
       return {{"type", {"string", "number", "boolean"}}};
     case Type::choice: {
-      Json words = Json::array();
+      SchemaJson words = SchemaJson::array();
       for (const std::string_view word : split_words(parameter.detail)) {
         words.push_back(word);
         if (word == "off") words.push_back(false);
@@ -76,24 +76,25 @@ Json item_of(const Parameter& parameter) {
     case Type::section:
       return {{"$ref", fmt::format("#/definitions/{}", parameter.detail)}};
     default:
-      return Json::object();
+      return SchemaJson::object();
   }
 }
 
-Json value_of(const Parameter& parameter) {
-  std::vector<Json> forms{parameter.is_list ? list_of(item_of(parameter)) : item_of(parameter),
-                          of_type("null")};
+SchemaJson value_of(const Parameter& parameter) {
+  std::vector<SchemaJson> forms{
+      parameter.is_list ? list_of(item_of(parameter)) : item_of(parameter), of_type("null")};
   if (is_placeholder(parameter.fallback)) forms.push_back({{"const", parameter.fallback}});
   if (parameter.fallback == "off") forms.push_back({{"const", false}});
-  Json value = any_of(forms);
+  SchemaJson value = any_of(forms);
   value["description"] = parameter.fallback.empty()
                              ? fmt::format("{} (required)", parameter.help)
                              : fmt::format("{} (default: {})", parameter.help, parameter.fallback);
   return value;
 }
 
-Json map_of(const std::vector<Parameter>& parameters) {
-  Json map{{"type", "object"}, {"properties", Json::object()}, {"additionalProperties", false}};
+SchemaJson map_of(const std::vector<Parameter>& parameters) {
+  SchemaJson map{
+      {"type", "object"}, {"properties", SchemaJson::object()}, {"additionalProperties", false}};
   for (const Parameter& parameter : parameters) {
     map["properties"][std::string(parameter.name)] = value_of(parameter);
   }
@@ -101,29 +102,30 @@ Json map_of(const std::vector<Parameter>& parameters) {
 }
 
 // A map that names its kind has that kind's keys. One that inherits it may have any kind's.
-Json category_of(const Section& section, const std::vector<const Model*>& models) {
+SchemaJson category_of(const Section& section, const std::vector<const Model*>& models) {
   std::vector<std::string> kinds;
-  std::vector<Json> maps;
-  Json rules = Json::array();
-  Json category;
+  std::vector<SchemaJson> maps;
+  SchemaJson rules = SchemaJson::array();
+  SchemaJson category;
   for (const Model* model : models) {
     const std::string& kind = kinds.emplace_back(model->kind);
-    Json& map = category["definitions"][kind] = map_of(registry::parameters_of(section, model));
+    SchemaJson& map = category["definitions"][kind] =
+        map_of(registry::parameters_of(section, model));
     map["properties"]["kind"]["description"] = model->help;
     maps.push_back({{"$ref", fmt::format("#/definitions/{}/definitions/{}", section.name, kind)}});
-    const Json named{{"properties", {{"kind", {{"const", kind}}}}}, {"required", {"kind"}}};
+    const SchemaJson named{{"properties", {{"kind", {{"const", kind}}}}}, {"required", {"kind"}}};
     rules.push_back({{"if", named}, {"then", maps.back()}});
   }
   rules.push_back({{"if", {{"not", {{"required", {"kind"}}}}}}, {"then", any_of(maps)}});
-  const Json kind = any_of({one_word_of(kinds), of_type("null")});
+  const SchemaJson kind = any_of({one_word_of(kinds), of_type("null")});
   category["anyOf"] = {one_word_of(kinds),
                        {{"type", "object"}, {"properties", {{"kind", kind}}}, {"allOf", rules}}};
   return category;
 }
 
-Json section_of(const Section& section) {
+SchemaJson section_of(const Section& section) {
   const auto models = registry::models(section.name);
-  Json schema =
+  SchemaJson schema =
       models.empty() ? any_of({map_of(section.parameters)}) : category_of(section, models);
   if (section.can_be_off) schema["anyOf"].push_back(flag());
   schema["description"] = section.help;
@@ -133,13 +135,13 @@ Json section_of(const Section& section) {
 }  // namespace
 
 std::string scenario_schema() {
-  Json schema = map_of(registry::find_section("scenario")->parameters);
+  SchemaJson schema = map_of(registry::find_section("scenario")->parameters);
   schema["$schema"] = "http://json-schema.org/draft-07/schema#";
   schema["title"] = "netweave scenario";
   std::vector<std::string> names;
   for (const Preset& preset : presets()) names.emplace_back(preset.name);
-  const Json parent = any_of({one_word_of(names), of_type("string")});
-  Json& extends = schema["properties"]["extends"] =
+  const SchemaJson parent = any_of({one_word_of(names), of_type("string")});
+  SchemaJson& extends = schema["properties"]["extends"] =
       any_of({parent, list_of(parent), of_type("null")});
   extends["description"] = "Presets or files to start from; later wins";
   for (const Section* section : registry::sections()) {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "app/job_summary.hpp"
 #include "app/output/fabric_table.hpp"
-#include "app/output/readable.hpp"
+#include "core/display/readable.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "sim/summary/job_summary.hpp"
 
 namespace netweave {
 namespace {

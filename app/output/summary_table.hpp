@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "app/summary.hpp"
+#include "sim/summary/summary.hpp"
 
 namespace netweave {
 

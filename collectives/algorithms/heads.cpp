@@ -37,9 +37,9 @@ HeadsPlan::HeadsPlan(const PlanRequest& request, Inside inside)
   for (std::int64_t server = 0; server < shape.server_count(); ++server) {
     for (int channel = 0; channel < channels; ++channel) {
       for (std::int64_t number = 0; number < heads_; ++number) {
-        const auto lane = static_cast<std::uint32_t>(channel);
-        trees.push_back({shape.servers[server], {head(server, number)}, lane});
-        trees.push_back({{head(server, number)}, shape.servers[server], lane});
+        const auto pipe_index = static_cast<std::uint32_t>(channel);
+        trees.push_back({shape.servers[server], {head(server, number)}, pipe_index});
+        trees.push_back({{head(server, number)}, shape.servers[server], pipe_index});
       }
     }
   }
@@ -67,9 +67,9 @@ HeadsPlan::Links HeadsPlan::switch_links(int channel, std::int64_t number) const
   return {.above = Peer::tree(first_switch_tree_ + (channel * heads_) + number), .below = {}};
 }
 
-Peer HeadsPlan::local_tree(const Seat& seat, std::int64_t number, bool is_down) const {
-  const std::int64_t server = shape.places[seat.rank].server;
-  return Peer::tree((2 * ((((server * channels) + seat.channel) * heads_) + number)) +
+Peer HeadsPlan::local_tree(const RankChannel& self, std::int64_t number, bool is_down) const {
+  const std::int64_t server = shape.places[self.rank].server;
+  return Peer::tree((2 * ((((server * channels) + self.channel) * heads_) + number)) +
                     (is_down ? 1 : 0));
 }
 
@@ -79,70 +79,72 @@ Blocks HeadsPlan::blocks(Rank rank, Bytes largest) const {
   const bool gathers = call.op != Operation::reduce_scatter;
   const bool is_alone = shape.server_of(rank).size() == 1;
   const double threads = is_alone ? 1 : std::max(kHeadThreads, 1 / static_cast<double>(heads_));
-  Seat seat{rank, 0, largest};
+  RankChannel self{rank, 0, largest};
   for (std::int64_t number = 0; number < heads_; ++number) {
-    if (head(server, number) == rank) seat.number = number;
+    if (head(server, number) == rank) self.number = number;
   }
   Blocks all;
-  for (; seat.channel < channels; ++seat.channel) {
-    if (reduces && !is_alone) all.push_back({with_heads(seat, false)});
-    if (gathers && !is_alone) all.push_back({with_heads(seat, true)});
-    if (seat.number < 0) continue;
-    const auto [above, below] = links(server, seat.channel, seat.number);
+  for (; self.channel < channels; ++self.channel) {
+    if (reduces && !is_alone) all.push_back({with_heads(self, false)});
+    if (gathers && !is_alone) all.push_back({with_heads(self, true)});
+    if (self.number < 0) continue;
+    const auto [above, below] = links(server, self.channel, self.number);
     if (above.empty()) {
-      all.push_back({as_head(seat, {below, below}, reduces, gathers), threads});
+      all.push_back({as_head(self, {below, below}, reduces, gathers), threads});
     } else {
-      all.push_back({as_head(seat, {below, above}, true, false), threads});
-      all.push_back({as_head(seat, {above, below}, false, true), threads});
+      all.push_back({as_head(self, {below, above}, true, false), threads});
+      all.push_back({as_head(self, {above, below}, false, true), threads});
     }
   }
   return all;
 }
 
 // One copy between the user's buffer and the library's serves all heads.
-Steps HeadsPlan::with_heads(Seat seat, bool is_down) const {
-  const Extent whole = on_channel(seat.channel);
-  const std::uint32_t server = shape.places[seat.rank].server;
+Steps HeadsPlan::with_heads(RankChannel self, bool is_down) const {
+  const Extent whole = on_channel(self.channel);
+  const std::uint32_t server = shape.places[self.rank].server;
   const bool uses_switch = inside_ == Inside::through_the_switch;
-  for (std::int64_t loop = 0; loop < whole.part(0, heads_).chunks(seat.largest); ++loop) {
+  for (std::int64_t loop = 0; loop < whole.part(0, heads_).chunks(self.largest); ++loop) {
     Step copy;
     for (std::int64_t number = 0; number < heads_; ++number)
-      copy.data.bytes += whole.part(number, heads_).chunk(loop, seat.largest).bytes;
+      copy.data.bytes += whole.part(number, heads_).chunk(loop, self.largest).bytes;
     if (!is_down) co_yield copy;
     for (std::int64_t number = 0; number < heads_; ++number) {
-      if (!uses_switch && number == seat.number) continue;
-      // The two directions between two heads each have a lane.
-      const Peer direct{head(server, number), (2U * seat.channel) + (is_down ? 1U : 0U)};
-      Step step{.data = whole.part(number, heads_).chunk(loop, seat.largest), .is_free = true};
-      (is_down ? step.from : step.to) = uses_switch ? local_tree(seat, number, is_down) : direct;
+      if (!uses_switch && number == self.number) continue;
+      // The two directions between two heads each have a pipe.
+      const Peer direct{head(server, number), (2U * self.channel) + (is_down ? 1U : 0U)};
+      Step step{.data = whole.part(number, heads_).chunk(loop, self.largest), .is_free = true};
+      (is_down ? step.from : step.to) = uses_switch ? local_tree(self, number, is_down) : direct;
       co_yield step;
     }
     if (is_down) co_yield copy;
   }
 }
 
-Steps HeadsPlan::as_head(Seat seat, Step across, bool takes_in, bool gives_out) const {
+Steps HeadsPlan::as_head(RankChannel self, Step across, bool takes_in, bool gives_out) const {
   const bool uses_switch = inside_ == Inside::through_the_switch;
-  if (uses_switch && takes_in) across.from.add(local_tree(seat, seat.number, false));
-  if (uses_switch && gives_out) across.to.add(local_tree(seat, seat.number, true));
+  if (uses_switch && takes_in) across.from.add(local_tree(self, self.number, false));
+  if (uses_switch && gives_out) across.to.add(local_tree(self, self.number, true));
   // The switch's sum has the head's own data in it.
   across.reduces = takes_in && !uses_switch;
   std::vector<Rank> others;
-  if (!uses_switch) others = shape.server_of(seat.rank);
-  std::erase(others, seat.rank);
-  const Extent part = on_channel(seat.channel).part(seat.number, heads_);
-  const std::uint32_t lane = 2 * seat.channel;
+  if (!uses_switch) others = shape.server_of(self.rank);
+  std::erase(others, self.rank);
+  const Extent part = on_channel(self.channel).part(self.number, heads_);
+  const std::uint32_t pipe_index = 2 * self.channel;
   Step direct;
-  for (std::int64_t loop = 0; loop < part.chunks(seat.largest); ++loop) {
-    across.data = part.chunk(loop, seat.largest);
+  for (std::int64_t loop = 0; loop < part.chunks(self.largest); ++loop) {
+    across.data = part.chunk(loop, self.largest);
     for (std::size_t other = 0; takes_in && other < others.size(); ++other) {
-      direct = {
-          .from = Peer{others[other], lane}, .data = across.data, .reduces = true, .is_free = true};
+      direct = {.from = Peer{others[other], pipe_index},
+                .data = across.data,
+                .reduces = true,
+                .is_free = true};
       co_yield direct;
     }
     co_yield across;
     for (std::size_t other = 0; gives_out && other < others.size(); ++other) {
-      direct = {.to = Peer{others[other], lane + 1}, .data = across.data, .is_free = true};
+      direct = {.to = Peer{others[other], pipe_index + 1}, .data = across.data, .is_free = true};
       co_yield direct;
     }
   }

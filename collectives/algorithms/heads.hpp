@@ -29,7 +29,7 @@ class HeadsPlan : public Plan {
   std::int64_t heads_;
 
  private:
-  struct Seat {
+  struct RankChannel {
     Rank rank;
     int channel;
     Bytes largest;
@@ -39,9 +39,9 @@ class HeadsPlan : public Plan {
   [[nodiscard]] virtual Links links(std::int64_t server, int channel,
                                     std::int64_t number) const = 0;
 
-  [[nodiscard]] Peer local_tree(const Seat& seat, std::int64_t number, bool is_down) const;
-  [[nodiscard]] Steps with_heads(Seat seat, bool is_down) const;
-  [[nodiscard]] Steps as_head(Seat seat, Step across, bool takes_in, bool gives_out) const;
+  [[nodiscard]] Peer local_tree(const RankChannel& self, std::int64_t number, bool is_down) const;
+  [[nodiscard]] Steps with_heads(RankChannel self, bool is_down) const;
+  [[nodiscard]] Steps as_head(RankChannel self, Step across, bool takes_in, bool gives_out) const;
 
   Inside inside_;
   std::size_t first_switch_tree_ = 0;

@@ -45,7 +45,7 @@ class HierarchicalPlan final : public Plan {
     Bytes largest;
 
     // Also the number of its block.
-    [[nodiscard]] std::uint32_t lane() const { return (channel * kPhases) + phase; }
+    [[nodiscard]] std::uint32_t pipe_index() const { return (channel * kPhases) + phase; }
   };
 
   [[nodiscard]] std::int64_t width() const { return shape.fewest_local; }
@@ -56,12 +56,12 @@ class HierarchicalPlan final : public Plan {
               place.local,
               work.phase == kReduce ? Operation::reduce_scatter : Operation::all_gather,
               segment,
-              work.lane(),
+              work.pipe_index(),
               work.largest};
     if (work.phase == kAcross) {
       pass = {rails_[place.local],   place.server,
               Operation::all_reduce, segment.part(place.local, width()),
-              work.lane(),           work.largest};
+              work.pipe_index(),     work.largest};
     }
     return Kind == Dimension::ring ? ring_pass(pass, false, 1) : halving_doubling_pass(pass);
   }
@@ -72,7 +72,7 @@ class HierarchicalPlan final : public Plan {
     const bool is_extra = local >= width();
     for (std::int64_t other = local % width(); other < std::ssize(server); other += width()) {
       if (is_extra == (other >= width())) continue;
-      const Peer peer{server[other], work.lane()};
+      const Peer peer{server[other], work.pipe_index()};
       Step step{.reduces = work.phase == kReduce && !is_extra};
       (is_extra == (work.phase == kReduce) ? step.to : step.from) = peer;
       for (std::int64_t index = 0; index < segment.chunks(work.largest); ++index) {
@@ -89,7 +89,7 @@ class HierarchicalPlan final : public Plan {
     const bool is_extra = shape.places[work.rank].local >= width();
     for (std::int64_t index = 0; index < whole.chunks(size); ++index) {
       const Extent segment = whole.chunk(index, size);
-      if (work.phase != kReduce) co_yield wait_for(work.lane() - 1, index + 1);
+      if (work.phase != kReduce) co_yield wait_for(work.pipe_index() - 1, index + 1);
       std::vector<Steps> parts;
       if (work.phase == kReduce) parts.push_back(fold(work, segment));
       if (!is_extra) parts.push_back(pass_of(work, segment));

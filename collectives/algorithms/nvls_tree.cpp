@@ -21,10 +21,11 @@ class NvlsTreePlan final : public HeadsPlan {
  private:
   [[nodiscard]] Links links(std::int64_t server, int channel, std::int64_t number) const override {
     const TreeNode node = double_binary_tree(server, shape.server_count(), channel % 2 == 1);
-    const auto lane = static_cast<std::uint32_t>(channel);
+    const auto pipe_index = static_cast<std::uint32_t>(channel);
     Links peers;
-    if (node.parent) peers.above.add({head(*node.parent, number), lane});
-    for (const std::int64_t child : node.children) peers.below.add({head(child, number), lane});
+    if (node.parent) peers.above.add({head(*node.parent, number), pipe_index});
+    for (const std::int64_t child : node.children)
+      peers.below.add({head(child, number), pipe_index});
     return peers;
   }
 };

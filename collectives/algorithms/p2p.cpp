@@ -150,8 +150,8 @@ class P2pPlan final : public PairsPlan {
     return blocks;
   }
 
-  // The lanes below `channels` serve a pair's own parts.
-  [[nodiscard]] std::uint32_t lane_to_relay(const Part& part) const {
+  // The pipe indices below `channels` serve a pair's own parts.
+  [[nodiscard]] std::uint32_t pipe_to_relay(const Part& part) const {
     return static_cast<std::uint32_t>(channels + channel_of(part.round, part.number));
   }
 
@@ -159,7 +159,7 @@ class P2pPlan final : public PairsPlan {
     Step step = transfer(rank, sends ? part.target : part.origin, sends, part.number);
     if (!is_relayed(part.origin, part.target)) return step;
     if (sends) {
-      step.to = Peer{relay_of(part), lane_to_relay(part)};
+      step.to = Peer{relay_of(part), pipe_to_relay(part)};
     } else {
       step.from = Peer{relay_of(part), part.number};
     }
@@ -209,7 +209,7 @@ class P2pPlan final : public PairsPlan {
                 .is_free = true,
                 .origin = part.origin,
                 .target = part.target};
-      if (part.origin != rank) step.from = Peer{part.origin, lane_to_relay(part)};
+      if (part.origin != rank) step.from = Peer{part.origin, pipe_to_relay(part)};
       return step;
     });
   }

@@ -33,9 +33,9 @@ std::vector<Rank> PairsPlan::partners(Rank rank, bool sends) const {
   return others;
 }
 
-Step PairsPlan::transfer(Rank rank, Rank other, bool sends, std::uint32_t lane) {
+Step PairsPlan::transfer(Rank rank, Rank other, bool sends, std::uint32_t pipe_index) {
   Step step{.origin = sends ? rank : other, .target = sends ? other : rank};
-  (sends ? step.to : step.from) = Peer{other, lane};
+  (sends ? step.to : step.from) = Peer{other, pipe_index};
   return step;
 }
 

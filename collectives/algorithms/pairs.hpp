@@ -23,7 +23,7 @@ class PairsPlan : public Plan {
   [[nodiscard]] std::vector<Rank> partners(Rank rank, bool sends) const;
 
   // A step of `rank` that sends to, or else receives from, `other`.
-  static Step transfer(Rank rank, Rank other, bool sends, std::uint32_t lane);
+  static Step transfer(Rank rank, Rank other, bool sends, std::uint32_t pipe_index);
 
  private:
   const PairSizes* sizes_;

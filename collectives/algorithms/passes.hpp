@@ -13,11 +13,13 @@ struct Pass {
   std::int64_t position = 0;  // of the rank that takes the steps
   Operation op = Operation::all_reduce;
   Extent data;  // the nth position owns its nth part
-  std::uint32_t lane = 0;
+  std::uint32_t pipe_index = 0;
   Bytes largest = 0;
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(ranks); }
-  [[nodiscard]] Peer at(std::int64_t other) const { return {ranks[wrapped(other, size())], lane}; }
+  [[nodiscard]] Peer at(std::int64_t other) const {
+    return {ranks[wrapped(other, size())], pipe_index};
+  }
 };
 
 // With `owners_by_rank`, parts are numbered by rank instead. A chunk goes in `slices` messages.

@@ -65,4 +65,12 @@ CsvCells CsvCursor::take(char separator) {
   return std::move(*cells);
 }
 
+std::string csv_text_cell(std::string_view text) {
+  const std::string_view visible = trim(text);
+  const bool is_formula = !visible.empty() && visible.find_first_of("=+-@") == 0;
+  std::string cell = is_formula ? "\"'" : "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
 }  // namespace netweave

@@ -16,6 +16,9 @@ using CsvCells = std::vector<std::string>;
 // The record at the start of `text`; none if its quotes do not pair up.
 std::optional<CsvCells> csv_cells(std::string_view text, char separator);
 
+// RFC 4180, with an apostrophe before what a spreadsheet would run as a formula.
+std::string csv_text_cell(std::string_view text);
+
 // Goes through a file by lines, any of which its user may take as the start of a record.
 class CsvCursor {
  public:

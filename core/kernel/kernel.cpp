@@ -10,17 +10,19 @@ constexpr std::int64_t kEventsBetweenReturns = 500'000;
 constexpr std::int64_t kLoadForThreads = 512;
 }  // namespace
 
-Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads, const Bell* bell)
+Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads,
+               const StopRequest* stop_request)
     : nodes_(std::move(nodes)),
       processes_(partition.position.size()),
       window_(std::min(partition.lookahead, ArrivalSorter::kLongestWindow)),
-      bell_(bell),
+      stop_request_(stop_request),
       barrier_(threads) {
   workers_.reserve(threads);
   for (int index = 0; index < threads; ++index) {
     workers_.emplace_back(index, threads, processes_.size(), chunks_);
   }
-  for (Worker& worker : workers_) worker.set_world({nodes_, processes_, workers_, window_, bell_});
+  for (Worker& worker : workers_)
+    worker.set_world({nodes_, processes_, workers_, window_, stop_request_});
 
   for (Node* node : nodes_) {
     const ProcessId id = partition.process_of[node->id()];
@@ -49,7 +51,9 @@ Kernel::~Kernel() {
 }
 
 bool Kernel::advance(Time limit) {
-  const auto end = [&] { return bell_ != nullptr ? std::min(limit, bell_->due()) : limit; };
+  const auto end = [&] {
+    return stop_request_ != nullptr ? std::min(limit, stop_request_->due()) : limit;
+  };
   limit_ = end();
   if (next_time() >= limit_) return true;
   const bool is_alone = workers_.size() == 1 || (spares_threads_ && stride_.load < kLoadForThreads);
@@ -78,7 +82,7 @@ Kernel::Stride Kernel::run_windows(Worker* worker) {
       for (Worker& each : workers_) each.run_window(all.next_time, end, parity, never);
     }
     const std::int64_t events_before = std::exchange(all, survey(parity)).events;
-    limit = std::min(limit, all.bell);
+    limit = std::min(limit, all.stop_request);
     parity ^= 1U;
     load += (all.events - events_before - load) / 8;
     if (adapts && (worker != nullptr ? 2 * load < kLoadForThreads : load >= kLoadForThreads)) break;
@@ -93,7 +97,7 @@ Worker::Report Kernel::survey(unsigned parity) const {
   for (const Worker& worker : workers_) {
     const Worker::Report& report = worker.report(parity);
     all = {std::min(all.next_time, report.next_time), all.events + report.events,
-           all.failed || report.failed, std::min(all.bell, report.bell)};
+           all.failed || report.failed, std::min(all.stop_request, report.stop_request)};
   }
   return all;
 }

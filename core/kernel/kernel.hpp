@@ -24,7 +24,7 @@ class Kernel {
  public:
   // Starts the nodes, whose ids are their positions. They must outlive the kernel.
   Kernel(std::vector<Node*> nodes, const Partition& partition, int threads,
-         const Bell* bell = nullptr);
+         const StopRequest* stop_request = nullptr);
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel();
@@ -32,7 +32,7 @@ class Kernel {
   // From now on the other threads sleep while the windows hold too little to pay for meeting.
   void spare_threads() { spares_threads_ = true; }
 
-  // Runs events before `limit` and the bell's time, and returns whether it ran them all: it also
+  // Runs events before `limit` and any requested stop, and returns whether it ran them all: it also
   // returns, between two windows, when enough have run that the caller should report progress.
   // Between calls no other thread touches the nodes.
   bool advance(Time limit);
@@ -63,7 +63,7 @@ class Kernel {
   std::vector<Node*> nodes_;
   std::vector<Process> processes_;
   Time window_;
-  const Bell* bell_;
+  const StopRequest* stop_request_;
   BlockPool chunks_{sizeof(Worker::Chunk)};
   std::vector<Worker> workers_;
   Barrier barrier_;

@@ -94,7 +94,7 @@ void Worker::run_window(Time start, Time end, unsigned parity, Sharing sharing) 
   }
   if (!sleepers_.empty()) next_time_ = std::min(next_time_, sleepers_.front().first);
   reports_[parity] = {next_time_, events_, error_ != nullptr,
-                      world_.bell != nullptr ? world_.bell->due() : kForever};
+                      world_.stop_request != nullptr ? world_.stop_request->due() : kForever};
 }
 
 // A worker that has run its own processes helps the others, so that a slow core holds none up.

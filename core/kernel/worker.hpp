@@ -7,15 +7,14 @@
 #include <vector>
 
 #include "core/kernel/arrival_heap.hpp"
-#include "core/kernel/bell.hpp"
 #include "core/kernel/block_pool.hpp"
+#include "core/kernel/stop_request.hpp"
 #include "core/kernel/timer_queue.hpp"
 
 namespace netweave {
 
 class Node;
 class Worker;
-using ProcessId = std::uint32_t;
 
 // A logical process: a node, or several joined by links of almost no delay. Within a window it
 // runs alone.
@@ -47,7 +46,7 @@ class alignas(64) Worker {
     Time next_time = kForever;
     std::int64_t events = 0;
     bool failed = false;
-    Time bell = kForever;
+    Time stop_request = kForever;
   };
 
   struct World {
@@ -55,7 +54,7 @@ class alignas(64) Worker {
     std::span<Process> processes;
     std::span<Worker> workers;
     Time window = 0;
-    const Bell* bell = nullptr;
+    const StopRequest* stop_request = nullptr;
   };
 
   // When the workers take over each other's processes.

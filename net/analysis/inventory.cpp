@@ -1,6 +1,6 @@
 #include "net/analysis/inventory.hpp"
 
-#include "net/physical_layer.hpp"
+#include "net/links/physical_layer.hpp"
 #include "net/topologies/server.hpp"
 
 namespace netweave {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "net/physical_layer.hpp"
+#include "net/links/physical_layer.hpp"
 
 namespace netweave {
 

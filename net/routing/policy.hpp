@@ -6,7 +6,7 @@
 #include <span>
 
 #include "core/settings.hpp"
-#include "net/port.hpp"
+#include "net/links/port.hpp"
 #include "net/routing/routes.hpp"
 
 namespace netweave {

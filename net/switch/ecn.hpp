@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/random.hpp"
-#include "net/flow_control.hpp"
+#include "net/links/flow_control.hpp"
 #include "net/switch/port_shape.hpp"
 
 namespace netweave {

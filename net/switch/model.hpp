@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "net/class_scheduler.hpp"
-#include "net/flow_control.hpp"
+#include "net/links/class_scheduler.hpp"
+#include "net/links/flow_control.hpp"
 #include "net/routing/direct_routes.hpp"
 #include "net/trees/aggregation.hpp"
 

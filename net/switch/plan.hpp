@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "net/switch/ecn.hpp"
-#include "net/switch/lanes.hpp"
 #include "net/switch/model.hpp"
+#include "net/switch/virtual_lanes.hpp"
 
 namespace netweave {
 
@@ -30,7 +30,7 @@ struct SwitchPlan {
   SwitchPlan(const SwitchModel& model, const std::vector<PortShape>& shapes,
              const TrafficFacts& traffic);
 
-  Lanes lanes;
+  VirtualLanes lanes;
   std::vector<PortBudget> ports;
   Bytes shared = 0;  // what reserves and headroom leave
   bool marks_at_enqueue = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "net/device.hpp"
+#include "net/links/device.hpp"
 #include "net/packet_store.hpp"
 #include "net/routing/routes.hpp"
 #include "net/switch/shared_buffer.hpp"
@@ -93,7 +93,7 @@ class Switch : public Device {
   Random random_;
   ClassScheduler scheduler_;
   const SwitchModel& model_;
-  const Lanes& lanes_;
+  const VirtualLanes& lanes_;
   std::vector<std::uint8_t> last_lane_;  // served, by port and class
 };
 

@@ -2,7 +2,7 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
-#include "net/physical_layer.hpp"
+#include "net/links/physical_layer.hpp"
 
 namespace netweave {
 namespace {

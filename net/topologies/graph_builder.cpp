@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/format.hpp"
-#include "net/physical_layer.hpp"
+#include "net/links/physical_layer.hpp"
 #include "net/topologies/server.hpp"
 
 namespace netweave {

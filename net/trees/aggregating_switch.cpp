@@ -20,18 +20,18 @@ AggregatingSwitch::AggregatingSwitch(Wiring wiring, const SwitchModel& model,
                                      const TreeTable& trees)
     : Switch(std::move(wiring), model, plan, routes, traffic, seed),
       trees_(trees),
-      seats_(trees.seats[id()]) {}
+      vertex_states_(trees.vertex_counts[id()]) {}
 
-AggregatingSwitch::Seat& AggregatingSwitch::seat_of(const TreeVertex& vertex) {
-  Seat& seat = seats_[vertex.seat];
-  if (seat.is_used) return seat;
+AggregatingSwitch::VertexState& AggregatingSwitch::state_of(const TreeVertex& vertex) {
+  VertexState& state = vertex_states_[vertex.index_at_switch];
+  if (state.is_used) return state;
   const PortId any = vertex.is_root() ? vertex.branches.front().child.port : vertex.parent.port;
-  seat = {SlotPool(2 * vertex.branches.size()), ports_[any].clock, true};
+  state = {SlotPool(2 * vertex.branches.size()), ports_[any].clock, true};
   for (const TreeVertex::Branch& branch : vertex.branches) {
     const ByteClock clock = ports_[branch.child.port].clock;
-    if (clock.is_faster_than(seat.fastest)) seat.fastest = clock;
+    if (clock.is_faster_than(state.fastest)) state.fastest = clock;
   }
-  return seat;
+  return state;
 }
 
 void AggregatingSwitch::on_arrival(Arrival& arrival) {
@@ -42,7 +42,7 @@ void AggregatingSwitch::on_arrival(Arrival& arrival) {
   ++packets_taken_;
   const auto& packet = arrival.as<Packet>();
   const TreeVertex& vertex = trees_.vertices[TreeAddress::index_of(packet)];
-  SlotPool& pool = seat_of(vertex).pool;
+  SlotPool& pool = state_of(vertex).pool;
   Step step{.vertex = vertex,
             .tree = trees_.trees[vertex.tree],
             .pool = pool,
@@ -74,7 +74,7 @@ void AggregatingSwitch::on_timer(Time now, std::uint8_t kind, std::uint32_t inde
   const auto [row, number] = deferred_[index];
   free_places_.push_back(index);
   const TreeVertex& vertex = trees_.vertices[row];
-  Step step{vertex, trees_.trees[vertex.tree], seat_of(vertex).pool, number, {now, 0}, {}};
+  Step step{vertex, trees_.trees[vertex.tree], state_of(vertex).pool, number, {now, 0}, {}};
   if (number < step.pool.first()) return;
   kind == kAdded ? on_added(step) : on_sum(step);
   free_slots(step);
@@ -84,7 +84,7 @@ Time AggregatingSwitch::streamable_at(const TreeVertex& vertex, const Arrival& a
   const auto& packet = arrival.as<Packet>();
   if (!packet.is_partly_here) return arrival.time;
   const std::int64_t lag = ports_[arrival.port].clock.fine_duration(packet.wire_bytes) -
-                           seat_of(vertex).fastest.fine_duration(packet.wire_bytes);
+                           state_of(vertex).fastest.fine_duration(packet.wire_bytes);
   return arrival.time + (lag >> kFineBits);
 }
 

@@ -39,7 +39,7 @@ class AggregatingSwitch final : public Switch {
 
     [[nodiscard]] Slot& slot() const { return pool[number]; }
   };
-  struct Seat {
+  struct VertexState {
     SlotPool pool;
     ByteClock fastest;  // of the vertex's ports
     bool is_used = false;
@@ -49,7 +49,7 @@ class AggregatingSwitch final : public Switch {
     std::int64_t number;
   };
 
-  Seat& seat_of(const TreeVertex& vertex);
+  VertexState& state_of(const TreeVertex& vertex);
   // When enough of the packet is here for every port of the vertex to stream it out.
   Time streamable_at(const TreeVertex& vertex, const Arrival& arrival);
   void defer(const Step& step, TreeTimer timer, Time time);
@@ -67,7 +67,7 @@ class AggregatingSwitch final : public Switch {
   static void free_slots(const Step& step);
 
   const TreeTable& trees_;
-  std::vector<Seat> seats_;
+  std::vector<VertexState> vertex_states_;
   // Those that wait for their timer, whose index is a place here.
   std::vector<Deferred> deferred_;
   std::vector<std::uint32_t> free_places_;

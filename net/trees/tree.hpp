@@ -36,7 +36,7 @@ struct TreeVertex {
 
   NodeId node = 0;
   std::uint32_t tree = 0;
-  std::uint32_t seat = 0;  // among the vertices at this switch
+  std::uint32_t index_at_switch = 0;  // among the vertices at this switch
   TreeAddress parent = {};
   Time latency = 0;
   std::vector<Branch> branches = {};
@@ -79,7 +79,7 @@ struct TreeTable {
   std::vector<Tree> trees;
   std::vector<TreeVertex> vertices;
   std::vector<TreeMember> members;
-  std::vector<std::uint32_t> seats;  // by node, its vertices; empty while there is no tree
+  std::vector<std::uint32_t> vertex_counts;  // by node, its vertices; empty while there is no tree
 };
 
 }  // namespace netweave

@@ -28,7 +28,7 @@ TreePlanner::TreePlanner(const FabricPlan& fabric, const FaultPlan& faults, bool
       is_down_(topology_.links().size()),
       port_holders_(topology_.links().size()),
       trees_at_(topology_.nodes().size()) {
-  table_.seats.resize(topology_.nodes().size());
+  table_.vertex_counts.resize(topology_.nodes().size());
   for (const LinkFault& fault : faults.links) {
     if (fault.effect != LinkFault::Effect::down || fault.period.from != 0) continue;
     const Link& link = topology_.links()[fault.link];
@@ -66,9 +66,9 @@ std::vector<Link> TreePlanner::lay_in_server(std::span<const HostId> hosts) cons
   if (!servers_multicast_) return {};
   const Routes& routes = fabric_.server_routes();
   const auto switch_at = [&](PortId port) { return topology_.links_from(hosts.front())[port].dst; };
-  const NodeId root =
-      switch_at(std::ranges::min(routes.next_hops(hosts.front(), hosts.front()), {},
-                                 [&](PortId port) { return table_.seats[switch_at(port)]; }));
+  const NodeId root = switch_at(
+      std::ranges::min(routes.next_hops(hosts.front(), hosts.front()), {},
+                       [&](PortId port) { return table_.vertex_counts[switch_at(port)]; }));
   std::vector<Link> links;
   for (const HostId host : hosts) {
     const PortId port = routes.next_hops(root, host).front();
@@ -138,7 +138,10 @@ Tree& TreePlanner::enter(const Request& request, std::span<const Link> links) {
             .first_vertex = static_cast<std::uint32_t>(vertices.size())};
   std::map<NodeId, std::uint32_t> vertex_at;
   const auto add_vertex = [&](NodeId node, TreeAddress parent) {
-    vertices.push_back({.node = node, .tree = id, .seat = table_.seats[node]++, .parent = parent});
+    vertices.push_back({.node = node,
+                        .tree = id,
+                        .index_at_switch = table_.vertex_counts[node]++,
+                        .parent = parent});
     return vertex_at[node] = tree.first_vertex + tree.vertices++;
   };
 

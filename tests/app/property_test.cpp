@@ -3,12 +3,12 @@
 #include <map>
 #include <regex>
 
-#include "app/scenario.hpp"
-#include "app/simulation.hpp"
-#include "app/summary.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "sim/scenario/scenario.hpp"
+#include "sim/simulation.hpp"
+#include "sim/summary/summary.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/random_scenario.hpp"
 #include "tests/support/simulate.hpp"

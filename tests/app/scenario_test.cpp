@@ -1,10 +1,10 @@
-#include "app/scenario.hpp"
+#include "sim/scenario/scenario.hpp"
 
 #include <filesystem>
 #include <fstream>
 #include <random>
 
-#include "app/expectations.hpp"
+#include "sim/summary/expectations.hpp"
 #include "tests/support/catch.hpp"
 
 namespace netweave {

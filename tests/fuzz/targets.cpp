@@ -6,12 +6,6 @@
 #include <fstream>
 #include <map>
 
-#include "app/bench/nccl_log.hpp"
-#include "app/expectations.hpp"
-#include "app/import/hpcc_scenario.hpp"
-#include "app/scenario.hpp"
-#include "app/sweep/expression.hpp"
-#include "app/sweep/points.hpp"
 #include "collectives/algorithms/msccl_schedule.hpp"
 #include "core/format.hpp"
 #include "core/io/yaml.hpp"
@@ -19,7 +13,13 @@
 #include "core/text.hpp"
 #include "net/fabric_plan.hpp"
 #include "net/topologies/blueprint.hpp"
+#include "sim/scenario/scenario.hpp"
+#include "sim/summary/expectations.hpp"
 #include "tests/support/ideal_network.hpp"
+#include "tools/bench/nccl_log.hpp"
+#include "tools/import/hpcc_scenario.hpp"
+#include "tools/sweep/expression.hpp"
+#include "tools/sweep/points.hpp"
 #include "workloads/flows/size_distribution.hpp"
 #include "workloads/traces/chakra_groups.hpp"
 #include "workloads/traces/readers.hpp"

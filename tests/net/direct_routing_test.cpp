@@ -62,13 +62,13 @@ std::string eager(const std::string& kind) {
   return "switch.routing={kind: " + kind + (weighs ? ", threshold: 0, bias: 1}" : "}");
 }
 
-struct Network {
+struct DirectNetwork {
   const char* topology;
   std::vector<std::string> refused;
   std::string busy_link = "[switch0, switch1]";
 };
 
-std::vector<Network> networks() {
+std::vector<DirectNetwork> networks() {
   const std::vector<std::string> no_groups{"pod_adaptive", "progressive", "ugal", "valiant"};
   return {{"topology={kind: torus, dims: [4, 4]}", no_groups},
           {"topology={kind: torus, dims: [9], hosts_per_router: 2}", no_groups},
@@ -87,7 +87,7 @@ std::vector<Network> networks() {
 TEST_CASE(
     "every direct network completes a lossless all-to-all under every routing that it admits") {
   const char* flow_control = GENERATE(kTightPfc, kTightCredits);
-  for (const Network& network : networks()) {
+  for (const DirectNetwork& network : networks()) {
     for (const Model* model : registry::models("routing")) {
       const std::string kind(model->kind);
       const Overrides scenario{network.topology, eager(kind), flow_control,
@@ -153,7 +153,7 @@ TEST_CASE("a routing that needs more than eight channels is refused, unless the 
 TEST_CASE("a lone flow on a minimal route takes its ideal time") {
   const char* forwarding =
       GENERATE("switch.forwarding=store_and_forward", "switch.forwarding=cut_through");
-  for (const Network& network : networks()) {
+  for (const DirectNetwork& network : networks()) {
     INFO(network.topology);
     const Outcome run =
         simulate(kBase, {network.topology, forwarding, "switch.latency=70ns", flows_in_turn(16)});
@@ -283,7 +283,7 @@ TEST_CASE("detours give one digest on any number of threads, and fit HPCC's reco
 
 TEST_CASE("after a link between routers fails under load, every flow finishes") {
   const char* fast = "reconvergence={local: 5us, global: 30us}";
-  for (const Network& network : networks()) {
+  for (const DirectNetwork& network : networks()) {
     for (const std::string kind : {"auto", "adaptive", "valiant", "shortest"}) {
       if (std::ranges::count(network.refused, kind) > 0) continue;
       CAPTURE(network.topology, kind);

@@ -6,7 +6,7 @@
 namespace netweave::test {
 namespace {
 
-FabricPlan plan_of(const std::string& topology) {
+FabricPlan topology_plan(const std::string& topology) {
   return {settings_from("topology", topology), settings_from("switch", "{}")};
 }
 
@@ -14,7 +14,7 @@ FabricPlan plan_of(const std::string& topology) {
 
 TEST_CASE("a fat-tree has the counts of its closed form") {
   const int k = GENERATE(2, 4, 8);
-  const FabricPlan plan = plan_of("{kind: fat_tree, k: " + std::to_string(k) + "}");
+  const FabricPlan plan = topology_plan("{kind: fat_tree, k: " + std::to_string(k) + "}");
   CHECK(std::ssize(plan.topology().hosts()) == k * k * k / 4);
   CHECK(std::ssize(plan.topology().nodes()) == (k * k * k / 4) + (5 * k * k / 4));
   CHECK(std::ssize(plan.topology().links()) == 2 * 3 * k * k * k / 4);
@@ -26,7 +26,7 @@ TEST_CASE("computed up/down routes are the shortest paths of the graph") {
       GENERATE("{kind: star, hosts: 3}", "{kind: fat_tree, k: 6}",
                "{kind: fat_tree, k: 8, oversubscription: 2, core_oversubscription: 4}",
                "{kind: leaf_spine, leaves: 3, hosts_per_leaf: 2, spines: 2, parallel_links: 2}");
-  const FabricPlan plan = plan_of(topology);
+  const FabricPlan plan = topology_plan(topology);
   const auto searched = shortest_path_routes(plan.topology());
   CHECK(searched->most_hops() == plan.network_routes().most_hops());
   int differing = 0;

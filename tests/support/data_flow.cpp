@@ -97,7 +97,7 @@ DataFlow::Buffer& DataFlow::buffer(Rank rank, Rank origin, Rank target) {
 }
 
 std::deque<DataFlow::Message>& DataFlow::pipe(Rank writer, Rank reader, Peer peer) {
-  return pipes_[{writer, reader, peer.is_tree() ? peer : Peer{0, peer.lane}}];
+  return pipes_[{writer, reader, peer.is_tree() ? peer : Peer{0, peer.pipe_index}}];
 }
 
 // Zero unless the whole range holds the same.

@@ -6,11 +6,11 @@
 #include <set>
 #include <vector>
 
-#include "app/scenario.hpp"
-#include "app/simulation.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "net/topology.hpp"
+#include "sim/scenario/scenario.hpp"
+#include "sim/simulation.hpp"
 #include "tests/support/draw.hpp"
 #include "tests/support/random_workload.hpp"
 

@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "app/scenario.hpp"
-#include "app/simulation.hpp"
 #include "core/text.hpp"
+#include "sim/scenario/scenario.hpp"
+#include "sim/simulation.hpp"
 #include "tests/support/catch.hpp"
 
 namespace netweave::test {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "app/results.hpp"
+#include "engines/results.hpp"
 
 namespace netweave::test {
 

@@ -1,6 +1,6 @@
 // Zhu et al., "Congestion Control for Large-Scale RDMA Deployments", SIGCOMM 2015. A CNP cuts the
 // rate at once; a timer and a byte counter raise it.
-#include "net/flow_control.hpp"
+#include "net/links/flow_control.hpp"
 #include "transport/cc/notifications.hpp"
 #include "transport/cc/rate_control.hpp"
 

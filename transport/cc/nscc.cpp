@@ -15,7 +15,7 @@ constexpr double kPacketsPerAdjustment = 8;
 constexpr double kQuickAdaptTargets = 4;
 constexpr double kQuickAdaptGate = 8;
 
-struct Parameters {
+struct NsccParameters {
   double base_rtt;
   double target;
   double proportional_gain;
@@ -33,7 +33,7 @@ struct Parameters {
 
 class Nscc final : public CongestionControl {
  public:
-  Nscc(const Parameters& parameters, const ConnectionFacts& connection)
+  Nscc(const NsccParameters& parameters, const ConnectionFacts& connection)
       : parameters_(parameters),
         line_rate_(static_cast<double>(connection.line_rate)),
         packet_(static_cast<double>(connection.packet)),
@@ -147,7 +147,7 @@ class Nscc final : public CongestionControl {
     clamp();
   }
 
-  const Parameters& parameters_;
+  const NsccParameters& parameters_;
   double line_rate_;
   double packet_;
   double base_rtt_ = kUnlimited;
@@ -188,7 +188,7 @@ CongestionScheme nscc_scheme(const Settings& settings, const TransportFacts& fac
       static_cast<double>(bytes_in(base_rtt, facts.fastest_host)) / kReferenceProduct;
   const double step = static_cast<double>(facts.mtu) * scale;
   return {
-      .create = control_factory<Nscc>(Parameters{
+      .create = control_factory<Nscc>(NsccParameters{
           .base_rtt = static_cast<double>(base_rtt),
           .target = target,
           .proportional_gain = settings.number("proportional_increase") * step / kReferenceDelay,

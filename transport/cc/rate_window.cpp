@@ -2,7 +2,7 @@
 
 #include "core/fine_time.hpp"
 #include "core/quantity.hpp"
-#include "net/flow_control.hpp"
+#include "net/links/flow_control.hpp"
 
 namespace netweave {
 

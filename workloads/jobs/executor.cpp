@@ -116,7 +116,7 @@ class Executor final : public Agent {
     RankRun::Wait wait;
     std::uint32_t cause;
   };
-  struct Lane {
+  struct StreamQueue {
     bool is_busy = false;
     TaskQueue waiting;
   };
@@ -168,10 +168,10 @@ class Executor final : public Agent {
   bool take_stream(TaskId id) {
     const Stream stream = tasks_[id].stream;
     if (stream == kNoStream) return true;
-    if (stream >= lanes_.size()) lanes_.resize(stream + 1);
-    Lane& lane = lanes_[stream];
-    if (!std::exchange(lane.is_busy, true)) return true;
-    lane.waiting.push(id);
+    if (stream >= streams_.size()) streams_.resize(stream + 1);
+    StreamQueue& queue = streams_[stream];
+    if (!std::exchange(queue.is_busy, true)) return true;
+    queue.waiting.push(id);
     return false;
   }
 
@@ -258,11 +258,11 @@ class Executor final : public Agent {
     satisfy(schedule_.after_end(id));
     const Task& task = tasks_[id];
     if (task.stream != kNoStream) {
-      Lane& lane = lanes_[task.stream];
-      lane.is_busy = false;
-      if (!lane.waiting.empty()) {
-        ready_.push(lane.waiting.top());
-        lane.waiting.pop();
+      StreamQueue& queue = streams_[task.stream];
+      queue.is_busy = false;
+      if (!queue.waiting.empty()) {
+        ready_.push(queue.waiting.top());
+        queue.waiting.pop();
       }
     }
     if (log_.most_spans == 0 || task.kind == Task::Kind::join) return;
@@ -308,7 +308,7 @@ class Executor final : public Agent {
 
   std::size_t tasks_left_ = 0;
   TaskQueue ready_;
-  std::vector<Lane> lanes_;                              // by stream
+  std::vector<StreamQueue> streams_;                     // by stream
   std::unordered_map<TaskId, std::uint32_t> satisfied_;  // of tasks with dependencies left
   std::unordered_map<TaskId, Open> open_;
   std::unordered_map<GroupId, std::int64_t> calls_made_;

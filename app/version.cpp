@@ -1,7 +1,0 @@
-#include "app/version.hpp"
-
-namespace netweave {
-
-std::string_view version() { return NETWEAVE_VERSION; }
-
-}  // namespace netweave

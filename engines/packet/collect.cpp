@@ -1,0 +1,203 @@
+#include "engines/packet/collect.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "engines/packet/diagnosis.hpp"
+#include "engines/packet/ideal_times.hpp"
+#include "engines/packet/message_rows.hpp"
+#include "engines/packet/reuse/reuse.hpp"
+#include "engines/packet/tree_report.hpp"
+#include "net/topologies/server.hpp"
+#include "net/trees/aggregating_switch.hpp"
+
+namespace netweave {
+namespace {
+
+FlowRow flow_row(std::span<const Connection> queue_pairs, PacketTotals& packets) {
+  const Connection& first = queue_pairs.front();
+  FlowRow row{.src = first.src,
+              .dst = first.dst,
+              .workload = first.workload,
+              .traffic_class = first.traffic_class,
+              .start = first.start,
+              .label = first.label};
+  bool is_delivered = first.messages_sent > 0;
+  bool is_acknowledged = is_delivered;
+  for (const Connection& qp : queue_pairs) {
+    const Sender* sender = qp.sender.get();
+    row.packets += sender != nullptr ? sender->packets_sent() : qp.packets;
+    row.retransmitted += sender != nullptr ? sender->retransmitted() : qp.retransmitted;
+    row.timeouts += sender != nullptr ? sender->timeouts() : qp.timeouts;
+    row.bytes += qp.bytes;
+    row.delivered_bytes += qp.receiver ? qp.receiver->payload_received() : qp.delivered_bytes;
+    row.delivered = std::max(row.delivered, qp.delivered);
+    row.finish = std::max(row.finish, qp.finish);
+    is_delivered &= qp.messages_delivered == qp.messages_sent;
+    is_acknowledged &= qp.messages_acknowledged == qp.messages_sent;
+    if (qp.has_failed) row.status = FlowStatus::failed;
+  }
+  packets.data_sent += row.packets;
+  packets.retransmitted += row.retransmitted;
+  if (first.framing > 0) {
+    const Bytes framed = std::exchange(row.bytes, row.bytes - first.framing);
+    row.delivered_bytes = static_cast<Bytes>(Wide{row.delivered_bytes} * row.bytes / framed);
+  }
+  if (first.is_flow()) row.bytes = first.flow_bytes;
+  if (!is_delivered) row.delivered = kNever;
+  if (!is_acknowledged) row.finish = kNever;
+  if (is_acknowledged) row.status = FlowStatus::finished;
+  return row;
+}
+
+void add_skipped(const SkippedTraffic::OfFlow& skipped, FlowRow& row) {
+  row.bytes += skipped.bytes;
+  row.delivered_bytes += skipped.bytes;
+  if (row.delivered != kNever) row.delivered = std::max(row.delivered, skipped.last);
+  if (row.finish != kNever) row.finish = std::max(row.finish, skipped.last);
+}
+
+bool is_at_work(const World& world, HostId host, std::uint32_t workload) {
+  const Agent* agent = dynamic_cast<const Host&>(*world.fabric.devices()[host]).agent(workload);
+  return agent != nullptr && !agent->finished();
+}
+
+// Every connection for data has a row, used or not, so that a row's number is known before the run.
+void collect_flows(const World& world, const Reuse* reuse, Results& results) {
+  const ConnectionTable& table = world.traffic.table();
+  const std::span<const Connection> all = table.connections;
+  const TreeOutcomes trees(world);
+  std::vector<FlowRow> failed_control;
+  std::vector<FlowQueuePairs> flows;
+  for (std::size_t id = 0; id < all.size(); id += all[id].qp_count) {
+    const Connection& first = all[id];
+    FlowRow row = flow_row(all.subspan(id, first.qp_count), results.packets);
+    if (first.is_of_tree()) trees.complete(first, row);
+    if (reuse != nullptr) add_skipped(reuse->skipped().of_flow(static_cast<ConnectionId>(id)), row);
+    if (first.is_flow()) {
+      flows.push_back({results.flows.size(), all.subspan(id, first.qp_count)});
+    } else if (first.messages_sent == 0 || row.status == FlowStatus::finished) {
+      // A connection that is quiet may yet be given more.
+      row.status = is_at_work(world, first.src, first.workload) ? FlowStatus::unfinished
+                                                                : FlowStatus::finished;
+    }
+    if (!first.is_control) {
+      results.flows.push_back(row);
+    } else if (row.status == FlowStatus::failed) {
+      // It is why the run failed, so it is shown after all.
+      failed_control.push_back(row);
+    } else if (!results.flows.empty()) {
+      // It serves the connection that was made before it.
+      results.flows.back().retransmitted += row.retransmitted;
+      results.flows.back().timeouts += row.timeouts;
+    }
+  }
+  set_ideal_times(world, flows, results);
+  results.flows.insert(results.flows.end(), failed_control.begin(), failed_control.end());
+}
+
+void note_work_left(const World& world, Results& results) {
+  if (!world.has_work_left()) return;
+  for (const FlowRow& flow : results.flows)
+    results.workloads[flow.workload].has_work_left |= flow.status != FlowStatus::finished;
+  for (std::uint32_t workload = 0; workload < results.workloads.size(); ++workload) {
+    results.workloads[workload].has_work_left |= std::ranges::any_of(
+        world.hosts, [&](const Host* host) { return is_at_work(world, host->id(), workload); });
+  }
+}
+
+void collect_fabric(const World& world, const Ending& ending, Results& results) {
+  const Topology& topology = world.plan.topology();
+  for (const NodeSpec& node : topology.nodes()) {
+    results.nodes.push_back({node.name,
+                             node.is_host ? "host" : (node.server == kNoId ? "switch" : node.tier),
+                             node.server == kNoId ? kNever : std::int64_t{node.server}});
+  }
+  const std::vector<LinkTotals> totals = world.fabric.totals(ending.time);
+  results.links.reserve(totals.size());
+  for (const Link& link : topology.links()) {
+    results.links.push_back({link.src, link.dst, link.src_port, link.spec.rate, link.spec.delay,
+                             totals[results.links.size()],
+                             results.nodes[link.src].kind == kScaleUpTier ||
+                                 results.nodes[link.dst].kind == kScaleUpTier});
+  }
+
+  PacketTotals& packets = results.packets;
+  const auto progress = world.progress();
+  packets.received = progress.packets_received;
+  packets.cnps = progress.notifications;
+  packets.reordered = progress.reordered;
+  packets.needless_resends = progress.duplicates;
+  packets.in_flight = ending.packets_on_links;
+  for (const Host* host : world.hosts) packets.sent += host->packets_sent();
+  for (const auto& device : world.fabric.devices()) {
+    packets.in_flight += device->packets_held();
+    packets.dropped += device->packets_dropped();
+    if (const auto* adder = dynamic_cast<const AggregatingSwitch*>(device.get())) {
+      packets.sent += adder->packets_made();
+      packets.received += adder->packets_taken();
+    }
+    packets.data_hops += device->data_hops();
+    device->list_class_counters(ending.time, results.link_classes);
+    for (const Port& port : device->ports()) results.buffered_bytes += port.queue_bytes;
+  }
+  if (packets.sent != packets.received + packets.dropped + packets.in_flight) {
+    throw std::logic_error(
+        fmt::format("{} packets were sent, but {} received, {} dropped and {} left", packets.sent,
+                    packets.received, packets.dropped, packets.in_flight));
+  }
+}
+
+void collect_responses(const World& world, Results& results) {
+  Time first_mark = kForever;
+  Time first_echo = kForever;
+  for (const auto& device : world.fabric.devices()) {
+    results.pause_response = std::max(results.pause_response, device->pause_response());
+    first_mark = std::min(first_mark, device->first_mark());
+    first_echo = std::min(first_echo, device->first_echo());
+  }
+  if (first_echo != kForever) results.mark_response = first_echo - first_mark;
+}
+
+Status status_of(const World& world, const Ending& ending, const Results& results) {
+  if (ending.cause == Ending::Cause::interrupted) return Status::interrupted;
+  if (!world.has_work_left()) return Status::complete;
+  if (!ending.deadlock.empty()) return Status::deadlock;
+  if (std::ranges::count(results.flows, FlowStatus::failed, &FlowRow::status) > 0)
+    return Status::failed;
+  return ending.cause == Ending::Cause::time_limit ? Status::time_limit : Status::stalled;
+}
+
+}  // namespace
+
+Results collect_results(const World& world, const Ending& ending, const Reuse* reuse) {
+  Results results;
+  results.sim_time = ending.time;
+  collect_fabric(world, ending, results);
+  collect_flows(world, reuse, results);
+  if (reuse != nullptr) {
+    for (LinkId link = 0; link < results.links.size(); ++link)
+      results.links[link].totals.tx_bytes += reuse->skipped().on_link(link);
+    results.reuse = reuse->skipped().totals;
+    results.warnings = reuse->warnings(results);
+  }
+  collect_responses(world, results);
+  for (const WorkloadSet::Job& job : world.traffic.jobs()) {
+    WorkloadReport report = job.workload->report();
+    for (const std::string& warning : report.warnings)
+      results.warnings.push_back(fmt::format("{}: {}", job.name, warning));
+    const auto position = static_cast<std::uint32_t>(results.workloads.size());
+    if (auto messages = message_rows(world.traffic.table(), position))
+      report.tables.push_back(std::move(*messages));
+    results.workloads.push_back({job.name, job.settings.kind(), job.workload->collectives(),
+                                 std::move(report.steps), std::move(report.metrics),
+                                 std::move(report.tables)});
+  }
+  note_work_left(world, results);
+  results.status = status_of(world, ending, results);
+  results.diagnosis = diagnose_ending(world, ending, results);
+  std::ranges::move(run_warnings(world, results), std::back_inserter(results.warnings));
+  return results;
+}
+
+}  // namespace netweave

@@ -1,0 +1,141 @@
+#include "engines/packet/ideal_times.hpp"
+
+#include <algorithm>
+
+#include "net/best_hops.hpp"
+#include "net/quickest_routes.hpp"
+#include "transport/ideal_time.hpp"
+
+namespace netweave {
+namespace {
+
+struct Flow {
+  FlowRow* row;
+  const TransportProfile* profile;
+  bool has_detoured;
+  Time start;
+  Time end;
+  std::uint64_t routes_digest = 0;
+  bool was_rerouted = false;
+  // Of a flow that has detoured, the routes to which its ACKs kept.
+  std::vector<Hop> ack_hops = {};
+
+  [[nodiscard]] bool may_take_any_route() const { return was_rerouted || !ack_hops.empty(); }
+};
+
+// Goes through the run's changes of routes again, so that each flow meets those of its own time.
+class IdealTimes {
+ public:
+  IdealTimes(const World& world, bool has_losses)
+      : plan_(world.plan),
+        routes_(world.fabric.live_routes().rewound()),
+        quickest_(world.plan),
+        has_losses_(has_losses) {}
+
+  void set(std::vector<Flow>& flows) {
+    std::ranges::sort(flows, {}, &Flow::start);
+    for (Flow& flow : flows) {
+      follow_changes_until(flow.start);
+      if (routes_.next_change() <= flow.start) routes_.advance(flow.start);
+      begin(flow);
+    }
+    follow_changes_until(kForever - 1);
+
+    std::erase_if(flows, [](const Flow& flow) { return !flow.may_take_any_route(); });
+    std::ranges::sort(flows, {}, [](const Flow& flow) { return flow.row->src; });
+    for (const Flow& flow : flows) bound_by_any_route(flow);
+  }
+
+ private:
+  void begin(Flow& flow) {
+    const HostId src = flow.row->src;
+    const HostId dst = flow.row->dst;
+    if (src == dst || plan_.share_a_server(src, dst)) {
+      const std::vector<Hop> hops = plan_.best_hops(src, dst);
+      bound(flow, {hops, hops});
+      return;
+    }
+    std::vector<Hop> hops = routes_.are_intact() ? plan_.best_hops(src, dst)
+                                                 : best_hops_along(plan_, routes_, src, dst).hops;
+    const bool meets_a_change = routes_.next_change() <= flow.end;
+    if (meets_a_change) {
+      flow.routes_digest = best_hops_along(plan_, routes_, src, dst).digest;
+      under_way_.push_back(&flow);
+    }
+    if (hops.empty()) {
+      flow.was_rerouted = true;
+    } else if (!flow.has_detoured) {
+      bound(flow, {hops, hops});
+    } else if (const std::vector<NodeId> fixed = fixed_route(src, dst);
+               !fixed.empty() && routes_.are_intact() && !meets_a_change) {
+      bound(flow, {best_hops_through(plan_, src, fixed, dst), hops});
+    } else {
+      flow.ack_hops = std::move(hops);
+    }
+  }
+
+  // It stops early once no flow is left that a change could touch.
+  void follow_changes_until(Time time) {
+    while (routes_.next_change() <= time) {
+      const Time change = routes_.next_change();
+      std::erase_if(under_way_,
+                    [&](const Flow* flow) { return flow->end < change || flow->was_rerouted; });
+      if (under_way_.empty()) return;
+      routes_.advance(change);
+      for (Flow* flow : under_way_) {
+        flow->was_rerouted =
+            best_hops_along(plan_, routes_, flow->row->src, flow->row->dst).digest !=
+            flow->routes_digest;
+      }
+    }
+  }
+
+  // None unless every switch on it agrees, which tiers with their own routing need not.
+  [[nodiscard]] std::vector<NodeId> fixed_route(HostId src, HostId dst) const {
+    const auto as_at = [&](NodeId node) {
+      const RoutingScheme& routing = plan_.model_of(node).routing;
+      return routing.fixed_route ? routing.fixed_route(src, dst) : std::vector<NodeId>();
+    };
+    std::vector<NodeId> route = as_at(plan_.network().links_from(src).front().dst);
+    if (std::ranges::any_of(route, [&](NodeId node) { return as_at(node) != route; })) return {};
+    return route;
+  }
+
+  void bound_by_any_route(const Flow& flow) {
+    const std::vector<Hop> hops = quickest_.hops(
+        flow.row->src, flow.row->dst, std::max(flow.profile->facts.packet, flow.profile->ack));
+    bound(flow, {hops, flow.was_rerouted ? hops : flow.ack_hops});
+  }
+
+  void bound(const Flow& flow, RoundTrip route) const {
+    flow.row->ideal = ideal_time(flow.row->bytes, route, *flow.profile,
+                                 {.losses = has_losses_, .rerouting = flow.may_take_any_route()});
+  }
+
+  const FabricPlan& plan_;
+  LiveRoutes routes_;
+  QuickestRoutes quickest_;
+  bool has_losses_;
+  std::vector<Flow*> under_way_;
+};
+
+}  // namespace
+
+void set_ideal_times(const World& world, std::span<const FlowQueuePairs> flows, Results& results) {
+  std::vector<Flow> all;
+  all.reserve(flows.size());
+  for (const FlowQueuePairs& flow : flows) {
+    FlowRow& row = results.flows[flow.row];
+    const Time end = row.finish == kNever ? results.sim_time : row.finish;
+    all.push_back({.row = &row,
+                   .profile = &world.traffic.table().profile_of(flow.queue_pairs.front()),
+                   .has_detoured = std::ranges::any_of(flow.queue_pairs, &Connection::has_detoured),
+                   .start = row.start == kNever ? end : std::min(row.start, end),
+                   .end = end});
+  }
+  const bool has_losses =
+      std::ranges::any_of(results.links, [](const LinkRow& link) { return link.totals.drops > 0; });
+  IdealTimes(world, has_losses).set(all);
+}
+
+}  // namespace netweave

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "engines/packet/world.hpp"
+#include "engines/results.hpp"
+
+namespace netweave {
+
+// A flow's row among the results, and its queue pairs.
+struct FlowQueuePairs {
+  std::size_t row;
+  std::span<const Connection> queue_pairs;
+};
+
+// Gives each of these flows its ideal time, over the routes that were open to it. The results must
+// have their links and their time.
+void set_ideal_times(const World& world, std::span<const FlowQueuePairs> flows, Results& results);
+
+}  // namespace netweave

@@ -1,0 +1,50 @@
+#include "engines/packet/stall_watch.hpp"
+
+#include <algorithm>
+
+#include "net/deadlock.hpp"
+
+namespace netweave {
+namespace {
+
+// A deadlock needs less patience than a stall, unless a watchdog may yet break it.
+Time deadlock_horizon(const World& world) {
+  if (world.plan.watchdog_period() > 0) return world.stall_horizon;
+  return std::min(world.stall_horizon,
+                  std::max(kMillisecond, 100 * world.traffic.facts().round_trip));
+}
+
+}  // namespace
+
+StallWatch::StallWatch(const World& world)
+    : world_(world), deadlock_horizon_(deadlock_horizon(world)), next_check_(deadlock_horizon_) {
+  const auto await = [this](const Period& period) {
+    if (period.until != kForever) last_repair_ = std::max(last_repair_, period.until);
+  };
+  last_repair_ = std::max(last_repair_, world.fabric.live_routes().last_change());
+  for (const LinkFault& fault : world.faults.links) await(fault.period);
+  for (const ReceiverFault& fault : world.faults.receivers) await(fault.period);
+}
+
+bool StallWatch::finds_deadlock(Time now) {
+  deadlock_ = find_deadlock(world_.fabric, now - (deadlock_horizon_ / 2));
+  return !deadlock_.empty();
+}
+
+bool StallWatch::check(bool is_busy) {
+  const Time now = next_check_;
+  const Time horizon = world_.stall_horizon;
+  const Host::Progress progress = world_.progress();
+  const Time quiet = now - std::max(progress.last_progress, last_repair_);
+  if (quiet >= deadlock_horizon_) {
+    if (finds_deadlock(now) || (quiet >= horizon && progress.pending_wakes == 0 && !is_busy))
+      return true;
+  }
+  // The checks thin out as the silence grows, so that a long wait costs few.
+  const Time wait = quiet < deadlock_horizon_ ? deadlock_horizon_ - quiet : quiet;
+  next_check_ =
+      std::min(kForever, now + (quiet < horizon ? std::min(wait, horizon - quiet) : wait));
+  return false;
+}
+
+}  // namespace netweave

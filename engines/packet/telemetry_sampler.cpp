@@ -1,0 +1,157 @@
+#include "engines/packet/telemetry_sampler.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "engines/packet/world.hpp"
+
+namespace netweave {
+namespace {
+
+constexpr Time kFirstInterval = 10 * kMicrosecond;
+constexpr std::int64_t kCellsPerDoubling = 500'000;
+constexpr std::int64_t kFewestRowsPerDoubling = 16;
+constexpr std::int64_t kMostRowsPerDoubling = 4096;
+constexpr std::int64_t kMostCells = 250'000'000;  // 10 GB before compression
+
+}  // namespace
+
+void check_telemetry_size(const World& world) {
+  if (!world.scenario.has("telemetry")) return;
+  const Settings settings = world.scenario.section("telemetry");
+  if (!settings.has("interval")) return;
+  const auto interval = static_cast<double>(settings.time("interval"));
+  const Topology& topology = world.plan.topology();
+  // The most that hosts can receive in a row gives the fewest rows.
+  double bytes_per_row = 1;
+  for (const Link& link : topology.links()) {
+    if (!topology.is_host(link.dst)) continue;
+    bytes_per_row += bytes_in(interval, static_cast<double>(link.spec.rate)) +
+                     static_cast<double>(world.traffic.facts().largest_packet);
+  }
+  double rows = 0;
+  for (const WorkloadSet::Job& job : world.traffic.jobs())
+    rows += static_cast<double>(job.workload->total_bytes()) / bytes_per_row;
+  if (const Settings stop = world.scenario.section("stop"); stop.has("time"))
+    rows = std::min(rows, static_cast<double>(stop.time("time")) / interval);
+  if (const double cells = rows * static_cast<double>(topology.links().size());
+      cells > kMostCells) {
+    settings.fail("interval",
+                  fmt::format("would give about {:.2g} cells (rows times links) or more, "
+                              "and the limit is {}; lengthen it, or leave it at auto",
+                              cells, kMostCells));
+  }
+}
+
+TelemetrySampler::TelemetrySampler(const Settings& scenario, LinkSampler links,
+                                   RunObserver& observer)
+    : scenario_(scenario), links_(std::move(links)), observer_(observer) {
+  if (!scenario.has("telemetry")) return;
+  const Settings settings = scenario.section("telemetry");
+  sample_.links.resize(links_.links());
+  held_ = frozen_ = sample_;
+  next_cut_ = interval_ = settings.has("interval") ? settings.time("interval") : kFirstInterval;
+  const std::int64_t columns = std::ssize(sample_.links) + 1;
+  rows_per_doubling_ =
+      std::clamp(kCellsPerDoubling / columns, kFewestRowsPerDoubling, kMostRowsPerDoubling);
+  rows_to_doubling_ = settings.has("interval") ? kMostCells / columns : rows_per_doubling_;
+}
+
+void TelemetrySampler::double_the_interval() {
+  rows_to_doubling_ = rows_per_doubling_;
+  interval_ *= 2;
+  const Settings settings = scenario_.section("telemetry");
+  settings.note("interval", format_time(interval_));
+  if (settings.has("interval"))
+    settings.warn("interval", fmt::format("grows from the limit of {} cells on", kMostCells));
+}
+
+void TelemetrySampler::cut(Time next_event) {
+  const Time now = next_cut_;
+  const bool was_busy = take_sample(now);
+  if (was_busy && --rows_to_doubling_ == 0) double_the_interval();
+  start_ = was_busy ? now : std::max(now, next_event / interval_ * interval_);
+  next_cut_ = std::min(kForever, (start_ / interval_ * interval_) + interval_);
+}
+
+bool TelemetrySampler::take_sample(Time end) {
+  links_.sample(end, sample_);
+  if (sample_.busy.empty()) return false;
+  if (is_frozen(end)) {
+    std::swap(frozen_, sample_);
+    frozen_ends_.push_back(end);
+    return true;
+  }
+  emit_held(kForever);
+  emit_idle(start_);
+  std::swap(held_, sample_);
+  held_end_ = end;
+  return true;
+}
+
+bool TelemetrySampler::is_frozen(Time end) const {
+  const bool is_first = frozen_ends_.empty();
+  if (start_ != (is_first ? held_end_ : frozen_ends_.back())) return false;
+  if (!is_first && sample_.busy != frozen_.busy) return false;
+  return std::ranges::all_of(sample_.busy, [&](LinkId link) {
+    const LinkSample& now = sample_.links[link];
+    const LinkSample& before = frozen_.links[link];
+    return (now.tx_bytes | now.ecn_marks | now.drops) == 0 &&
+           (now.paused == 0 || now.paused == end - start_) &&
+           (is_first || (now.max_queue_bytes == before.max_queue_bytes &&
+                         (now.paused == 0) == (before.paused == 0)));
+  });
+}
+
+void TelemetrySampler::emit_held(Time until) {
+  if (held_end_ == kNever) return;
+  const auto emit = [this](Time end, const SampleRow& row) {
+    observer_.on_telemetry({std::exchange(emitted_until_, end), end, row.links, row.busy});
+  };
+  Time start = std::exchange(held_end_, kNever);
+  emit(std::min(start, until), held_);
+  for (const Time end : std::exchange(frozen_ends_, {})) {
+    if (start > until) break;
+    for (LinkSample& link : frozen_.links) {
+      if (link.paused != 0) link.paused = std::min(end, until) - start;
+    }
+    emit(std::min(end, until), frozen_);
+    start = end;
+  }
+}
+
+void TelemetrySampler::emit_idle(Time end) {
+  if (emitted_until_ >= end) return;
+  held_.clear();
+  observer_.on_telemetry({std::exchange(emitted_until_, end), end, held_.links, held_.busy});
+}
+
+void TelemetrySampler::amend_held(Time end) {
+  links_.sample(end, sample_);
+  // A sample back in time is negative for the links that were left paused.
+  for (const LinkId link : held_.busy) {
+    if (end < held_end_ && sample_.links[link].paused < 0)
+      held_.links[link].paused -= held_end_ - end;
+  }
+  for (const LinkId link : sample_.busy) {
+    const Bytes unshown = sample_.links[link].tx_bytes;  // of replays
+    if (unshown == 0) continue;
+    held_.links[link].tx_bytes += unshown;
+    const auto place = std::ranges::lower_bound(held_.busy, link);
+    if (place == held_.busy.end() || *place != link) held_.busy.insert(place, link);
+  }
+}
+
+void TelemetrySampler::finish(Time end) {
+  if (interval_ == 0) return;
+  if (end >= start_) {
+    take_sample(end);
+  } else if (held_end_ != kNever) {
+    amend_held(end);
+  }
+  emit_held(end);
+  emit_idle(end);
+}
+
+}  // namespace netweave

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "engines/packet/link_sampler.hpp"
+#include "engines/results.hpp"
+
+namespace netweave {
+
+struct World;
+
+// Throws an InputError where the workloads would fill more cells than the limit at a fixed
+// interval.
+void check_telemetry_size(const World& world);
+
+// Cuts the links' counters into rows at exact interval ends. A span in which no link does anything
+// becomes one row, and an automatic interval doubles as rows pile up, so a file stays small.
+// A fixed one does so only at the limit of cells. The scenario's findings get each new interval.
+class TelemetrySampler {
+ public:
+  TelemetrySampler(const Settings& scenario, LinkSampler links, RunObserver& observer);
+
+  // kForever when telemetry is off.
+  [[nodiscard]] Time next_cut() const { return next_cut_; }
+  // At next_cut(). Nothing will happen before `next_event`.
+  void cut(Time next_event);
+  void finish(Time end);
+
+ private:
+  // Returns whether anything happened.
+  bool take_sample(Time end);
+  // Whether the sample, which ends at `end`, only carries on the queues and pauses of the last.
+  [[nodiscard]] bool is_frozen(Time end) const;
+  void amend_held(Time end);
+  void emit_held(Time until);
+  void emit_idle(Time end);
+  void double_the_interval();
+
+  Settings scenario_;
+  LinkSampler links_;
+  RunObserver& observer_;
+  Time interval_ = 0;
+  std::int64_t rows_per_doubling_ = 0;
+  std::int64_t rows_to_doubling_ = 0;
+  Time start_ = 0;  // of the interval being counted
+  Time next_cut_ = kForever;
+  Time emitted_until_ = 0;
+  SampleRow sample_;
+  // The last busy row is held back, because the run may turn out to have ended inside it.
+  SampleRow held_;
+  Time held_end_ = kNever;
+  // So are the rows after it in which nothing moved. They differ only in where they end.
+  SampleRow frozen_;
+  std::vector<Time> frozen_ends_;
+};
+
+}  // namespace netweave

@@ -1,0 +1,192 @@
+#include "engines/packet/workload_set.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "engines/packet/locality.hpp"
+
+namespace netweave {
+
+class WorkloadSet::Registrar final : public Network {
+ public:
+  Registrar(WorkloadSet& traffic, const Settings& settings, std::uint64_t seed)
+      : traffic_(traffic),
+        topology_(traffic.fabric_.topology()),
+        settings_(settings),
+        workload_(static_cast<std::uint32_t>(traffic.jobs_.size())),
+        traffic_class_(static_cast<int>(settings.integer("class"))),
+        seed_(seed),
+        logs_messages_(settings.config().find("message_rows") != nullptr &&
+                       settings.flag("message_rows")) {}
+
+  [[nodiscard]] std::span<const HostId> hosts() const override { return topology_.hosts(); }
+  [[nodiscard]] Rate host_rate(HostId host) const override {
+    if (topology_.links_from(host).empty())
+      settings_.fail("", topology_.name(host) + " has no link");
+    const Rate rate = traffic_.fabric_.line_rate(host, true);
+    return rate > 0 ? rate : topology_.links_from(host).front().spec.rate;
+  }
+  [[nodiscard]] HostPlace place(HostId host) const override {
+    return place_of(traffic_.fabric_, host);
+  }
+  [[nodiscard]] PathFacts path(HostId src, HostId dst) const override {
+    require_route(src, dst);
+    return path_facts(traffic_.fabric_, profile_between(src, dst), src, dst);
+  }
+  [[nodiscard]] std::uint64_t seed() const override { return seed_; }
+  [[nodiscard]] bool is_taken(HostId host) const override { return traffic_.is_taken_[host]; }
+  void take(HostId host) override { traffic_.is_taken_[host] = true; }
+
+  ConnectionId connect(const ConnectionRequest& request) override {
+    const bool is_in_server = traffic_.fabric_.share_a_server(request.src, request.dst);
+    require_route(request.src, request.dst);
+    std::vector<Connection>& connections = traffic_.table_.connections;
+    const TransportProfile& profile = profile_between(request.src, request.dst);
+    const auto [queue_pairs, turns] =
+        is_in_server ? QueuePairs{} : queue_pairs_for(request, profile);
+    require_room(queue_pairs);
+    const auto traffic_class =
+        static_cast<std::uint8_t>(request.traffic_class.value_or(traffic_class_));
+    use_classes(traffic_class, profile.reply_class(traffic_class));
+    for (std::uint8_t qp = 0; qp < queue_pairs; ++qp) {
+      connections.push_back({.src = request.src,
+                             .dst = request.dst,
+                             .tag = request.tag,
+                             .workload = workload_,
+                             .serial = next_serial(request.src, is_in_server || request.is_control),
+                             .traffic_class = traffic_class,
+                             .qp_index = qp,
+                             .qp_count = queue_pairs,
+                             .turns = turns,
+                             .is_in_server = is_in_server,
+                             .is_control = request.is_control,
+                             .flow_bytes = request.flow_bytes.value_or(kNever),
+                             .label = request.label});
+    }
+    const auto id = static_cast<ConnectionId>(connections.size() - queue_pairs);
+    if (logs_messages_ && !request.is_control) {
+      traffic_.table_.logs.resize(id);
+      traffic_.table_.logs.push_back(std::make_unique<MessageLog>());
+    }
+    return id;
+  }
+
+  std::vector<ConnectionId> connect_tree(const TreeRequest& request) override {
+    require_room(std::ssize(request.sources));
+    if (!traffic_.trees_)
+      traffic_.trees_ = std::make_unique<TreeSet>(traffic_.scenario_, traffic_.fabric_,
+                                                  traffic_.transports_, traffic_.table_);
+    const auto traffic_class = static_cast<std::uint8_t>(traffic_class_);
+    std::vector<ConnectionId> sources = traffic_.trees_->connect(request, workload_, traffic_class);
+    if (!sources.empty())
+      use_classes(traffic_class, traffic_.table_.trees.trees.back().blank.traffic_class);
+    return sources;
+  }
+
+  void attach(HostId host, std::unique_ptr<Agent> agent) override {
+    traffic_.placements_.push_back({host, workload_, std::move(agent)});
+  }
+  void enable_signals() override { traffic_.uses_signals_ = true; }
+
+ private:
+  struct QueuePairs {
+    std::uint8_t count = 1;
+    std::uint8_t turns = 1;
+  };
+
+  void require_room(std::int64_t connections) const {
+    if (std::ssize(traffic_.table_.connections) + connections <= kMostConnections) return;
+    settings_.fail("", fmt::format("the scenario needs more than the limit of {} connections",
+                                   kMostConnections));
+  }
+  [[nodiscard]] QueuePairs queue_pairs_for(const ConnectionRequest& request,
+                                           const TransportProfile& profile) const {
+    constexpr int kMostQueuePairs = 128;
+    int parts = 1;
+    if (request.splits_over_ports && request.src != request.dst) {
+      const NicPorts ports = traffic_.fabric_.nic_ports(request.src, request.dst);
+      if (!profile.spreads_over(ports)) parts = std::min(ports.count, kMostQueuePairs);
+    }
+    const int of_a_port =
+        std::min(request.queue_pairs.value_or(profile.paths.queue_pairs), kMostQueuePairs / parts);
+    return {static_cast<std::uint8_t>(of_a_port * parts),
+            static_cast<std::uint8_t>(request.takes_turns ? of_a_port : 1)};
+  }
+  // Those that carry data into the network are numbered in a row, to take a NIC's ports in turn.
+  std::uint32_t next_serial(HostId src, bool is_aside) {
+    constexpr std::uint32_t kFirstAside = 1U << 30U;
+    Serials& next = traffic_.serials_[src];
+    return is_aside ? kFirstAside + next.aside++ : next.data++;
+  }
+  void use_classes(std::uint8_t traffic_class, std::uint8_t reply_class) {
+    traffic_.facts_.classes |= class_bit(traffic_class);
+    traffic_.facts_.data_classes |= class_bit(traffic_class);
+    traffic_.facts_.classes |= class_bit(reply_class);
+  }
+  void require_route(HostId src, HostId dst) const {
+    const FabricPlan& fabric = traffic_.fabric_;
+    if (src == dst || fabric.share_a_server(src, dst) || fabric.network().connects(src, dst))
+      return;
+    settings_.fail("", fmt::format("{} cannot reach {}: no cable or run of switches joins them",
+                                   topology_.name(src), topology_.name(dst)));
+  }
+  [[nodiscard]] const TransportProfile& profile_between(HostId src, HostId dst) const {
+    return traffic_.transports_.outline(workload_, src, dst);
+  }
+
+  WorkloadSet& traffic_;
+  const Topology& topology_;
+  const Settings& settings_;
+  std::uint32_t workload_;
+  int traffic_class_;
+  std::uint64_t seed_;
+  bool logs_messages_;
+};
+
+WorkloadSet::WorkloadSet(const Settings& scenario, const FabricPlan& fabric)
+    : scenario_(scenario),
+      fabric_(fabric),
+      transports_(fabric, table_),
+      serials_(fabric.topology().nodes().size()),
+      is_taken_(serials_.size()) {
+  table_.seed = scenario.integer("seed");
+  table_.signal_delay = scenario.time("signal_delay");
+  const std::vector<Settings> workloads = scenario.sections("workloads");
+  if (workloads.empty()) scenario.fail("workloads", "is empty; there is nothing to simulate");
+  for (const Settings& settings : workloads) {
+    std::string name = settings.has("name") ? settings.text("name")
+                                            : fmt::format("{}{}", settings.kind(), jobs_.size());
+    if (std::ranges::find(jobs_, name, &Job::name) != jobs_.end()) {
+      settings.fail("name", fmt::format("two workloads are named '{}'", name));
+    }
+    transports_.add_workload(scenario, settings);
+    // By name, so that a named workload keeps its traffic when others are added before it.
+    Registrar network(*this, settings, combine(mix(table_.seed), name));
+    std::unique_ptr<Workload> workload =
+        settings.make<WorkloadMaker>(static_cast<Network&>(network));
+    jobs_.push_back({std::move(name), settings, std::move(workload)});
+  }
+}
+
+const TrafficFacts& WorkloadSet::gather_facts(const FaultPlan& faults) {
+  transports_.leave_out_dead_links(faults, scenario_.section("reconvergence"));
+  transports_.assign_profiles(facts_);
+  for (const SwitchModel* model : fabric_.switch_models()) {
+    if (model->trim_size == 0) continue;
+    if ((facts_.data_classes & class_bit(kControlClass)) != 0) {
+      model->settings.warn(
+          "overflow",
+          "data in class 7 fills the queue that its trimmed headers need, so they are dropped too");
+    }
+    facts_.classes |= class_bit(kControlClass);
+    facts_.smallest_packet = std::min(facts_.smallest_packet, model->trim_size);
+  }
+  return facts_;
+}
+
+void WorkloadSet::set_timers(const Fabric& fabric, const FaultPlan& faults) {
+  transports_.set_timers(fabric, faults);
+  if (trees_) trees_->finish();
+}
+
+}  // namespace netweave

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/ids.hpp"
+#include "core/units.hpp"
+#include "net/analysis/fabric_facts.hpp"
+#include "net/analysis/latency_budget.hpp"
+#include "net/links/class_counters.hpp"
+#include "net/links/link_counters.hpp"
+#include "transport/probe.hpp"
+#include "workloads/workload.hpp"
+
+// What a run produces, as plain rows.
+namespace netweave {
+
+enum class Status : std::uint8_t { complete, time_limit, stalled, deadlock, failed, interrupted };
+enum class FlowStatus : std::uint8_t { finished, unfinished, failed };
+
+struct NodeRow {
+  std::string name;
+  std::string kind;  // "host", "switch", or in a server "nic" or "scale_up"
+  std::int64_t server = -1;
+};
+
+struct LinkRow {
+  NodeId src = 0;
+  NodeId dst = 0;
+  PortId port = 0;
+  Rate rate = 0;
+  Time delay = 0;
+  LinkTotals totals;
+  bool is_scale_up = false;  // to or from a server's scale-up switch, and so no part of the fabric
+};
+
+struct FlowRow {
+  HostId src = 0;
+  HostId dst = 0;
+  std::uint32_t workload = 0;  // position in the scenario
+  std::uint8_t traffic_class = 0;
+  FlowStatus status = FlowStatus::unfinished;
+  Bytes bytes = 0;
+  Bytes delivered_bytes = 0;  // counted at the receiver
+  Time start = kNever;
+  Time delivered = kNever;
+  Time finish = kNever;
+  Time ideal = kNever;
+  std::int64_t retransmitted = 0;
+  std::int64_t timeouts = 0;
+  std::int64_t label = -1;
+  std::int64_t packets = 0;  // first transmissions
+};
+
+struct WorkloadRow {
+  std::string name;
+  std::string kind;
+  std::vector<CollectiveRecord> collectives;
+  std::vector<StepRecord> steps;
+  std::vector<Metric> metrics = {};
+  std::vector<RecordTable> tables = {};
+  bool has_work_left = false;
+};
+
+// Of packets that hosts send, data and control alike: sent = received + dropped + in_flight.
+struct PacketTotals {
+  std::int64_t sent = 0;
+  std::int64_t received = 0;
+  std::int64_t dropped = 0;    // the links also count lost pause frames
+  std::int64_t in_flight = 0;  // on links and in switch buffers when the run ended
+  std::int64_t data_sent = 0;  // first transmissions
+  std::int64_t data_hops = 0;
+  std::int64_t retransmitted = 0;
+  std::int64_t cnps = 0;
+  std::int64_t reordered = 0;
+  std::int64_t needless_resends = 0;
+};
+
+// What the reuse mode replayed in place of simulating it.
+struct ReuseTotals {
+  bool is_on = false;
+  Bytes skipped_bytes = 0;       // of user data
+  std::int64_t collectives = 0;  // in whole or in part
+  std::int64_t resumed = 0;      // of those, the ones that went back to packets
+};
+
+struct Results {
+  Status status = Status::complete;
+  // For stalled, deadlock and failed: who waits for whom, the pause cycle or the flows, a line
+  // each.
+  std::vector<std::string> diagnosis;
+  // Noticed while running; set-up's are in the scenario's Findings.
+  std::vector<std::string> warnings;
+  Time sim_time = 0;
+  std::string digest;
+  FabricFacts fabric;
+  LatencyBudget latency;
+  Time pause_response = kNever;  // the longest from deciding on a pause until it was obeyed
+  Time mark_response = kNever;   // from the first ECN mark until a sender first heard of one
+  PacketTotals packets;
+  Bytes buffered_bytes = 0;  // left in switches
+  std::vector<NodeRow> nodes;
+  std::vector<LinkRow> links;
+  std::vector<ClassCounters> link_classes;  // on request
+  std::vector<FlowRow> flows;
+  std::vector<WorkloadRow> workloads;
+  ReuseTotals reuse = {};
+};
+
+struct TelemetryRow {
+  Time start = 0;
+  Time end = 0;
+  std::span<const LinkSample> links;  // in the order of Results::links
+  // Where given, all other links' samples are zero.
+  std::optional<std::span<const LinkId>> busy = {};
+};
+
+struct Progress {
+  Time now = 0;
+  double fraction = 0;  // of the workloads' work, or of the stop time where that is further on
+};
+
+// Takes what streams out of a run, always on the thread that called Simulation::run. An exception
+// from it ends the run and reaches that caller.
+class RunObserver {
+ public:
+  virtual ~RunObserver() = default;
+
+  virtual void on_telemetry(const TelemetryRow& /*row*/) {}
+  // Both come in batches, in time order.
+  virtual void on_events(std::span<const LinkEvent> /*events*/) {}
+  virtual void on_probes(std::span<const ProbeSample> /*samples*/) {}
+  // Called many times a second. Returning false interrupts the run.
+  virtual bool on_progress(const Progress& /*progress*/) { return true; }
+};
+
+}  // namespace netweave

@@ -1,0 +1,182 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/kernel/node.hpp"
+#include "net/hop_records.hpp"
+#include "net/links/class_counters.hpp"
+#include "net/links/link_tap.hpp"
+#include "net/links/port.hpp"
+
+namespace netweave {
+
+// What the devices of one thread share.
+struct alignas(64) ThreadLocals {
+  HopRecords hop_records;
+  std::vector<LinkEvent> events;
+};
+
+struct Wiring {
+  NodeId id = 0;
+  std::vector<Port> ports;
+  std::vector<PortDetail> details;
+};
+
+// That a reduction tree, named by one of its connections, has lost a packet.
+struct TreeLoss {
+  ConnectionId connection = 0;
+  LinkId link = 0;
+  DropCause cause = DropCause::loss;
+
+  bool operator==(const TreeLoss&) const = default;
+};
+
+// A switch or a host, as far as the link layer goes: sending, pauses, credits and link faults.
+class Device : public Node {
+ public:
+  explicit Device(Wiring wiring);
+
+  // One for each of the kernel's threads.
+  void use(std::span<ThreadLocals> locals) { locals_ = locals.data(); }
+
+  [[nodiscard]] std::span<const Port> ports() const { return ports_; }
+  [[nodiscard]] const PortDetail& detail(PortId port) const { return details_[port]; }
+
+  // What happened on a port since the previous call. It changes no result.
+  LinkSample sample(PortId port, Time now);
+  [[nodiscard]] LinkTotals totals(PortId port, Time now) const;
+  [[nodiscard]] virtual double peak_xoff_use(PortId /*from*/) const { return 0; }
+  [[nodiscard]] virtual std::int64_t packets_held() const = 0;
+  [[nodiscard]] std::int64_t data_hops() const { return data_hops_; }
+  // Of hosts' packets, without the pause frames that the links' drops include.
+  [[nodiscard]] std::int64_t packets_dropped() const { return packets_dropped_; }
+  [[nodiscard]] std::span<const TreeLoss> tree_losses() const { return tree_losses_; }
+  // The latest thing that happened here other than an arrival.
+  [[nodiscard]] Time last_activity() const { return last_activity_; }
+
+  // Before the run. Every packet then takes the slower way out, which changes no result.
+  void count_by_class();
+  // The same; `tap` must outlive the run.
+  void install(LinkTap& tap);
+  // Adds those of the classes that were used.
+  void list_class_counters(Time now, std::vector<ClassCounters>& rows) const;
+  // The longest from deciding on a pause until the peer obeyed it; kNever without one.
+  [[nodiscard]] Time pause_response() const { return pause_response_; }
+  // When it first marked a packet, and when it first heard that one of its own was; or kForever.
+  [[nodiscard]] Time first_mark() const { return first_mark_; }
+  [[nodiscard]] Time first_echo() const { return first_echo_; }
+
+ protected:
+  enum LinkTimer : std::uint8_t { kPortFree, kPauseExpiry, kPauseRefresh, kFirstOwnTimer };
+
+  static std::uint32_t lane_index(PortId port, unsigned traffic_class) {
+    return (std::uint32_t{port} * kTrafficClasses) + traffic_class;
+  }
+
+  // Sends the next packet of an eligible class. The port is free.
+  virtual void serve(PortId port, FineInstant start) = 0;
+  virtual void on_paused(PortId /*port*/, unsigned /*traffic_class*/, Time /*now*/) {}
+
+  // Returns whether a packet may be served now, at a timer of kind kPortFree.
+  bool take_port(PortId id, Time now) {
+    Port& port = ports_[id];
+    port.has_timer = false;
+    if (port.free_at == now && port.pauses_to_send == 0) [[likely]] {
+      return port.eligible() != 0;
+    }
+    kick(id, now);
+    return false;
+  }
+  void wake_when_free(PortId id) {
+    Port& port = ports_[id];
+    if (port.has_timer || (port.eligible() | port.pauses_to_send) == 0) return;
+    port.has_timer = true;
+    set_timer(port.free_at, kPortFree, id);
+  }
+  // Sends what has become possible, now or as soon as the port is free.
+  void kick(PortId id, Time now);
+
+  // The port is free. `start` may lead by as much as the packet was ready early.
+  void transmit(PortId id, const Packet& packet, FineInstant start) {
+    Port& port = ports_[id];
+    data_hops_ += static_cast<int>(packet.carries_data());
+    if (!port.is_plain) [[unlikely]] {
+      transmit_with_care(id, packet, start);
+      return;
+    }
+    const FineInstant end = occupy(port, start, port.clock, packet.wire_bytes);
+    post(port.peer_process, port.peer, port.peer_port, {end.time + port.transit, end.lead})
+        .store(packet);
+  }
+  [[gnu::noinline]] void drop(PortId port, const Packet& packet, DropCause cause);
+  void count_mark(PortId port, const Packet& packet, Time now);
+  void count_echo(Time now) { first_echo_ = std::min(first_echo_, now); }
+  void count(PortId port, unsigned traffic_class, std::int64_t ClassCounters::* counter,
+             std::int64_t amount = 1) {
+    if (!by_class_.empty()) by_class_[lane_index(port, traffic_class)].*counter += amount;
+  }
+
+  // Pauses or resumes one class of the peer.
+  void set_peer_paused(PortId port, unsigned traffic_class, bool paused, Time now);
+  // Tells the peer that a packet which came in at `port` has left the receive buffer.
+  void return_credit(PortId port, const Packet& packet, Time now);
+  void on_link_frame(const Arrival& arrival);
+  void on_link_timer(Time now, std::uint8_t kind, std::uint32_t index);
+  void update_blocked(PortId port);
+  void record(LinkEventKind kind, PortId port, unsigned traffic_class, Time now);
+
+  [[nodiscard]] ThreadLocals& locals() const { return locals_[worker_index()]; }
+
+  std::vector<Port> ports_;
+  std::vector<PortDetail> details_;
+
+ private:
+  // Where a frame ends up, and when.
+  struct Crossing {
+    FineInstant head;
+    FineInstant tail;
+    std::optional<DropCause> loss;
+  };
+
+  static FineInstant occupy(Port& port, FineInstant start, ByteClock clock, Bytes bytes) {
+    if (start.time == port.free_at) start.lead = std::min(start.lead, port.free_lead);
+    FineInstant end = start.after(clock.fine_duration(bytes));
+    end.time = std::max(end.time, start.time + 1);
+    port.free_at = end.time;
+    port.free_lead = end.lead;
+    port.tx_bytes += bytes;
+    return end;
+  }
+
+  // In whole blocks. They are mostly a power of two, which spares a slow division.
+  static Bytes cost_of(const Packet& packet, Bytes block) {
+    if ((block & (block - 1)) == 0) return (packet.wire_bytes + block - 1) & -block;
+    return divide_up(packet.wire_bytes, block) * block;
+  }
+
+  static Crossing cross_at(Rate rate, Port& port, const PortSpec& spec, Bytes bytes,
+                           FineInstant start);
+  [[gnu::noinline]] Crossing cross_impaired(PortId id, Bytes bytes, FineInstant start);
+  Crossing cross(PortId id, Bytes bytes, FineInstant start);
+  void transmit_with_care(PortId id, const Packet& packet, FineInstant start);
+  void spend_credit(PortId id, unsigned traffic_class, Bytes cost, Time now);
+  void send_pause_frame(PortId id, Time now);
+  void pause(PortId id, unsigned traffic_class, Time now, Time duration);
+  void resume(PortId id, unsigned traffic_class, Time now);
+
+  std::int64_t data_hops_ = 0;
+  ThreadLocals* locals_ = nullptr;
+  LinkTap* tap_ = nullptr;
+  std::int64_t packets_dropped_ = 0;
+  Time last_activity_ = 0;
+  std::vector<TreeLoss> tree_losses_;    // each once
+  std::vector<ClassCounters> by_class_;  // by lane_index; empty unless asked for
+  std::vector<Time> pause_decided_;      // by port, of a pause that is not yet on its way
+  Time pause_response_ = kNever;
+  Time first_mark_ = kForever;
+  Time first_echo_ = kForever;
+};
+
+}  // namespace netweave

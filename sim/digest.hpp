@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "engines/results.hpp"
+
+namespace netweave {
+
+// A hash of all that was simulated. It leaves out names, what is worked out without simulating,
+// such as ideal times and estimates, and what is recorded only on request.
+std::string digest_of(const Results& results);
+
+}  // namespace netweave

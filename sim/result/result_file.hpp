@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/io/staged_file.hpp"
+#include "core/settings.hpp"
+#include "engines/results.hpp"
+
+namespace netweave {
+
+// The HDF5 result of one run, written as the run goes. Nothing appears at its path before finish().
+// What cannot be written is thrown as an InputError.
+class ResultFile : public RunObserver {
+ public:
+  // `scenario` has been through the Simulation's constructor, which finds its input files.
+  ResultFile(std::string path, Settings scenario, std::size_t links);
+  ResultFile(const ResultFile&) = delete;
+  ResultFile& operator=(const ResultFile&) = delete;
+  ~ResultFile() override;
+
+  void on_telemetry(const TelemetryRow& row) override;
+  void on_events(std::span<const LinkEvent> events) override;
+  void on_probes(std::span<const ProbeSample> samples) override;
+
+  // Returns the path of the file. An interrupted run leaves an earlier FILE.h5 alone and becomes
+  // FILE.partial.h5, with a number if that name is taken by anything but a partial result.
+  std::string finish(const Results& results);
+
+ private:
+  struct Streams;
+
+  template <class Write>
+  void writing(Write write);
+
+  std::string path_;
+  Settings scenario_;
+  StagedFile staged_;
+  std::unique_ptr<Streams> streams_;
+};
+
+// Of the result file at `path`; empty for anything else. The look does not make it an input.
+std::string stored_status(const std::string& path);
+
+}  // namespace netweave

@@ -1,0 +1,225 @@
+#include "sim/result/result_tables.hpp"
+
+#include <limits>
+
+#include "core/format.hpp"
+#include "core/io/file_hash.hpp"
+#include "sim/summary/job_summary.hpp"
+
+namespace netweave {
+namespace {
+
+constexpr auto kFlowStatusNames =
+    std::to_array<std::string_view>({"finished", "unfinished", "failed"});
+
+void write_nodes(Table table, std::span<const NodeRow> rows) {
+  table.add_rows(rows.size());
+  table.add_column({"name", "1", "name of the node"}, rows, &NodeRow::name);
+  table.add_column({"kind", "1", "host, switch, nic or scale_up"}, rows, &NodeRow::kind);
+  table.add_column({"server", "1", "the server that it is in, or -1"}, rows, &NodeRow::server);
+}
+
+void write_links(Table table, std::span<const LinkRow> rows) {
+  const auto add_total = [&](const Label& label, auto member) {
+    table.add_column(label, rows, [member](const LinkRow& row) { return row.totals.*member; });
+  };
+  table.add_rows(rows.size());
+  table.add_column({"src", "1", "sending node, a row of /nodes"}, rows, &LinkRow::src);
+  table.add_column({"dst", "1", "receiving node, a row of /nodes"}, rows, &LinkRow::dst);
+  table.add_column({"port", "1", "port at the sending node"}, rows, &LinkRow::port);
+  table.add_column({"rate_bps", "bit/s", "line rate"}, rows, &LinkRow::rate);
+  table.add_column({"delay_ps", "ps", "propagation delay"}, rows, &LinkRow::delay);
+  add_total({"tx_bytes", "bytes", "wire bytes sent"}, &LinkTotals::tx_bytes);
+  add_total({"drops", "1", "packets dropped"}, &LinkTotals::drops);
+  add_total({"trims", "1", "packets trimmed"}, &LinkTotals::trims);
+  add_total({"link_retries", "1", "frames replayed by the link"}, &LinkTotals::link_retries);
+  add_total({"ecn_marks", "1", "packets marked"}, &LinkTotals::ecn_marks);
+  add_total({"pauses", "1", "times that the sender was paused"}, &LinkTotals::pauses);
+  add_total({"paused_ps", "ps", "time for which the sender was paused"}, &LinkTotals::paused);
+  add_total({"max_queue_bytes", "bytes", "longest queue"}, &LinkTotals::max_queue_bytes);
+  add_total({"peak_xoff_use", "1", "highest share of its pause threshold used at the far switch"},
+            &LinkTotals::peak_xoff_use);
+  for (std::size_t cause = 0; cause < kDropCauseNames.size(); ++cause) {
+    table.add_column({fmt::format("drops_{}", kDropCauseNames[cause]), "1",
+                      fmt::format("packets dropped with cause {}", kDropCauseNames[cause])},
+                     rows,
+                     [cause](const LinkRow& row) { return row.totals.drops_by_cause[cause]; });
+  }
+  table.add_column(
+      {"scale_up", "1", "1 for a link of a server's scale-up switch, 0 for the fabric"}, rows,
+      &LinkRow::is_scale_up);
+}
+
+void write_link_classes(Table table, std::span<const ClassCounters> rows) {
+  table.add_rows(rows.size());
+  table.add_column({"link", "1", "row of /links"}, rows, &ClassCounters::link);
+  table.add_column({"traffic_class", "1", "traffic class"}, rows, &ClassCounters::traffic_class);
+  table.add_column({"tx_bytes", "bytes", "wire bytes sent"}, rows, &ClassCounters::tx_bytes);
+  table.add_column({"tx_packets", "1", "packets sent"}, rows, &ClassCounters::tx_packets);
+  table.add_column({"drops", "1", "packets dropped"}, rows, &ClassCounters::drops);
+  table.add_column({"trims", "1", "packets trimmed"}, rows, &ClassCounters::trims);
+  table.add_column({"ecn_marks", "1", "packets marked"}, rows, &ClassCounters::ecn_marks);
+  table.add_column({"pauses", "1", "times that the class was paused"}, rows,
+                   &ClassCounters::pauses);
+  table.add_column({"paused_ps", "ps", "time for which it was paused"}, rows,
+                   &ClassCounters::paused);
+}
+
+void write_workloads(Table table, std::span<const WorkloadRow> rows) {
+  table.add_rows(rows.size());
+  table.add_column({"name", "1", "name of the workload"}, rows, &WorkloadRow::name);
+  table.add_column({"kind", "1", "kind of the workload"}, rows, &WorkloadRow::kind);
+}
+
+Label workload_label() { return {"workload", "1", "row of /workloads"}; }
+
+void write_flows(Table table, std::span<const FlowRow> rows) {
+  table.add_rows(rows.size());
+  table.add_column({"src", "1", "sending host"}, rows, &FlowRow::src);
+  table.add_column({"dst", "1", "receiving host"}, rows, &FlowRow::dst);
+  table.add_column(workload_label(), rows, &FlowRow::workload);
+  table.add_column({"traffic_class", "1", "traffic class of the data"}, rows,
+                   &FlowRow::traffic_class);
+  table.add_column({"bytes", "bytes", "user data"}, rows, &FlowRow::bytes);
+  table.add_column({"delivered_bytes", "bytes", "user data that reached the receiver"}, rows,
+                   &FlowRow::delivered_bytes);
+  table.add_column({"start_ps", "ps", "start; -1 for never"}, rows, &FlowRow::start);
+  table.add_column({"delivered_ps", "ps", "last byte at the receiver; -1 for never"}, rows,
+                   &FlowRow::delivered);
+  table.add_column({"finish_ps", "ps", "last acknowledgement at the sender; -1 for never"}, rows,
+                   &FlowRow::finish);
+  table.add_column({"ideal_ps", "ps", "lower bound on the completion time; -1 for a connection"},
+                   rows, &FlowRow::ideal);
+  table.add_column({"retransmitted", "1", "packets sent again"}, rows, &FlowRow::retransmitted);
+  table.add_column({"timeouts", "1", "retransmission timeouts"}, rows, &FlowRow::timeouts);
+  table.add_column({"status", "1", "how the flow ended", kFlowStatusNames}, rows, &FlowRow::status);
+  table.add_column({"label", "1", "dport of an HPCC flow or id of an htsim flow; -1 for none"},
+                   rows, &FlowRow::label);
+}
+
+// Starts a table of the records that all workloads hold in `member`, and returns them.
+template <class Record>
+std::vector<Record> add_records(Table& table, std::span<const WorkloadRow> workloads,
+                                std::vector<Record> WorkloadRow::* member, const char* start) {
+  std::vector<Record> rows;
+  std::vector<std::int64_t> owners;
+  for (const WorkloadRow& workload : workloads) {
+    rows.insert(rows.end(), (workload.*member).begin(), (workload.*member).end());
+    owners.resize(rows.size(), &workload - workloads.data());
+  }
+  table.add_rows(rows.size());
+  table.add_column(workload_label(), owners, std::identity{});
+  table.add_column({"start_ps", "ps", start}, rows, &Record::start);
+  table.add_column({"finish_ps", "ps", "last rank's end; -1 for never"}, rows, &Record::finish);
+  return rows;
+}
+
+void write_collectives(Table table, std::span<const WorkloadRow> workloads) {
+  const auto rows =
+      add_records(table, workloads, &WorkloadRow::collectives, "first rank's start; -1 for never");
+  table.add_column({"op", "1", "operation"}, rows, &CollectiveRecord::op);
+  table.add_column({"ranks", "1", "size of the group"}, rows, &CollectiveRecord::ranks);
+  table.add_column({"bytes", "bytes", "size as nccl-tests counts it"}, rows,
+                   &CollectiveRecord::bytes);
+  table.add_column({"last_start_ps", "ps", "last rank's start; -1 for never"}, rows,
+                   &CollectiveRecord::last_start);
+  table.add_column({"estimate_ps", "ps", "alpha-beta estimate on an idle fabric; -1 for none"},
+                   rows, &CollectiveRecord::estimate);
+  table.add_column({"algorithm", "1", "algorithm that ran"}, rows, &CollectiveRecord::algorithm);
+  table.add_column({"protocol", "1", "NCCL protocol"}, rows, &CollectiveRecord::protocol);
+  table.add_column({"channels", "1", "channels used"}, rows, &CollectiveRecord::channels);
+  table.add_column({"skipped", "1", "share of its bytes that the reuse mode replayed"}, rows,
+                   &CollectiveRecord::skipped);
+  table.add_column({"parallelism", "1", "why the job makes it"}, rows,
+                   &CollectiveRecord::parallelism);
+  table.add_column({"servers", "1", "servers that the group spans; 0 on the ideal network"}, rows,
+                   &CollectiveRecord::servers);
+}
+
+void write_steps(Table table, std::span<const WorkloadRow> workloads) {
+  static constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+  const auto rows = add_records(table, workloads, &WorkloadRow::steps,
+                                "the job's start, or the end of the step before; -1 for never");
+  const std::vector<SplitPart> parts = parts_of({});
+  std::vector<std::vector<Time>> columns(parts.size());
+  for (const StepRecord& row : rows) {
+    auto column = columns.begin();
+    for (const SplitPart& part : parts_of(row.split))
+      (column++)->push_back(row.finish == kNever ? kNever : part.time);
+  }
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    table.add_column({parts[index].name + "_ps", "ps", parts[index].meaning + ", mean over ranks"},
+                     columns[index], std::identity{});
+  }
+  table.add_column({"mfu", "1", "model FLOPs over the GPUs' peak; NaN for unknown"}, rows,
+                   [](const StepRecord& row) { return row.mfu.value_or(kNone); });
+  table.add_column({"tokens_per_second", "1/s", "tokens of the whole job; NaN for unknown"}, rows,
+                   [](const StepRecord& row) { return row.tokens_per_second.value_or(kNone); });
+}
+
+void write_record_tables(const hdf5::Group& file, std::span<const WorkloadRow> workloads) {
+  std::map<std::string, Table> tables;
+  for (const WorkloadRow& workload : workloads) {
+    for (const RecordTable& records : workload.tables) {
+      Table& table = tables.try_emplace(records.name, file, records.name.c_str(), records.row_name)
+                         .first->second;
+      const std::vector<std::int64_t> owners(
+          std::visit([](const auto& values) { return values.size(); },
+                     records.columns.at(0).values),
+          &workload - workloads.data());
+      table.add_rows(owners.size());
+      table.add_column(workload_label(), owners, std::identity{});
+      for (const RecordTable::Column& column : records.columns) {
+        const Label label{column.name, column.units, column.long_name};
+        std::visit([&](const auto& values) { table.add_column(label, values, std::identity{}); },
+                   column.values);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void write_inputs(const hdf5::Group& file, const std::vector<std::string>& paths) {
+  std::vector<std::string> hashes;
+  hashes.reserve(paths.size());
+  for (const std::string& path : paths) hashes.push_back(sha256_of_file(path));
+  Table table(file, "inputs", "input");
+  table.add_rows(paths.size());
+  table.add_column({"path", "1", "absolute path of the input file"}, paths, std::identity{});
+  table.add_column({"sha256", "1", "SHA-256 of its content"}, hashes, std::identity{});
+}
+
+void write_events(Table& table, std::span<const LinkEvent> rows) {
+  table.add_rows(rows.size());
+  table.add_column({"time_ps", "ps", "time of the event"}, rows, &LinkEvent::time);
+  table.add_column({"kind", "1", "what happened", kLinkEventNames}, rows, &LinkEvent::kind);
+  table.add_column({"link", "1", "row of /links"}, rows, &LinkEvent::link);
+  table.add_column({"traffic_class", "1", "traffic class; -1 for the whole link"}, rows,
+                   &LinkEvent::traffic_class);
+}
+
+void write_probes(Table& table, std::span<const ProbeSample> rows) {
+  table.add_rows(rows.size());
+  table.add_column({"time_ps", "ps", "time of the sample"}, rows, &ProbeSample::time);
+  table.add_column({"flow", "1", "row of /flows"}, rows, &ProbeSample::flow);
+  table.add_column({"rate_bps", "bit/s", "sending rate; NaN for none"}, rows, &ProbeSample::rate);
+  table.add_column({"window_bytes", "bytes", "window in wire bytes; NaN for none"}, rows,
+                   &ProbeSample::window);
+  table.add_column({"rtt_ps", "ps", "latest round-trip time; -1 for none"}, rows,
+                   &ProbeSample::rtt);
+  table.add_column({"alpha", "1", "congestion estimate; NaN for none"}, rows, &ProbeSample::alpha);
+}
+
+void write_totals(const hdf5::Group& file, const Results& results) {
+  write_nodes({file, "nodes", "node"}, results.nodes);
+  write_links({file, "links", "link"}, results.links);
+  write_link_classes({file, "link_classes", "link_class"}, results.link_classes);
+  write_workloads({file, "workloads", "workload"}, results.workloads);
+  write_flows({file, "flows", "flow"}, results.flows);
+  write_collectives({file, "collectives", "collective"}, results.workloads);
+  write_steps({file, "steps", "step"}, results.workloads);
+  write_record_tables(file, results.workloads);
+}
+
+}  // namespace netweave

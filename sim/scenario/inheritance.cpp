@@ -1,0 +1,124 @@
+#include "sim/scenario/inheritance.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/format.hpp"
+#include "core/io/yaml.hpp"
+#include "core/key_use.hpp"
+#include "core/merge.hpp"
+#include "core/place.hpp"
+
+namespace netweave {
+namespace {
+
+struct InheritingSection {
+  Config* holder;  // the map that has its own section under `key`, or may have
+  std::string key;
+  std::string path;  // of the holder
+};
+
+bool is_given(const Config* value) { return value != nullptr && !value->is_null(); }
+
+// A workload without a transport of its own shares the scenario's, and needs no copy.
+bool inherits(const Config& workload, std::string_view key) {
+  if (!workload.is_map()) return false;
+  if (key == "transport")
+    return is_given(workload.find(key)) && workload.find(key)->text != "unset";
+  return !place_of(workload, place_holding("workload"), key).name.empty();
+}
+
+std::vector<InheritingSection> heirs_of(Config& scenario, std::string_view section) {
+  std::vector<InheritingSection> heirs;
+  if (section == "switch") {
+    Config* tiers = scenario.find("switch")->find("tiers");
+    if (tiers == nullptr) return heirs;
+    for (const Config& tier : tiers->children) {
+      if (tier.is_map()) heirs.push_back({tiers, tier.key, "switch.tiers"});
+    }
+  } else if (Config* workloads = scenario.find("workloads")) {
+    for (std::size_t index = 0; index < workloads->children.size(); ++index) {
+      Config& workload = workloads->children[index];
+      if (inherits(workload, section))
+        heirs.push_back({&workload, std::string(section), fmt::format("workloads.{}", index)});
+    }
+  }
+  return heirs;
+}
+
+// Calls `visit` with each inherited section, its name and one of its heirs.
+template <class Visit>
+void for_each_heir(Config& scenario, Visit visit) {
+  for (const std::string_view section : {"nccl", "gpu", "transport", "switch"}) {
+    if (!is_given(scenario.find(section))) continue;
+    Config shared = *scenario.find(section);
+    if (section == "switch") shared.erase("tiers");
+    for (const InheritingSection& heir : heirs_of(scenario, section)) visit(shared, section, heir);
+  }
+}
+
+// A value may count in one copy and not in another.
+void track_as_copy(Config& config) {
+  if (config.where.use) {
+    auto own = std::make_shared<KeyUse>();
+    own->original = std::move(config.where.use);
+    config.where.use = std::move(own);
+  }
+  for (Config& child : config.children) track_as_copy(child);
+}
+
+void collect_originals(const Config& config, std::set<const KeyUse*>& originals) {
+  if (config.where.use) originals.insert(config.where.use->original.get());
+  for (const Config& child : config.children) collect_originals(child, originals);
+}
+
+void explain_overridden(const Config& shared, const std::set<const KeyUse*>& inherited,
+                        const std::string& cause) {
+  if (shared.where.use && !inherited.contains(shared.where.use.get()))
+    explain_disuse(shared, cause, false);
+  for (const Config& child : shared.children) explain_overridden(child, inherited, cause);
+}
+
+void remove_equal(Config& own, const Config& shared, const Parameter& place) {
+  const Model* model = model_of(own, place);
+  if (!own.is_map() || !shared.is_map() || model != model_of(shared, place)) return;
+  std::erase_if(own.children, [&](const Config& child) {
+    const Config* same = shared.find(child.key);
+    if (same == nullptr) return false;
+    // A model's own parameters mean nothing without their kind.
+    if (child.key == "kind") return model != nullptr && model->parameters.empty();
+    return to_yaml(child) == to_yaml(*same);
+  });
+  for (Config& child : own.children) {
+    if (const Config* same = shared.find(child.key))
+      remove_equal(child, *same, place_of(shared, place, child.key));
+  }
+}
+
+}  // namespace
+
+void inherit(Config& scenario) {
+  for_each_heir(scenario, [](const Config& shared, std::string_view section,
+                             const InheritingSection& heir) {
+    Config whole = shared;
+    track_as_copy(whole);
+    if (const Config* own = heir.holder->find(heir.key); is_given(own)) {
+      merge(whole, *own, section);
+      if (section == "switch") whole.where = own->where;
+      std::set<const KeyUse*> inherited;
+      collect_originals(whole, inherited);
+      explain_overridden(shared, inherited, fmt::format("{}.{} overrides it", heir.path, heir.key));
+    }
+    heir.holder->set(heir.key, std::move(whole));
+  });
+}
+
+void remove_inherited(Config& scenario) {
+  for_each_heir(scenario,
+                [](const Config& shared, std::string_view section, const InheritingSection& heir) {
+                  if (Config* own = heir.holder->find(heir.key))
+                    remove_equal(*own, shared, place_holding(section));
+                });
+}
+
+}  // namespace netweave

@@ -1,0 +1,11 @@
+#include "sim/scenario/presets.hpp"
+
+namespace netweave {
+
+std::vector<Preset> presets() {
+  return {
+#include "presets.inc"
+  };
+}
+
+}  // namespace netweave

@@ -1,0 +1,85 @@
+#include "sim/scenario/resolved_form.hpp"
+
+#include <algorithm>
+
+#include "core/io/yaml.hpp"
+#include "core/place.hpp"
+#include "core/resolve.hpp"
+#include "sim/scenario/presets.hpp"
+
+namespace netweave {
+namespace {
+
+// What the presets have at one path.
+using Offers = std::vector<const Config*>;
+
+const std::vector<Config>& preset_layers() {
+  static const std::vector<Config> layers = [] {
+    std::vector<Config> all;
+    for (const Preset& preset : presets()) all.push_back(parse_yaml(std::string(preset.yaml), {}));
+    return all;
+  }();
+  return layers;
+}
+
+Offers offers_under(const Offers& offers, std::string_view key) {
+  Offers under;
+  for (const Config* offer : offers) {
+    if (const Config* value = find_path(*offer, key)) under.push_back(value);
+  }
+  return under;
+}
+
+// YAML 1.1, as Python reads and writes it, turns off into false.
+bool is_same(const Config& one, const Config& other) {
+  return one.shape == other.shape &&
+         (one.text == other.text || (says_off(one) && says_off(other))) &&
+         std::ranges::equal(one.children, other.children, is_same);
+}
+
+// `usual` is the default of the section that holds the key.
+Config default_of(std::string_view key, const Config& section, const Config& usual,
+                  const Parameter& place) {
+  if (key == "kind") {
+    const Model* model = model_of(usual, place);
+    return model == nullptr ? Config{} : Config::scalar(std::string(model->kind));
+  }
+  if (const Config* given = usual.find(key)) return *given;
+  return fallback_of(place_of(section, place, key), {});
+}
+
+void restore(Config& value, const Parameter& place, const Config& usual, const Offers& offers) {
+  const auto is_offered = [&](const Config* offer) { return is_same(value, *offer); };
+  if (place.type != Type::section || value.children.empty()) {
+    if (is_same(value, usual)) {
+      value.where.author = Author::fallback;
+    } else if (std::ranges::any_of(offers, is_offered)) {
+      value.where.author = Author::preset;
+    }
+    return;
+  }
+  for (Config& child : value.children) {
+    if (value.is_list()) {
+      restore(child, place_of_items(place), {}, {});
+    } else {
+      restore(child, place_of(value, place, child.key), default_of(child.key, value, usual, place),
+              offers_under(offers, child.key));
+    }
+  }
+}
+
+}  // namespace
+
+bool is_resolved(const Config& scenario) {
+  // Every version has written these, and no person writes them all.
+  const auto keys = {"signal_delay", "reconvergence", "telemetry", "probes", "reuse", "cost"};
+  return std::ranges::all_of(keys, [&](const char* key) { return scenario.find(key) != nullptr; });
+}
+
+void restore_authors(Config& scenario) {
+  Offers offers;
+  for (const Config& layer : preset_layers()) offers.push_back(&layer);
+  restore(scenario, place_holding("scenario"), {}, offers);
+}
+
+}  // namespace netweave

@@ -1,0 +1,68 @@
+#include "sim/scenario/settle.hpp"
+
+#include <algorithm>
+
+#include "collectives/options.hpp"
+#include "core/io/yaml.hpp"
+#include "core/merge.hpp"
+#include "core/place.hpp"
+#include "core/text.hpp"
+#include "sim/scenario/idle_keys.hpp"
+#include "sim/scenario/inheritance.hpp"
+
+namespace netweave {
+namespace {
+
+// A server that is built around one GPU brings it, unless the scenario names another.
+void take_gpu_from_server(Config& scenario) {
+  const Config* server = find_path(scenario, "topology.server.kind");
+  const Config* named = find_path(scenario, "gpu.kind");
+  if (server == nullptr || (named != nullptr && !named->is_null())) return;
+  for (const auto& [kind, gpu] : {std::pair{"nvlink_a100", "a100"}, {"nvl72", "gb200"}}) {
+    if (lower_case(server->text) != kind) continue;
+    const Location where{server->where.source, server->where.line, Author::fallback};
+    merge_at(scenario, "gpu.kind", parse_yaml(gpu, where, false), "scenario");
+    return;
+  }
+}
+
+Settings with_inheritance(Config scenario) {
+  take_gpu_from_server(scenario);
+  track_keys(scenario);
+  inherit(scenario);
+  return {scenario, "scenario"};
+}
+
+// NCCL_COLLNET_ENABLE alone only allows it, and NCCL does without where the switches cannot add.
+bool insists_on_sharp(const Settings& workload) {
+  if (workload.config().find("nccl") == nullptr) return false;
+  const std::string algorithm = workload.section("algorithm").kind();
+  if (algorithm != "auto") return algorithm == "sharp";
+  if (workload.section("nccl").integer("NCCL_COLLNET_ENABLE") == 0) return false;
+  const NcclOptions options(workload);
+  return options.allows(Operation::all_reduce, "sharp") &&
+         !options.allows(Operation::all_reduce, "ring");
+}
+
+}  // namespace
+
+Settings settle(const Config& scenario) {
+  Settings settings = with_inheritance(scenario);
+  const Config* switches = scenario.find("switch");
+  if ((switches != nullptr && switches->find("aggregation") != nullptr) ||
+      std::ranges::none_of(settings.sections("workloads"), insists_on_sharp)) {
+    return settings;
+  }
+  // Such a job gets switches that can add, unless the scenario says otherwise.
+  const Settings given = settings.section("switch");
+  const bool is_lossy = given.section("flow_control").kind() == "none";
+  Config changed = scenario;
+  const Location& near = given.config().where;
+  merge_at(changed, "switch.aggregation",
+           parse_yaml(is_lossy ? "{kind: switchml, payload: 4KiB}" : "sharp",
+                      {near.source, near.line, Author::fallback}, false),
+           "scenario");
+  return with_inheritance(std::move(changed));
+}
+
+}  // namespace netweave

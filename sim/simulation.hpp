@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "core/settings.hpp"
+#include "engines/results.hpp"
+#include "net/analysis/latency_budget.hpp"
+
+namespace netweave {
+
+// A scenario made ready to run. Simulations share nothing, so several may run in one process.
+class Simulation {
+ public:
+  // `scenario` is of the section "scenario". Every fault in it or its input files is thrown from
+  // here, as an InputError; warnings and derived facts land in its findings.
+  explicit Simulation(const Settings& scenario);
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  ~Simulation();
+
+  [[nodiscard]] std::size_t link_count() const;
+  [[nodiscard]] const Topology& topology() const;
+  [[nodiscard]] const FabricFacts& fabric_facts() const;
+  // Of the largest packet that the workloads send.
+  [[nodiscard]] LatencyBudget latency_budget() const;
+  // The workloads with the names of their metrics, for Expectations.
+  [[nodiscard]] std::vector<WorkloadRow> blank_workloads() const;
+  // Once. Zero threads means as many as help.
+  Results run(int threads, RunObserver& observer);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace netweave

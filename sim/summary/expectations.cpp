@@ -1,0 +1,122 @@
+#include "sim/summary/expectations.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "core/resolve.hpp"
+
+namespace netweave {
+namespace {
+
+[[noreturn]] void fail(const Config& at, const std::string& key, const std::string& message) {
+  throw InputError(at.where, fmt::format("expect{}{}: {}", key.empty() ? "" : ".", key, message));
+}
+
+// A bare number is in the unit that the key names.
+double parse_limit(const std::string& key, const std::string& text) {
+  const bool has_unit = !text.empty() && std::isalpha(static_cast<unsigned char>(text.back())) != 0;
+  if (!has_unit) return parse_number(text);
+  if (key.find("_ps") != std::string::npos) return static_cast<double>(parse_time(text));
+  if (key.ends_with("_s")) return static_cast<double>(parse_time(text)) / kSecond;
+  if (key.find("_bps") != std::string::npos) return static_cast<double>(parse_rate(text));
+  if (key.ends_with("bytes")) return static_cast<double>(parse_size(text));
+  return parse_number(text);
+}
+
+std::string shown(const Summary::Value& value) {
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
+  if (const auto* real = std::get_if<double>(&value)) return fmt::format("{}", *real);
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  return "null";
+}
+
+}  // namespace
+
+Expectations::Expectations(const Settings& scenario, std::vector<WorkloadRow> workloads) {
+  read_all(scenario, std::move(workloads));
+}
+
+void Expectations::check_early(const Settings& scenario) { Expectations().read_all(scenario, {}); }
+
+void Expectations::read_all(const Settings& scenario, std::vector<WorkloadRow> workloads) {
+  const Config& expect = scenario.raw("expect");
+  if (!expect.is_map()) fail(expect, "", "expected a map, as {packets.dropped: {max: 0}}");
+  if (expect.children.empty()) return;
+  Results nothing;
+  nothing.workloads = std::move(workloads);
+  nothing.workloads.resize(scenario.raw("workloads").children.size());
+  const Summary blank = summarize(nothing);
+  for (const Config& entry : expect.children) {
+    const bool names_a_workload = entry.key.substr(0, entry.key.find('.')) == "workloads";
+    if (!is_early_ || !names_a_workload) read(entry, entry.key, blank);
+  }
+}
+
+// Keys may be dotted, nested or both, so a map is read until its path ends at a value.
+void Expectations::read(const Config& entry, const std::string& key, const Summary& blank) {
+  std::vector<std::string> known;
+  known.reserve(blank.entries.size());
+  for (const Summary::Entry& value : blank.entries) known.push_back(value.key);
+  const auto is_known = [&](const std::string& name) {
+    return std::ranges::find(known, name) != known.end();
+  };
+  const auto is_below = [&](const std::string& name) { return name.starts_with(key + "."); };
+  const std::size_t dot = key.rfind('.');
+
+  if (is_known(key) && !entry.is_map()) {
+    add(entry, key, "equals", blank);
+  } else if (dot != std::string::npos && is_known(key.substr(0, dot))) {
+    add(entry, key.substr(0, dot), key.substr(dot + 1), blank);
+  } else if (!is_known(key) && std::ranges::none_of(known, is_below)) {
+    fail(entry, key, "the summary has no such value; " + suggest(key, known));
+  } else if (entry.is_map()) {
+    for (const Config& child : entry.children) {
+      // {fct_ps: {max: 1ms}} may mean any of its figures, but fct_ps.max alone would be "equals".
+      if (child.key == "max" && child.is_scalar() && !is_known(key)) {
+        fail(child, key,
+             fmt::format("name one of its values, as {}: {{max: {}}}",
+                         *std::ranges::find_if(known, is_below), child.text));
+      }
+      read(child, child_path(key, child.key), blank);
+    }
+  } else if (!entry.is_null()) {
+    fail(entry, key, "name one of its values, such as " + *std::ranges::find_if(known, is_below));
+  }
+}
+
+void Expectations::add(const Config& given, const std::string& key, const std::string& relation,
+                       const Summary& blank) {
+  const bool is_text = std::holds_alternative<std::string>(blank.at(key));
+  std::vector<std::string> relations{"equals"};
+  if (!is_text) relations.insert(relations.begin(), {"min", "max"});
+  if (std::ranges::find(relations, relation) == relations.end()) {
+    fail(given, key, fmt::format("'{}' is no bound; {}", relation, suggest(relation, relations)));
+  }
+  if (given.is_null()) return;
+  if (!given.is_scalar()) fail(given, key, "expected bounds, as {min: 1, max: 2}");
+  try {
+    bounds_.push_back({key, relation, given,
+                       is_text ? std::nullopt : std::optional(parse_limit(key, given.text))});
+  } catch (const ValueError& error) {
+    fail(given, key, error.what());
+  }
+}
+
+std::vector<std::string> Expectations::misses(const Summary& summary) const {
+  std::vector<std::string> lines;
+  for (const auto& [key, relation, given, limit] : bounds_) {
+    const std::string actual = shown(summary.at(key));
+    const std::optional<double> value = summary.number(key);
+    const bool is_met = limit ? value && (relation == "max" || *value >= *limit) &&
+                                    (relation == "min" || *value <= *limit)
+                              : actual == given.text;
+    if (is_met) continue;
+    lines.push_back(given.where.describe(
+        fmt::format("expect: {} is {}, against {} {}", key, actual, relation, given.text)));
+  }
+  return lines;
+}
+
+}  // namespace netweave

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "net/analysis/latency_budget.hpp"
+#include "sim/summary/summary.hpp"
+
+namespace netweave {
+
+// The keys under `fabric` and `cost`.
+void add_fabric_facts(const FabricFacts& facts, Summary& summary);
+// The keys under `latency`.
+void add_latency_budget(const LatencyBudget& budget, Summary& summary);
+
+}  // namespace netweave

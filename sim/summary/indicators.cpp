@@ -1,0 +1,129 @@
+#include "sim/summary/indicators.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/format.hpp"
+#include "sim/summary/fabric_summary.hpp"
+
+namespace netweave {
+namespace {
+
+Summary::Value time_or_null(Time time) { return time == kNever ? Summary::Value() : time; }
+
+// Where hosts meet the network.
+class Nics {
+ public:
+  explicit Nics(const Results& results) : of_(results.nodes.size()), rate_(results.nodes.size()) {
+    std::iota(of_.begin(), of_.end(), NodeId{0});
+    for (const LinkRow& link : results.links) {
+      const std::string& far = results.nodes[link.dst].kind;
+      if (far == "nic") {
+        of_[link.src] = link.dst;
+      } else if (far == "switch" || (far == "host" && results.nodes[link.src].kind == "host")) {
+        rate_[link.src] += static_cast<double>(link.rate);
+      }
+    }
+  }
+
+  [[nodiscard]] double rate_of(std::vector<NodeId> hosts) const {
+    for (NodeId& host : hosts) host = of_[host];
+    std::ranges::sort(hosts);
+    hosts.erase(std::ranges::unique(hosts).begin(), hosts.end());
+    return std::accumulate(hosts.begin(), hosts.end(), 0.0,
+                           [&](double sum, NodeId nic) { return sum + rate_[nic]; });
+  }
+
+ private:
+  std::vector<NodeId> of_;  // by host: itself, or the NIC that it shares
+  std::vector<double> rate_;
+};
+
+// Of one workload, or of all.
+class NetworkUse {
+ public:
+  void add(const FlowRow& flow, bool crosses_network) {
+    has_resent_ |= flow.retransmitted > 0;
+    if (flow.start == kNever) return;
+    start_ = std::min(start_, flow.start);
+    end_ = std::max(end_, flow.delivered);
+    if (flow.status == FlowStatus::finished && flow.ideal != kNever) {
+      excess_ = std::max(excess_, flow.finish - flow.start - flow.ideal);
+    }
+    if (!crosses_network || flow.bytes == 0) return;
+    packets_ += flow.packets;
+    bytes_ += flow.delivered_bytes;
+    senders_.push_back(flow.src);
+    receivers_.push_back(flow.dst);
+  }
+
+  void add(const WorkloadRow& workload) { is_finished_ &= !workload.has_work_left; }
+  [[nodiscard]] bool has_resent() const { return has_resent_; }
+
+  void write(const std::string& prefix, const Nics& nics, bool has_losses, Summary& summary) const {
+    const auto add = [&](const char* key, Summary::Value value) {
+      summary.entries.push_back({prefix + key, std::move(value)});
+    };
+    add("flows.network_packets", packets_);
+    add("flows.network_bytes", bytes_);
+    add("flows.loss_bound", loss_bound(has_losses));
+    add("flows.utilisation", utilisation(nics));
+    add("flows.max_excess_ps", time_or_null(excess_));
+  }
+
+ private:
+  // The loss probability at which so many packets would all arrive one time in twenty.
+  [[nodiscard]] Summary::Value loss_bound(bool has_losses) const {
+    if (packets_ == 0 || !is_finished_ || has_losses) return {};
+    return -std::expm1(std::log(0.05) / static_cast<double>(packets_));
+  }
+
+  [[nodiscard]] Summary::Value utilisation(const Nics& nics) const {
+    const double rate = std::min(nics.rate_of(senders_), nics.rate_of(receivers_));
+    if (rate == 0 || !is_finished_ || end_ <= start_) return {};
+    return static_cast<double>(bytes_) / bytes_in(static_cast<double>(end_ - start_), rate);
+  }
+
+  Time start_ = kForever;
+  Time end_ = kNever;
+  Time excess_ = kNever;
+  bool is_finished_ = true;
+  bool has_resent_ = false;
+  std::int64_t packets_ = 0;
+  Bytes bytes_ = 0;
+  std::vector<NodeId> senders_;
+  std::vector<NodeId> receivers_;
+};
+
+}  // namespace
+
+void add_indicators(const Results& results, Summary& summary) {
+  NetworkUse all;
+  std::vector<NetworkUse> each(results.workloads.size());
+  for (const FlowRow& flow : results.flows) {
+    const auto server = [&](HostId host) { return results.nodes.at(host).server; };
+    const bool is_local =
+        flow.src == flow.dst || (server(flow.src) >= 0 && server(flow.src) == server(flow.dst));
+    all.add(flow, !is_local);
+    each.at(flow.workload).add(flow, !is_local);
+  }
+  for (std::size_t index = 0; index < each.size(); ++index) {
+    all.add(results.workloads[index]);
+    each[index].add(results.workloads[index]);
+  }
+  const Nics nics(results);
+  const bool has_losses = std::ranges::any_of(
+      results.links, [](const LinkRow& link) { return link.totals.drops + link.totals.trims > 0; });
+  all.write("", nics, has_losses, summary);
+  for (std::size_t index = 0; index < each.size(); ++index) {
+    // A link does not know whose packets it lost.
+    const bool is_hit = has_losses && (each.size() == 1 || each[index].has_resent());
+    each[index].write(fmt::format("workloads.{}.", index), nics, is_hit, summary);
+  }
+  summary.entries.push_back({"pfc.response_ps", time_or_null(results.pause_response)});
+  summary.entries.push_back({"ecn.response_ps", time_or_null(results.mark_response)});
+  add_latency_budget(results.latency, summary);
+}
+
+}  // namespace netweave

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engines/results.hpp"
+#include "sim/summary/summary.hpp"
+
+namespace netweave {
+
+// What an acceptance test bounds: use of the NICs, loss, delay, and how soon PFC and ECN act.
+void add_indicators(const Results& results, Summary& summary);
+
+}  // namespace netweave

@@ -1,0 +1,136 @@
+#include "sim/summary/job_summary.hpp"
+
+#include <map>
+
+#include "collectives/bus_factor.hpp"
+#include "core/format.hpp"
+
+namespace netweave {
+namespace {
+
+Summary::Value ratio(double dividend, double divisor) {
+  return divisor > 0 ? Summary::Value(dividend / divisor) : Summary::Value();
+}
+
+// Sums over finished collectives.
+struct CallSums {
+  std::int64_t calls = 0;
+  double bytes = 0;
+  double bus_bytes = 0;
+  double time = 0;
+  double late = 0;
+
+  void add(const CollectiveRecord& record) {
+    ++calls;
+    bytes += static_cast<double>(record.bytes);
+    bus_bytes +=
+        static_cast<double>(record.bytes) * bus_factor(operation_named(record.op), record.ranks);
+    time += static_cast<double>(record.finish - record.start);
+    late += static_cast<double>(record.last_start - record.start);
+  }
+  [[nodiscard]] Summary::Value rate(double amount) const {
+    return ratio(amount * kBitPicosPerByteSecond, time);
+  }
+};
+
+Summary::Value mean_estimate(const std::vector<CollectiveRecord>& records) {
+  double sum = 0;
+  double count = 0;
+  for (const CollectiveRecord& record : records) {
+    if (record.finish == kNever || record.estimate == kNever) continue;
+    sum += static_cast<double>(record.estimate);
+    ++count;
+  }
+  return ratio(sum, count);
+}
+
+void add_bandwidths(const std::vector<CollectiveRecord>& records,
+                    std::vector<Summary::Entry>& entries) {
+  std::map<std::pair<std::string_view, bool>, CallSums> by_kind;
+  for (const CollectiveRecord& record : records) {
+    // The last two send nothing, so their time is only waiting.
+    if (record.finish == kNever || record.ranks == 1 || record.algorithm == "ideal") continue;
+    by_kind[{record.parallelism, record.servers == 1}].add(record);
+  }
+  // A mean over several kinds would be the rate of no link.
+  const CallSums only = by_kind.size() == 1 ? by_kind.begin()->second : CallSums();
+  entries.push_back({"collectives.algbw_bps", only.rate(only.bytes)});
+  entries.push_back({"collectives.busbw_bps", only.rate(only.bus_bytes)});
+  entries.push_back({"collectives.estimate_ps", mean_estimate(records)});
+  for (const CollectiveKind& kind : collective_kinds()) {
+    const CallSums& sums = by_kind[{kind.parallelism, kind.is_scale_up}];
+    const auto calls = static_cast<double>(sums.calls);
+    const std::string key = kind.key();
+    entries.push_back({key + ".finished", sums.calls});
+    entries.push_back({key + ".mean_ps", ratio(sums.time, calls)});
+    entries.push_back({key + ".late_ps", ratio(sums.late, calls)});
+    entries.push_back({key + ".busbw_bps", sums.rate(sums.bus_bytes)});
+  }
+}
+
+// Each step counts by its length, which gives all the work over all the time.
+Summary::Value mean_rate(const std::vector<StepRecord>& steps,
+                         std::optional<double> StepRecord::* rate) {
+  double work = 0;
+  double time = 0;
+  for (const StepRecord& step : steps) {
+    if (!(step.*rate)) continue;
+    work += *(step.*rate) * static_cast<double>(step.finish - step.start);
+    time += static_cast<double>(step.finish - step.start);
+  }
+  return ratio(work, time);
+}
+
+void add_split(const std::vector<StepRecord>& steps, std::vector<Summary::Entry>& entries) {
+  StepSplit sum;
+  double finished = 0;
+  for (const StepRecord& step : steps) {
+    if (step.finish == kNever) continue;
+    ++finished;
+    for (const auto part :
+         {&StepSplit::compute, &StepSplit::bubble, &StepSplit::straggler, &StepSplit::idle})
+      sum.*part += step.split.*part;
+    for (std::size_t kind = 0; kind < sum.exposed.size(); ++kind)
+      sum.exposed.at(kind) += step.split.exposed.at(kind);
+  }
+  for (const SplitPart& part : parts_of(sum))
+    entries.push_back({"split_ps." + part.name, ratio(static_cast<double>(part.time), finished)});
+}
+
+}  // namespace
+
+std::string CollectiveKind::key() const {
+  return fmt::format("collectives.{}.{}", parallelism, is_scale_up ? "scale_up" : "fabric");
+}
+
+std::vector<CollectiveKind> collective_kinds() {
+  std::vector<CollectiveKind> kinds;
+  for (const std::string_view parallelism : kParallelismNames)
+    kinds.insert(kinds.end(), {{parallelism, true}, {parallelism, false}});
+  return kinds;
+}
+
+std::vector<SplitPart> parts_of(const StepSplit& split) {
+  std::vector<SplitPart> parts{{"compute", "compute", split.compute}};
+  for (std::size_t kind = 0; kind < split.exposed.size(); ++kind) {
+    const std::string_view name = kParallelismNames.at(kind);
+    parts.push_back({fmt::format("exposed_{}", name), fmt::format("exposed {} communication", name),
+                     split.exposed.at(kind)});
+  }
+  parts.push_back({"bubble", "pipeline bubble", split.bubble});
+  parts.push_back({"straggler", "waiting for stragglers", split.straggler});
+  parts.push_back({"idle", "waiting for work", split.idle});
+  return parts;
+}
+
+std::vector<Summary::Entry> job_figures(const WorkloadRow& workload) {
+  std::vector<Summary::Entry> entries;
+  add_bandwidths(workload.collectives, entries);
+  entries.push_back({"mfu", mean_rate(workload.steps, &StepRecord::mfu)});
+  entries.push_back(
+      {"tokens_per_second", mean_rate(workload.steps, &StepRecord::tokens_per_second)});
+  add_split(workload.steps, entries);
+  return entries;
+}
+
+}  // namespace netweave

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/summary/summary.hpp"
+
+namespace netweave {
+
+// The parts of a step under their names in the summary and in /steps, such as "exposed_tensor".
+struct SplitPart {
+  std::string name;
+  std::string meaning;
+  Time time;
+};
+std::vector<SplitPart> parts_of(const StepSplit& split);
+
+// Collectives whose rates may be added up: those of one parallelism that all stay within a server,
+// or that all cross the fabric.
+struct CollectiveKind {
+  std::string_view parallelism;
+  bool is_scale_up;
+
+  // As "collectives.tensor.scale_up".
+  [[nodiscard]] std::string key() const;
+};
+std::vector<CollectiveKind> collective_kinds();
+
+// A workload's bandwidths, MFU, tokens per second and step split, without a prefix.
+std::vector<Summary::Entry> job_figures(const WorkloadRow& workload);
+
+}  // namespace netweave

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/settings.hpp"
+#include "engines/results.hpp"
+#include "sim/summary/summary.hpp"
+
+namespace netweave {
+
+// What `run --json` prints. `misses` are the unmet entries of `expect`.
+std::string summary_json(const Settings& scenario, const Results& results, const Summary& summary,
+                         const std::vector<std::string>& misses,
+                         const std::optional<std::string>& result_path);
+// The same without what differs between two runs of one scenario, for the result file.
+std::string stored_summary_json(const Settings& scenario, const Results& results);
+// What `check --json` prints.
+std::string check_json(const Settings& scenario, const Summary& facts);
+
+}  // namespace netweave

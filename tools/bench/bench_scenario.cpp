@@ -1,0 +1,84 @@
+#include "tools/bench/bench_scenario.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/display/log.hpp"
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "sim/simulation.hpp"
+#include "sim/summary/summary.hpp"
+
+namespace netweave {
+namespace {
+
+bool is_of_kind(const Config& workload, const std::string& kind) {
+  const Config* named = workload.is_map() ? workload.find("kind") : &workload;
+  return named == nullptr || lower_case(named->text) == kind;
+}
+
+}  // namespace
+
+BenchScenario::BenchScenario(ScenarioSource source, const std::string& kind,
+                             const std::string& origin, int threads)
+    : source_(std::move(source)), threads_(threads) {
+  const Config& whole = source_.whole();
+  Config kept = Config::list(whole.where);
+  if (const Config* all = whole.find("workloads"); all != nullptr && !all->is_null()) {
+    if (!all->is_list()) throw InputError(all->where, "workloads: expected a list");
+    const auto own = std::ranges::find_if(
+        all->children, [&](const Config& workload) { return is_of_kind(workload, kind); });
+    if (own != all->children.end()) kept.children.push_back(*own);
+    if (const std::size_t others = all->children.size() - kept.children.size(); others > 0)
+      warn(fmt::format("the benchmark runs alone, without {} of the scenario's workloads", others));
+  }
+  changes_.push_back({"workloads", std::move(kept)});
+  set_workload("kind", kind, origin);
+  // These speak of the scenario's own run.
+  for (const char* key : {"expect", "probes"}) {
+    if (whole.find(key) != nullptr) changes_.push_back({key, {}});
+  }
+  if (const Config* stop = whole.find("stop"); stop != nullptr && stop->find("time") != nullptr)
+    changes_.push_back({"stop.time", {}});
+}
+
+void BenchScenario::set(const std::string& path, const std::string& value,
+                        const std::string& origin) {
+  changes_.push_back({path, Config::scalar(value, Location::in(origin))});
+}
+
+void BenchScenario::set_fitted(const std::string& path, const std::string& value) {
+  set(path, value, "--fit " + path);
+  changes_.back().value.where.author = Author::command_line;
+}
+
+Settings BenchScenario::resolved() const {
+  std::vector<ScenarioChange> quiet = changes_;
+  quiet.push_back({"telemetry", Config::scalar("off")});
+  Settings scenario = source_.resolve(quiet);
+  if (scenario.has("reuse"))
+    scenario.fail("reuse", "must be off, as a benchmark measures every call");
+  return scenario;
+}
+
+Results BenchScenario::run() const {
+  const Settings scenario = resolved();
+  RunObserver nowhere;
+  Results results = Simulation(scenario).run(threads_, nowhere);
+  for (const std::string& warning : scenario.findings().warnings) warn(warning);
+  // An empty collective has nothing to warn of, though it leaves the fabric idle.
+  if (results.packets.data_sent > 0) {
+    for (const std::string& warning : results.warnings) warn(warning);
+  }
+  if (results.status != Status::complete) {
+    throw UnfinishedRun(
+        fmt::format("{}: {}", name_of(results.status), join(results.diagnosis, "\n  ")));
+  }
+  return results;
+}
+
+void BenchScenario::warn(const std::string& message) const {
+  if (warnings_->insert(message).second) Log().warning(message);
+}
+
+}  // namespace netweave

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <set>
+#include <stdexcept>
+#include <string>
+
+#include "engines/results.hpp"
+#include "sim/scenario/scenario.hpp"
+
+namespace netweave {
+
+// A benchmark's run that ended with work left. The message has its status and diagnosis.
+class UnfinishedRun : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The scenario of a benchmark: the user's fabric, with one workload of the benchmark's kind.
+class BenchScenario {
+ public:
+  // The first workload of that kind, or of none, is kept. `origin` names the scenario in errors.
+  BenchScenario(ScenarioSource source, const std::string& kind, const std::string& origin,
+                int threads);
+
+  // As --set does. `origin` is what an error in the value is blamed on.
+  void set(const std::string& path, const std::string& value, const std::string& origin);
+  // As a later --set would, since an earlier one only says where a fit starts.
+  void set_fitted(const std::string& path, const std::string& value);
+  void set_workload(const std::string& key, const std::string& value, const std::string& origin) {
+    set("workloads.0." + key, value, origin);
+  }
+
+  // With all that it extends, but without the defaults.
+  [[nodiscard]] Config config() const { return source_.variant(changes_); }
+  [[nodiscard]] Settings resolved() const;
+  // Throws an UnfinishedRun. Copies share their warnings, each of which is logged once.
+  [[nodiscard]] Results run() const;
+
+ private:
+  void warn(const std::string& message) const;
+
+  ScenarioSource source_;
+  std::vector<ScenarioChange> changes_;
+  int threads_;
+  std::shared_ptr<std::set<std::string>> warnings_ = std::make_shared<std::set<std::string>>();
+};
+
+}  // namespace netweave

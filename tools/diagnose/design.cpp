@@ -1,0 +1,94 @@
+#include "tools/diagnose/design.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/io/file_hash.hpp"
+#include "core/quantity.hpp"
+#include "net/topologies/server.hpp"
+#include "sim/result/result_source.hpp"
+
+namespace netweave::playbook {
+namespace {
+
+Bytes packet_of(const Config& transport) {
+  return parse_size(stored_value(transport, "mtu").text) +
+         parse_size(stored_value(transport, "header").text);
+}
+
+Bytes largest_packet(const Config& scenario) {
+  Bytes largest = packet_of(stored_value(scenario, "transport"));
+  for (const Config& workload : stored_value(scenario, "workloads").children) {
+    largest = std::max(largest, packet_of(stored_transport(scenario, workload)));
+  }
+  return largest;
+}
+
+Bytes scale_up_unit(const Config& topology) {
+  const Config* server = topology.find("server");
+  const Config* unit = server != nullptr ? server->find("unit") : nullptr;
+  return unit != nullptr ? parse_size(unit->text) : Settings(Config::map(), "server").size("unit");
+}
+
+bool sprays(const Config& transport) {
+  const std::string& kind = stored_value(transport, "paths.kind").text;
+  return kind == "spray" || kind == "bitmap" || kind == "reps" || kind == "mixed" ||
+         kind == "health";
+}
+
+bool spreads_packets(const Config& scenario) {
+  const std::string& routing = stored_value(scenario, "switch.routing.kind").text;
+  if (routing == "adaptive") return true;
+  if (routing != "auto" && routing != "ecmp") return false;
+  return std::ranges::all_of(
+      stored_value(scenario, "workloads").children,
+      [&](const Config& workload) { return sprays(stored_transport(scenario, workload)); });
+}
+
+bool is_as_it_was(const hdf5::Source& result, const std::string& path) {
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return false;
+  const auto hashes = result.open("inputs").open("sha256").read<std::string>();
+  return std::ranges::find(hashes, sha256_of_file(path)) != hashes.end();
+}
+
+std::vector<Design::Cable> draw_cables(const Config& config) {
+  const Settings topology(config, "topology");
+  Blueprint plan = topology.make<TopologyMaker>();
+  if (!plan.has_servers) add_servers(plan, topology);
+  std::vector<Design::Cable> cables;
+  cables.reserve(plan.cables.size());
+  for (const Cable& cable : plan.cables) {
+    cables.emplace_back(plan.nodes[cable.one].name, plan.nodes[cable.other].name);
+  }
+  return cables;
+}
+
+}  // namespace
+
+Design read_design(const hdf5::Source& result) {
+  const Config scenario = stored_scenario(result);
+  const Config& topology = stored_value(scenario, "topology");
+  const std::string& kind = stored_value(topology, "kind").text;
+
+  Design design;
+  design.packet = largest_packet(scenario);
+  design.scale_up_unit = scale_up_unit(topology);
+  design.uses_credits = stored_value(scenario, "switch.flow_control.kind").text == "credit";
+  design.spreads_packets = spreads_packets(scenario);
+  design.has_groups = kind == "dragonfly" || kind == "dragonfly_plus" || kind == "fat_tree_pods";
+  if (kind == "dragonfly") {
+    design.routers_per_group = parse_integer(stored_value(topology, "routers_per_group").text);
+  }
+  for (const Config& workload : stored_value(scenario, "workloads").children) {
+    const bool is_training = stored_value(workload, "kind").text == "training";
+    design.pipeline_stages.push_back(
+        is_training ? parse_integer(stored_value(workload, "parallelism.pipeline").text) : 0);
+  }
+  if (const Config* path = topology.find("path");
+      path == nullptr || is_as_it_was(result, path->text)) {
+    design.cables = draw_cables(topology);
+  }
+  return design;
+}
+
+}  // namespace netweave::playbook

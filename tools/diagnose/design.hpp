@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/io/hdf5_reader.hpp"
+#include "tools/diagnose/observations.hpp"
+
+namespace netweave::playbook {
+
+// From the stored scenario's `topology`, `switch`, packet sizes, paths and pipelines alone.
+Design read_design(const hdf5::Source& result);
+
+}  // namespace netweave::playbook

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/diagnose/load.hpp"
+#include "tools/diagnose/observations.hpp"
+
+namespace netweave::playbook {
+
+// Causes come before what they may have caused.
+enum class Precedence : std::uint8_t { standstill, fault, congestion, consequence };
+
+struct Finding {
+  std::string kind;
+  Precedence precedence = Precedence::congestion;
+  double weight = 0;  // orders those of one precedence; about the share of time or capacity lost
+  std::vector<std::string> where;
+  std::optional<std::size_t> port = {};
+  std::string evidence;
+  std::string remedy;
+  std::vector<std::string> victims = {};
+};
+
+struct Case {
+  const Observations& seen;
+  const Load& load;
+
+  [[nodiscard]] std::vector<std::string> ends(std::size_t port) const {
+    return {seen.src(port).name, seen.dst(port).name};
+  }
+};
+
+// Congestion that lasts less than this share of the network's busy time is ordinary.
+inline constexpr double kLastingShare = 0.15;
+// A queue that stands still for so long is stuck, and not just waiting its turn.
+inline constexpr Time kStuck = 100 * kMicrosecond;
+
+// Loss says more than the congestion that goes with it: 1, and the port's share of all discards.
+double weight_of_discards(const Observations& seen, std::size_t port);
+
+// "38%"
+std::string percent(double share);
+// "its queue reached 1.2 MB, with 30 marks and 4 discards"
+std::string queue_evidence(const SeenPort& port);
+// "a, b, c and 5 more"
+std::string some_of(const std::vector<std::string>& names);
+
+std::vector<Finding> find_degraded_links(const Case& run);
+std::vector<Finding> find_ecmp_imbalance(const Case& run);
+std::vector<Finding> find_hot_global_links(const Case& run);
+std::vector<Finding> find_incast(const Case& run);
+std::vector<Finding> find_lossy_links(const Case& run);
+std::vector<Finding> find_microburst_loss(const Case& run);
+std::vector<Finding> find_miswiring(const Case& run);
+std::vector<Finding> find_oversubscription(const Case& run);
+std::vector<Finding> find_pfc_deadlock(const Case& run);
+std::vector<Finding> find_pfc_storms(const Case& run);
+std::vector<Finding> find_slow_hosts(const Case& run);
+
+bool is_global_link(const Observations& seen, std::size_t port);
+
+}  // namespace netweave::playbook

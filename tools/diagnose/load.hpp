@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "tools/diagnose/observations.hpp"
+
+// The telemetry, summed up once for all the checks.
+namespace netweave::playbook {
+
+struct PortLoad {
+  Time backlogged = 0;  // in intervals with a standing queue
+  Time saturated = 0;   // in those of them in which it also sent at nearly its rate
+  // In those of them in which its bundle had room, and what the bundle then carried, as the time
+  // that each link would have needed for an equal share.
+  Time saturated_alone = 0;
+  double bundle_busy_meanwhile = 0;
+  double queue_area = 0;  // peak queue times length, summed over the intervals
+  Time peak_from = 0;     // the first interval with its longest queue
+  Time peak_until = 0;
+  Bytes longest_burst = 0;  // sent in one unbroken run of intervals with a standing queue
+  Time dropping = 0;        // in intervals with drops
+  Bytes sent_while_dropping = 0;
+  Time frozen = 0;  // at the end of the run, with a queue and without sending
+};
+
+// A switch's links to the tier above, in one direction.
+struct Bundle {
+  std::size_t node = 0;
+  bool is_upward = true;
+  std::vector<std::size_t> ports;      // without the dead
+  std::vector<std::size_t> dead = {};  // silent both ways, though packets were spread over the rest
+  Time saturated = 0;                  // as a whole
+};
+
+struct Load {
+  std::vector<PortLoad> ports;
+  std::vector<Bundle> bundles;
+  Time busy = 0;  // in intervals in which the network carried anything
+
+  [[nodiscard]] double share(Time time) const {
+    return busy > 0 ? static_cast<double>(time) / static_cast<double>(busy) : 0;
+  }
+};
+
+// A queue that chance arrivals of single packets do not explain.
+inline Bytes standing_queue(const Design& design) { return 8 * design.packet; }
+
+// It has a standing queue or overflows, and sends at nearly its rate.
+bool is_full(const Observations& seen, const Interval& now, std::size_t port);
+
+Load measure_load(const Observations& seen);
+
+}  // namespace netweave::playbook

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/display/log.hpp"
+#include "core/display/progress_meter.hpp"
+#include "tools/sweep/identity.hpp"
+#include "tools/sweep/points.hpp"
+
+namespace netweave::sweep {
+
+struct PlannedPoint {
+  std::size_t index = 0;  // in the Design
+  std::string id;
+  std::int64_t seed = 0;           // of the first repeat
+  std::vector<std::string> cells;  // for each of the plan's parameters
+  std::vector<std::string> runs;   // the id of each repeat
+};
+
+// The runs of one sweep, as its folder keeps them.
+struct Plan {
+  std::string key;  // a later plan with the same key replaces this one
+  std::string name;
+  std::string command;
+  std::string directory;  // in which that was given
+  std::string model;
+  std::string recipe;  // the same for plans that differ at most in their files' contents
+  std::map<std::string, std::string> sources;  // the text of each scenario file
+  std::map<std::string, std::string> inputs;   // the hash of each input file
+  std::vector<std::string> parameters;
+  std::vector<PlannedPoint> points;
+};
+
+struct PlannedRun {
+  const PlannedPoint* point;
+  std::int64_t repeat;
+
+  [[nodiscard]] const std::string& id() const { return point->runs[repeat]; }
+  [[nodiscard]] std::int64_t seed() const { return point->seed + repeat; }
+};
+
+// In order, and each once, though several points may come to the same scenario.
+std::vector<PlannedRun> runs_of(const Plan& plan);
+
+// Sets every point up, on `threads` threads, and fills the plan's points, parameters, sources and
+// inputs. The first fault is thrown, unless `faults` is given: then it gets each by point's index.
+void validate(Plan& plan, const Design& design, const ScenarioSource& source, FileHashes& hashes,
+              int threads, const Log& log, ProgressMeter& meter,
+              std::map<std::size_t, std::string>* faults = nullptr);
+
+// Whether a stored plan is what `validate` would make of `wanted` now.
+bool is_current(const Plan& stored, const Plan& wanted, FileHashes& hashes);
+
+}  // namespace netweave::sweep
