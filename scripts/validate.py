@@ -3,9 +3,11 @@
 
 Prints a Markdown table of ours, theirs, the error and the verdict. Times are in microseconds unless
 marked, and are means over seeds. The exit code is 1 where a figure misses for no known cause.
+With --csv it also writes the table as a data file, such as docs/validation-figures.csv.
 """
 
 import argparse
+import csv
 import re
 import sys
 import tempfile
@@ -15,6 +17,7 @@ from validation import hpcc, htsim, training
 from validation.comparison import Case, Figure, Program
 
 ROOT = Path(__file__).resolve().parent.parent
+COLUMNS = ["Case", "Figure", "Ours", "Theirs", "Error", "Bound", "Verdict"]
 # Where the stored run is one draw of a chaotic process: the range that the peer's rules give when
 # the starts move by nanoseconds. See docs/validation.md.
 PEER_RANGES = {
@@ -37,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="only the small cases")
     add("--only", default="", metavar="REGEX", help="only the cases whose names match")
     add("--seeds", type=int, default=3, choices=range(1, 101), metavar="N", help="our runs a case")
+    add("--csv", type=Path, metavar="FILE", help="also write the table here")
     return parser.parse_args()
 
 
@@ -67,29 +71,46 @@ def verdict(case: Case, figure: Figure) -> str:
     return "miss, by luck" if spread and spread[0] <= figure.ours <= spread[1] else "MISS"
 
 
-def table_row(case: Case, figure: Figure) -> str:
-    cells = [case.name, figure.name, f"{figure.ours:.1f}", f"{figure.theirs:.1f}", figure.error]
-    return f"| {' | '.join(cells)} | {figure.bound} | {verdict(case, figure)} |"
+def table_row(case: Case, figure: Figure) -> list[str]:
+    values = [f"{figure.ours:.1f}", f"{figure.theirs:.1f}", figure.error, figure.bound]
+    return [case.name, figure.name, *values, verdict(case, figure)]
+
+
+def measure_rows(case: Case, arguments: argparse.Namespace) -> list[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            figures = case.measure(Program(arguments.netweave, Path(folder), arguments.seeds))
+        except RuntimeError as error:
+            print(error, file=sys.stderr)
+            return [[case.name, "", "", "", "", "", "FAILED"]]
+    return [table_row(case, figure) for figure in figures]
+
+
+def print_row(cells: list[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def write_csv(path: Path, rows: list[list[str]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(column.lower() for column in COLUMNS)
+        writer.writerows(rows)
 
 
 def main() -> None:
     arguments = parse_arguments()
     if not (cases := chosen_cases(arguments)):
         sys.exit("no case matches")
-    print("| Case | Figure | Ours | Theirs | Error | Bound | Verdict |\n" + "|---" * 7 + "|")
-    verdicts = []
+    print_row(COLUMNS)
+    print("|---" * len(COLUMNS) + "|")
+    rows = []
     for case in cases:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                figures = case.measure(Program(arguments.netweave, Path(folder), arguments.seeds))
-            except RuntimeError as error:
-                print(f"| {case.name} | | | | | | FAILED |", flush=True)
-                print(error, file=sys.stderr)
-                verdicts.append("FAILED")
-                continue
-        for figure in figures:
-            print(table_row(case, figure), flush=True)
-            verdicts.append(verdict(case, figure))
+        for row in measure_rows(case, arguments):
+            print_row(row)
+            rows.append(row)
+    if arguments.csv:
+        write_csv(arguments.csv, rows)
+    verdicts = [row[-1] for row in rows]
     print(f"\n{verdicts.count('ok')} of {len(verdicts)} figures are within their bounds.")
     sys.exit(1 if {"MISS", "FAILED"} & set(verdicts) else 0)
 

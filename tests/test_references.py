@@ -16,6 +16,20 @@ def test_quick_comparisons_are_within_their_bounds(netweave, root, shared, peer)
     assert "| ok |" in done.stdout
 
 
+def test_the_csv_has_the_printed_rows_under_the_recorded_heading(netweave, root, shared, tmp_path):
+    words = ["--netweave", netweave.path, "--shared", shared, "--only=^ns3/a_single/hp$"]
+    done = subprocess.run(
+        [sys.executable, root / "scripts/validate.py", *words, "--csv", tmp_path / "out.csv"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    heading, *rows = (tmp_path / "out.csv").read_text().splitlines()
+    assert heading == (root / "docs/validation-figures.csv").read_text().splitlines()[0]
+    assert len(rows) == 2
+    assert all(f"| {row.replace(',', ' | ')} |" in done.stdout for row in rows)
+
+
 def test_sprayed_permutation_matches_htsim(netweave, shared):
     matrix = shared / "reference/htsim/inputs/perm_1024_2MB.cm"
     summary = netweave.run(
