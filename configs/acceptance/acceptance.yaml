@@ -1,4 +1,4 @@
-# An acceptance test for a fabric of at least 16 hosts; see docs/acceptance.md. To test your own:
+# An acceptance test for a fabric of at least 16 hosts; see docs/benchmarks.md. To test your own:
 #   netweave run configs/acceptance/acceptance.yaml --set extends=my-fabric.yaml
 # The phases are a second apart, so that each has the fabric to itself.
 name: acceptance

@@ -1,4 +1,4 @@
-"""Past each limit in docs/limits.md, the program names it before it has taken a GiB."""
+"""Past each limit in docs/scenarios.md, the program names it before it has taken a GiB."""
 
 import gzip
 import resource

@@ -346,7 +346,7 @@ def test_unlisted_rates_are_interpolated(netweave, gbps, price):
 
 
 def test_the_manual_lists_the_built_in_catalogue(netweave, root):
-    lines = (root / "docs/cost.md").read_text().split("| Price, watts |")[1].splitlines()
+    lines = (root / "docs/fabrics.md").read_text().split("| Price, watts |")[1].splitlines()
     rates = lines[0].replace("|", " ").split()
     for line in lines[2:8]:
         name, *cells = line.strip("| ").split(" | ")

@@ -196,9 +196,8 @@ def test_bad_outputs_write_nothing(netweave, words, message):
     assert message in netweave.refuses("check", netweave.write(scenario(FROM_FILE)), *words.split())
 
 
-@pytest.mark.parametrize("page", ["links.md", "cost.md"])
-def test_the_manuals_scenarios_run(netweave, root, page):
-    blocks = re.findall(r"```yaml\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL)
+def test_the_manuals_scenarios_run(netweave, root):
+    blocks = re.findall(r"```yaml\n(.*?)```", (root / "docs/fabrics.md").read_text(), re.DOTALL)
     assert blocks
     for block in blocks:
         assert netweave.run(scenario(NAMED) | yaml.safe_load(block))["status"] == "complete"

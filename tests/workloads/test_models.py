@@ -1,4 +1,4 @@
-"""The generated jobs other than training, against the closed forms of docs/models.md."""
+"""The generated jobs other than training, against the closed forms of docs/jobs.md."""
 
 import csv
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Generated training jobs against the closed forms of docs/models.md."""
+"""Generated training jobs against the closed forms of docs/jobs.md."""
 
 import csv
 import json
