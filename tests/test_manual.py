@@ -1,8 +1,8 @@
 """The manual's links lead somewhere, and its scenarios can be set up."""
 
 import re
+import shutil
 from pathlib import Path
-from subprocess import run
 
 import pytest
 import yaml
@@ -13,6 +13,57 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SURROUNDINGS = {
     "topology": {"kind": "leaf_spine", "leaves": 8, "hosts_per_leaf": 4, "spines": 4},
     "workloads": [{"kind": "permutation", "size": "1MB"}],
+}
+MOST_WORDS = 30_000
+# These say where the tests look for their inputs.
+MAY_NAME_SHARED = {"README.md", "building.md"}
+# Small stand-ins for the reader's own files, under the names that the manual gives them.
+OWN_FILES = {
+    "websearch.txt": "0 0\n10000 80\n1000000 100\n",
+    "tree.topo": """\
+Nodes 4
+Tiers 2
+Podsize 4
+Tier 0
+Downlink_speed_Gbps 400
+Radix_Down 2
+Radix_Up 2
+Downlink_Latency_ns 1000
+Tier 1
+Downlink_speed_Gbps 400
+Radix_Down 2
+Downlink_Latency_ns 1000
+""",
+    "matrix.cm": "Nodes 4\nConnections 1\n0->3 id 1 start 0 size 1000000\n",
+    "Spectrum-X_1024g_8gps_400Gbps_H100": """\
+7 2 2 1 8 H100
+4 5 6
+0 4 2880Gbps 25ns 0
+1 4 2880Gbps 25ns 0
+2 5 2880Gbps 25ns 0
+3 5 2880Gbps 25ns 0
+0 6 400Gbps 500ns 0
+1 6 400Gbps 500ns 0
+2 6 400Gbps 500ns 0
+3 6 400Gbps 500ns 0
+""",
+    "workload.txt": """\
+HYBRID_TRANSFORMER model_parallel_NPU_group: 2 all_gpus: 4
+1
+layer -1 1000 ALLREDUCE 65536 1000 NONE 0 1000 ALLREDUCE 65536 0
+""",
+    "allreduce.goal": """\
+num_ranks 2
+rank 0 {
+l1: send 1024b to 1 tag 0
+}
+rank 1 {
+l1: recv 1024b from 0 tag 0
+}
+""",
+    "groups.json": '{"1": [0, 1]}',
+    # Two protobuf records, each after its length: the version, and a compute node (type 4) of 5 us.
+    "traces/llama.0.et": "\x07\x0a\x050.0.4" + "\x06\x08\x01\x18\x04\x38\x05",
 }
 
 
@@ -52,13 +103,26 @@ def test_the_readme_lists_every_page():
     assert set(PAGES[1:]) <= {path for path, _ in links(PAGES[0])}
 
 
+def test_the_written_pages_stay_short():
+    written = [page for page in PAGES if page.stem != "reference"]
+    assert sum(len(page.read_text().split()) for page in written) < MOST_WORDS
+
+
+def test_no_page_cites_a_folder_that_readers_lack():
+    assert {page.name for page in PAGES if "../shared" in page.read_text()} <= MAY_NAME_SHARED
+    assert PAGES[0].read_text().count("../shared") <= 1
+
+
+@pytest.fixture(scope="module")
+def readers_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reader")
+    shutil.copytree(ROOT / "configs/examples", folder, dirs_exist_ok=True)
+    for name, text in OWN_FILES.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
 @pytest.mark.parametrize("keys", list(scenarios()))
-def test_a_scenario_lacks_at_most_the_readers_own_files(netweave, keys):
-    done = run(
-        [netweave.path, "check", "-"],
-        input=yaml.safe_dump(SURROUNDINGS | keys),
-        cwd=ROOT / "configs/examples",
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0 or "there is no file" in done.stderr, done.stderr
+def test_a_scenario_passes_check(netweave, readers_folder, keys):
+    netweave("check", "-", input=yaml.safe_dump(SURROUNDINGS | keys), cwd=readers_folder)
