@@ -10,7 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 option(NETWEAVE_TESTS "Build the tests" ON)
-option(NETWEAVE_UNITY "Compile each folder as one translation unit" ON)
+set(NETWEAVE_UNITY ON CACHE STRING "What is compiled at once: a folder (ON), a LAYER or a file (OFF)")
 option(NETWEAVE_WERROR "Treat compiler warnings in the source as errors" OFF)
 
 include(GNUInstallDirs)
@@ -53,8 +53,12 @@ target_include_directories(workloads SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(sim PRIVATE NETWEAVE_VERSION="${PROJECT_VERSION}")
 # No packet passes through these layers, and full optimisation doubles their compile time.
 foreach(layer sim tools app)
-  target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-O1> $<$<CONFIG:Debug>:-O0>)
 endforeach()
+if(NETWEAVE_UNITY STREQUAL "LAYER")
+  # Boost's disjoint sets do not compile once its sparse graph has been included.
+  target_compile_options(net PRIVATE "SHELL:-include boost/pending/disjoint_sets.hpp")
+endif()
 include(cmake/EmbedPresets.cmake)
 include(cmake/SourceHash.cmake)
 

@@ -1,7 +1,8 @@
 # Compiles the sources of each folder as one translation unit, because the compiler spends most of
 # its time on the standard library's templates. CMake's own unity build cannot be used: every model
 # calls its private things `make` and `registration`. So each file's anonymous namespaces get a name
-# of their own here. This file defines the rule, and is also the script that the rule runs.
+# of their own here. This file defines the rule, and is also the script that the rule and
+# scripts/tidy.py run.
 set(opening "\nnamespace {\n")
 set(closing "\n}  // namespace\n")
 
@@ -21,10 +22,15 @@ endfunction()
 if(CMAKE_SCRIPT_MODE_FILE)
   cmake_policy(VERSION 3.22)
   set(unit "")
+  set(names "")
   foreach(path IN LISTS paths)
     file(READ ${path} text)
     cmake_path(GET path STEM name)
     string(MAKE_C_IDENTIFIER "in_${name}" name)
+    while(name IN_LIST names)  # Two folders of a layer may have files of one name.
+      string(APPEND name 2)
+    endwhile()
+    list(APPEND names ${name})
     can_be_joined("${text}" joins)  # it may have been edited since CMake looked
     if(joins)
       string(REPLACE "${opening}" "\nnamespace ${name} { namespace {\n" text "${text}")
@@ -36,7 +42,8 @@ if(CMAKE_SCRIPT_MODE_FILE)
   return()
 endif()
 
-# Adds the sources to the target, joined unless NETWEAVE_UNITY is off.
+# Adds the sources to the target, joined as NETWEAVE_UNITY says. A whole layer in one unit is the
+# quickest to compile from nothing, and the slowest to compile after an edit.
 function(target_joined_sources target)
   set(folders "")
   foreach(path IN LISTS ARGN)
@@ -45,6 +52,9 @@ function(target_joined_sources target)
     if(NETWEAVE_UNITY AND joins)
       cmake_path(GET path PARENT_PATH folder)
       file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+      if(NETWEAVE_UNITY STREQUAL "LAYER")
+        string(REGEX REPLACE "/.*" "" folder ${folder})
+      endif()
       list(APPEND folders ${folder})
       list(APPEND paths_of_${folder} ${path})
     else()
@@ -63,7 +73,11 @@ function(target_joined_sources target)
       VERBATIM)
     target_sources(${target} PRIVATE ${output})
     # g++ takes the lines of a joined file for a header's, where private types would be a fault.
-    set_source_files_properties(${output} PROPERTIES
-                                COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    set(options $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    if(NETWEAVE_UNITY STREQUAL "LAYER")
+      # Another folder's private names may be shadowed. scripts/check_includes.py finds real cases.
+      list(APPEND options -Wno-shadow)
+    endif()
+    set_source_files_properties(${output} PROPERTIES COMPILE_OPTIONS "${options}")
   endforeach()
 endfunction()

@@ -1,0 +1,99 @@
+"""Checks that each C++ file given compiles by itself, since joined units hide a missing #include.
+
+Parsing the same headers for each file would take most of the time. So files share a tree of
+precompiled headers, and a file is given only those that it includes anyway.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from units import CORES, ROOT, units
+
+# These estimates of the time to parse a header only steer the sharing, and cannot hide a fault.
+SLOW = re.compile(r"<(algorithm|filesystem|functional|memory|string|vector|.*/.*)>|.*/catch.hpp.")
+SLOW_COST = 6
+LEAST_SAVING = 24
+
+
+@cache
+def includes(file: Path) -> frozenset[str]:
+    """What the file always includes, itself or through our headers, with the quotes or brackets."""
+    text = re.sub(r"^#if.*?^#endif", "", file.read_text(), flags=re.M | re.S)
+    system = frozenset(re.findall(r"^#include (<.*?>)", text, re.M))
+    ours = [name for name in re.findall(r'^#include "(.*)"', text, re.M) if (ROOT / name).is_file()]
+    return system.union(*({f'"{name}"', *includes(ROOT / name)} for name in ours))
+
+
+def worth_sharing(files: list[Path], parsed: frozenset[str]) -> tuple[list[Path], frozenset[str]]:
+    """A large group of the files, and the further headers that they all include; or no group."""
+    counts = Counter(name for file in files for name in sorted(includes(file) - parsed))
+    for name, _ in counts.most_common():
+        group = [file for file in files if name in includes(file)]
+        common = frozenset.intersection(*map(includes, group)) - parsed
+        cost = sum(SLOW_COST if SLOW.fullmatch(header) else 1 for header in common)
+        if (len(group) - 1) * cost >= LEAST_SAVING:
+            return group, common
+    return [], frozenset()
+
+
+class Plan:
+    """The compiler's calls, in rounds. A call needs only what earlier rounds have made."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.rounds: dict[int, list[list[str]]] = defaultdict(list)
+
+    def add(self, files: list[Path], parsed: frozenset[str], base: list[str], depth: int) -> None:
+        """Plans the files, given the headers that are `parsed` and the flags that load them."""
+        calls = self.rounds[depth]
+        while True:
+            group, common = worth_sharing(files, parsed)
+            if not group:
+                break
+            header = self.folder / f"{depth}-{len(calls)}.hpp"
+            header.write_text("".join(f"#include {name}\n" for name in sorted(common)))
+            calls.append([*base, "-fpch-instantiate-templates", "-o", f"{header}.pch", str(header)])
+            self.add(group, parsed | common, ["-include-pch", f"{header}.pch"], depth + 1)
+            files = [file for file in files if file not in group]
+        calls += [[*base, *warnings(file), "-fsyntax-only", str(file)] for file in files]
+
+
+def warnings(file: Path) -> list[str]:
+    """The warning that the program's code is held to, but that a joined layer cannot give truly."""
+    return [] if file.is_relative_to(ROOT / "tests") else ["-Werror=shadow"]
+
+
+def compile_errors(words: list[str]) -> str:
+    done = subprocess.run(["clang++-19", "-Wno-everything", *words], capture_output=True, text=True)
+    return "" if done.returncode == 0 else done.stderr or f"{words[-1]}: clang failed\n"
+
+
+def search_flags(flags: list[str]) -> list[str]:
+    """The language, the macros and the folders of headers."""
+    words = "\n".join(flags).replace("-isystem\n", "-isystem").split("\n")
+    return [word for word in words if word.startswith(("-std=", "-D", "-I", "-isystem"))]
+
+
+def main() -> int:
+    flags = list(dict.fromkeys(flag for unit in units() for flag in search_flags(unit.flags)))
+    errors = []
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(CORES) as pool:
+        plan = Plan(Path(folder))
+        plan.add([Path(name).resolve() for name in sys.argv[1:]], frozenset(), [], 0)
+        for calls in plan.rounds.values():
+            errors += pool.map(lambda words: compile_errors([*flags, *words]), calls)
+            # A header that does not compile leaves nothing for the later rounds to load.
+            if not all(Path(call[-2]).exists() for call in calls if "-o" in call):
+                break
+    print("".join(errors), end="")
+    return 1 if any(errors) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
