@@ -7,8 +7,7 @@
 #include "core/display/readable.hpp"
 #include "core/io/yaml.hpp"
 #include "core/system/output_file.hpp"
-#include "sim/simulation.hpp"
-#include "sim/summary/expectations.hpp"
+#include "sim/pipeline.hpp"
 #include "sim/summary/fabric_summary.hpp"
 #include "sim/summary/json.hpp"
 #include "tools/export/graph_files.hpp"
@@ -65,9 +64,8 @@ std::string check_text(const Settings& scenario, const Summary& facts) {
 int check(const Arguments& arguments) {
   const Settings scenario = scenario_from(arguments);
   try_graph_files(arguments);  // before a set-up that may be long
-  Expectations::check_early(scenario);
-  const Simulation simulation(scenario);
-  const Expectations expectations(scenario, simulation.blank_workloads());
+  const RunPipeline pipeline(scenario);
+  const Simulation& simulation = pipeline.simulation();
   write_graph_files(arguments, simulation.topology());
   Summary facts;
   add_fabric_facts(simulation.fabric_facts(), facts);

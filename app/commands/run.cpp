@@ -8,33 +8,11 @@
 #include "core/format.hpp"
 #include "core/system/output_file.hpp"
 #include "core/system/process.hpp"
-#include "sim/result/result_file.hpp"
-#include "sim/simulation.hpp"
-#include "sim/summary/expectations.hpp"
+#include "sim/pipeline.hpp"
 #include "sim/summary/json.hpp"
 
 namespace netweave {
 namespace {
-
-// Passes what streams out of the run on to `sink`, shows progress and stops at a signal.
-class Watcher : public RunObserver {
- public:
-  Watcher(RunObserver& sink, const Log& log) : sink_(sink), display_(log) {}
-
-  void on_telemetry(const TelemetryRow& row) override { sink_.on_telemetry(row); }
-  void on_events(std::span<const LinkEvent> events) override { sink_.on_events(events); }
-  void on_probes(std::span<const ProbeSample> samples) override { sink_.on_probes(samples); }
-  bool on_progress(const Progress& progress) override {
-    display_.update(progress.fraction, [&] {
-      return readable_time(static_cast<double>(progress.now)) + " simulated";
-    });
-    return caught_signal() == 0;
-  }
-
- private:
-  RunObserver& sink_;
-  ProgressDisplay display_;
-};
 
 void log_findings(const Findings& findings, const Log& log) {
   for (const auto& [path, value] : findings.derived) log.debug(fmt::format("{}: {}", path, value));
@@ -55,10 +33,14 @@ void log_telemetry(const Settings& scenario, const Log& log) {
   }
 }
 
-Results simulate(Simulation& simulation, int threads, RunObserver* file, const Log& log) {
-  RunObserver nowhere;
-  Watcher watcher(file != nullptr ? *file : nowhere, log);
-  return simulation.run(threads, watcher);
+RunOutcome run_with_progress(RunPipeline& pipeline, RunOptions options, const Log& log) {
+  ProgressDisplay display(log);
+  options.on_progress = [&](const Progress& progress) {
+    display.update(progress.fraction,
+                   [&] { return readable_time(static_cast<double>(progress.now)) + " simulated"; });
+    return caught_signal() == 0;
+  };
+  return pipeline.run(options);
 }
 
 void log_outcome(const Results& results, const std::vector<std::string>& misses, const Log& log) {
@@ -84,39 +66,25 @@ int run(const Arguments& arguments) {
   const Settings scenario = scenario_from(arguments);
   if (output) try_output(*output);  // before a set-up that may be long
 
-  Expectations::check_early(scenario);
-  Simulation simulation(scenario);
-  const Expectations expectations(scenario, simulation.blank_workloads());
+  RunPipeline pipeline(scenario, start);
   log_findings(scenario.findings(), log);
   if (scenario.has("sweep")) log.info("this is one run; 'netweave sweep' runs the sweep's points");
   catch_signals();
-  std::unique_ptr<ResultFile> file;
-  if (output) file = std::make_unique<ResultFile>(*output, scenario, simulation.link_count());
-  const Results results = simulate(simulation, threads, file.get(), log);
-  if (file) log_telemetry(scenario, log);
-
-  // A disk that fills at the end should not cost the summary of a long run too.
-  std::optional<std::string> saved;
-  try {
-    if (file) saved = file->finish(results);
-  } catch (const InputError& error) {
-    log.error(error.what());
-  }
-
-  const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
-  const Summary summary = summarize(results, {wall.count(), peak_resident_bytes()});
-  const auto misses = expectations.misses(summary);
+  const auto [results, summary, misses, saved, write_error] =
+      run_with_progress(pipeline, {threads, output}, log);
+  if (output) log_telemetry(scenario, log);
+  if (write_error) log.error(*write_error);
   if (arguments.has("json")) {
     std::cout << summary_json(scenario, results, summary, misses, saved);
   } else {
     if (scenario.has("name")) std::cout << scenario.text("name") << "\n\n";
     std::cout << summary_table(summary, results.workloads.size());
     if (saved) std::cout << "\nThe result is in " << *saved << '\n';
-    if (!file) std::cout << "\nAdd -o FILE.h5 to keep the flows and telemetry.\n";
+    if (!output) std::cout << "\nAdd -o FILE.h5 to keep the flows and telemetry.\n";
   }
   std::cout.flush();
   log_outcome(results, misses, log);
-  return file && !saved ? kExitBadInput : exit_code(results.status, !misses.empty());
+  return write_error ? kExitBadInput : exit_code(results.status, !misses.empty());
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ struct Listing {
   std::array<double, kListedGbps.size()> watts;
 };
 
-// In the order of Component. The figures are illustrative; see docs/cost.md.
+// In the order of Component. The figures are illustrative; see docs/fabrics.md.
 constexpr auto kListings = std::to_array<Listing>({
     {"switch_port", &FabricCost::switches, {200, 375, 700, 1200, 2200}, {4, 6, 10, 16, 28}},
     {"nic_port", &FabricCost::nics, {600, 900, 1500, 2400, 4000}, {14, 18, 25, 45, 75}},

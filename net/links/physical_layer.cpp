@@ -1,4 +1,4 @@
-// The default latencies and reaches are illustrative; docs/links.md lists them.
+// The default latencies and reaches are illustrative; docs/fabrics.md lists them.
 #include "net/links/physical_layer.hpp"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// GraphML (graphml.graphdrawing.org), with the attributes that docs/links.md lists.
+// GraphML (graphml.graphdrawing.org), with the attributes that docs/fabrics.md lists.
 #include <algorithm>
 #include <map>
 #include <pugixml.hpp>

@@ -6,7 +6,7 @@
 #include "core/display/log.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "sim/simulation.hpp"
+#include "sim/pipeline.hpp"
 #include "sim/summary/summary.hpp"
 
 namespace netweave {
@@ -63,8 +63,7 @@ Settings BenchScenario::resolved() const {
 
 Results BenchScenario::run() const {
   const Settings scenario = resolved();
-  RunObserver nowhere;
-  Results results = Simulation(scenario).run(threads_, nowhere);
+  Results results = RunPipeline(scenario).run({.threads = threads_}).results;
   for (const std::string& warning : scenario.findings().warnings) warn(warning);
   // An empty collective has nothing to warn of, though it leaves the fabric idle.
   if (results.packets.data_sent > 0) {

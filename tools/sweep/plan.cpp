@@ -9,8 +9,7 @@
 #include "core/format.hpp"
 #include "core/io/text_file.hpp"
 #include "core/place.hpp"
-#include "sim/simulation.hpp"
-#include "sim/summary/expectations.hpp"
+#include "sim/pipeline.hpp"
 
 namespace netweave::sweep {
 namespace {
@@ -50,9 +49,7 @@ Checked check(const Plan& plan, const Design& design, std::size_t index,
   Checked checked;
   try {
     const Settings scenario = source.resolve(changes_of(point));
-    if (index == 0) Expectations::check_early(scenario);
-    const Simulation simulation(scenario);
-    const Expectations expectations(scenario, simulation.blank_workloads());
+    const RunPipeline set_up(scenario);
     PlannedPoint& planned = checked.point;
     planned.index = index;
     planned.id = point_id(scenario, plan.model, hashes);

@@ -22,9 +22,7 @@
 #include "core/format.hpp"
 #include "core/io/file_hash.hpp"
 #include "core/system/process.hpp"
-#include "sim/result/result_file.hpp"
-#include "sim/simulation.hpp"
-#include "sim/summary/expectations.hpp"
+#include "sim/pipeline.hpp"
 
 namespace netweave::sweep {
 namespace {
@@ -61,29 +59,28 @@ bool simulate(const SweepContext& context, const PlannedRun& run, Clock::time_po
   std::vector<ScenarioChange> changes = changes_of(context.design.points.at(run.point->index));
   changes.push_back({"seed", Config::scalar(std::to_string(run.seed()))});
   const Settings scenario = context.source.resolve(changes);
-  Simulation simulation(scenario);
-  const Expectations expectations(scenario, simulation.blank_workloads());
+  RunPipeline pipeline(scenario, start);
   if (point_id(scenario, context.model, context.hashes) != run.point->id) {
     throw InputError("an input has changed since the sweep began; start the sweep again");
   }
   const Folder& folder = context.folder;
-  ResultFile file(folder.work_path(run.id()) + "/result.h5", scenario, simulation.link_count());
-  const Results results = simulation.run(context.threads, file);
-  const std::string written = file.finish(results);
-
+  auto [results, summary, misses, result_path, write_error] =
+      pipeline.run({context.threads, folder.work_path(run.id()) + "/result.h5"});
+  if (write_error) throw InputError(*write_error);
+  const std::string& written = *result_path;
   const Bytes peak = peak_resident_bytes();
   if (context.limits.memory > 0 && peak > context.limits.memory) {
     folder.store(run.id(), over_memory(context.limits.memory, start));
     return false;
   }
   Record record{.status = std::string(name_of(results.status)),
-                .summary = summarize(results, {seconds_since(start), peak}),
+                .summary = std::move(summary),
                 .diagnosis = results.diagnosis,
                 .warnings = scenario.findings().warnings,
                 .sha256 = sha256_of_file(written),
                 .bytes = static_cast<std::int64_t>(fs::file_size(written))};
   record.warnings.insert(record.warnings.end(), results.warnings.begin(), results.warnings.end());
-  record.expect_misses = expectations.misses(record.summary);
+  record.expect_misses = std::move(misses);
   folder.store(run.id(), record);
   fs::rename(written, folder.result_path(run.id()));
   return true;

@@ -10,7 +10,7 @@
 namespace netweave::sweep {
 
 // The points that an optimiser asks for in the space of a scenario's `tune`, and their outcomes.
-// docs/tuning.md has both formats.
+// docs/sweeps.md has both formats.
 class Trials {
  public:
   // `request` is the path of a JSON file. Throws an InputError.

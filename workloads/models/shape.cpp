@@ -61,7 +61,7 @@ Fallbacks like_llama(std::string_view layers, std::string_view hidden, std::stri
   return more;
 }
 
-// docs/models.md names the source of each.
+// docs/jobs.md names the source of each.
 const auto custom = preset("custom", "Any shape: give at least layers, hidden and heads.", {});
 const auto gpt3 = preset("gpt3_175b", "GPT-3 175B, with Megatron-LM's padded vocabulary.",
                          {{"layers", "96"},

@@ -11,9 +11,9 @@
 
 namespace netweave {
 
-// The reuse mode; see docs/reuse.md. It measures collectives as packets, and replays them once
-// their times are known. It acts only in reviews, for which the kernel stops at times that follow
-// from the traffic alone.
+// The reuse mode; see docs/performance.md. It measures collectives as packets, and replays them
+// once their times are known. It acts only in reviews, for which the kernel stops at times that
+// follow from the traffic alone.
 class Reuse {
  public:
   // From a rank's report until the review that hears it. No window may be longer.

@@ -1,0 +1,60 @@
+#include "sim/pipeline.hpp"
+
+#include "core/system/process.hpp"
+#include "sim/result/result_file.hpp"
+
+namespace netweave {
+namespace {
+
+// A result file, where one is wanted, takes the rows; the caller hears of the progress.
+class PipelineObserver final : public RunObserver {
+ public:
+  PipelineObserver(ResultFile* file, const RunOptions& options)
+      : sink_(file != nullptr ? *file : nowhere_), options_(options) {}
+
+  void on_telemetry(const TelemetryRow& row) override { sink_.on_telemetry(row); }
+  void on_events(std::span<const LinkEvent> events) override { sink_.on_events(events); }
+  void on_probes(std::span<const ProbeSample> samples) override { sink_.on_probes(samples); }
+  bool on_progress(const Progress& progress) override {
+    return !options_.on_progress || options_.on_progress(progress);
+  }
+
+ private:
+  RunObserver nowhere_;
+  RunObserver& sink_;
+  const RunOptions& options_;
+};
+
+// A mistake in `expect` should not wait for a set-up that may be long.
+const Settings& with_expect_checked(const Settings& scenario) {
+  Expectations::check_early(scenario);
+  return scenario;
+}
+
+}  // namespace
+
+RunPipeline::RunPipeline(const Settings& scenario, Clock::time_point start)
+    : scenario_(with_expect_checked(scenario)),
+      start_(start),
+      simulation_(scenario),
+      expectations_(scenario, simulation_.blank_workloads()) {}
+
+RunOutcome RunPipeline::run(const RunOptions& options) {
+  std::unique_ptr<ResultFile> file;
+  if (options.output)
+    file = std::make_unique<ResultFile>(*options.output, scenario_, simulation_.link_count());
+  PipelineObserver observer(file.get(), options);
+  RunOutcome outcome;
+  outcome.results = simulation_.run(options.threads, observer);
+  try {
+    if (file) outcome.result_path = file->finish(outcome.results);
+  } catch (const InputError& error) {
+    outcome.write_error = error.what();
+  }
+  const std::chrono::duration<double> wall = Clock::now() - start_;
+  outcome.summary = summarize(outcome.results, {wall.count(), peak_resident_bytes()});
+  outcome.misses = expectations_.misses(outcome.summary);
+  return outcome;
+}
+
+}  // namespace netweave

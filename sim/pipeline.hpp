@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/simulation.hpp"
+#include "sim/summary/expectations.hpp"
+
+namespace netweave {
+
+struct RunOptions {
+  int threads = 0;                         // zero means as many as help
+  std::optional<std::string> output = {};  // the path of the result file
+  // Called many times a second. Returning false interrupts the run.
+  std::function<bool(const Progress&)> on_progress = {};
+};
+
+struct RunOutcome {
+  Results results;
+  Summary summary;
+  std::vector<std::string> misses;         // the entries of `expect` that were not met
+  std::optional<std::string> result_path;  // where the result file is
+  // Why that file could not be finished. A disk that fills at the end of a long run should not cost
+  // its summary too, so this is not thrown.
+  std::optional<std::string> write_error;
+};
+
+// The way from a scenario to its result file and summary, for single runs, sweeps and benchmarks.
+class RunPipeline {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // Sets the scenario up, and throws any fault in it as an InputError. The summary's wall time
+  // counts from `start`.
+  explicit RunPipeline(const Settings& scenario, Clock::time_point start = Clock::now());
+
+  [[nodiscard]] const Simulation& simulation() const { return simulation_; }
+  // May be called once.
+  RunOutcome run(const RunOptions& options);
+
+ private:
+  Settings scenario_;
+  Clock::time_point start_;
+  Simulation simulation_;
+  Expectations expectations_;
+};
+
+}  // namespace netweave
