@@ -53,7 +53,11 @@ target_include_directories(workloads SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(sim PRIVATE NETWEAVE_VERSION="${PROJECT_VERSION}")
 # No packet passes through these layers, and full optimisation doubles their compile time.
 foreach(layer sim tools app)
-  target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-O1> $<$<CONFIG:Debug>:-O0>)
+  target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+# The sanitizers' presets name the layers that would take longer to optimise than their checks run.
+foreach(layer IN LISTS NETWEAVE_UNOPTIMISED)
+  target_compile_options(${layer} PRIVATE -O0)
 endforeach()
 if(NETWEAVE_UNITY STREQUAL "LAYER")
   # Boost's disjoint sets do not compile once its sparse graph has been included.

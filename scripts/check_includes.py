@@ -1,14 +1,15 @@
 """Checks that each C++ file given compiles by itself, since joined units hide a missing #include.
 
-Parsing the same headers for each file would take most of the time. So files share a tree of
-precompiled headers, and a file is given only those that it includes anyway.
+Parsing the same headers for each file would take most of the time. So files share precompiled
+headers, of which each holds only what all its files include anyway.
 """
 
 import re
 import subprocess
 import sys
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -18,7 +19,7 @@ from units import CORES, ROOT, units
 # These estimates of the time to parse a header only steer the sharing, and cannot hide a fault.
 SLOW = re.compile(r"<(algorithm|filesystem|functional|memory|string|vector|.*/.*)>|.*/catch.hpp.")
 SLOW_COST = 6
-LEAST_SAVING = 24
+LEAST_SAVING = 120
 
 
 @cache
@@ -42,26 +43,18 @@ def worth_sharing(files: list[Path], parsed: frozenset[str]) -> tuple[list[Path]
     return [], frozenset()
 
 
-class Plan:
-    """The compiler's calls, in rounds. A call needs only what earlier rounds have made."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.rounds: dict[int, list[list[str]]] = defaultdict(list)
-
-    def add(self, files: list[Path], parsed: frozenset[str], base: list[str], depth: int) -> None:
-        """Plans the files, given the headers that are `parsed` and the flags that load them."""
-        calls = self.rounds[depth]
-        while True:
-            group, common = worth_sharing(files, parsed)
-            if not group:
-                break
-            header = self.folder / f"{depth}-{len(calls)}.hpp"
-            header.write_text("".join(f"#include {name}\n" for name in sorted(common)))
-            calls.append([*base, "-fpch-instantiate-templates", "-o", f"{header}.pch", str(header)])
-            self.add(group, parsed | common, ["-include-pch", f"{header}.pch"], depth + 1)
-            files = [file for file in files if file not in group]
-        calls += [[*base, *warnings(file), "-fsyntax-only", str(file)] for file in files]
+def grouped(
+    files: list[Path], parsed: frozenset[str]
+) -> Iterator[tuple[frozenset[str], list[Path]]]:
+    """Files that all include `parsed`, in groups, each with the headers to precompile for it."""
+    while True:
+        group, common = worth_sharing(files, parsed)
+        if not group:
+            break
+        yield from grouped(group, parsed | common)
+        files = [file for file in files if file not in group]
+    if files:
+        yield frozenset.intersection(*map(includes, files)), files
 
 
 def warnings(file: Path) -> list[str]:
@@ -74,6 +67,21 @@ def compile_errors(words: list[str]) -> str:
     return "" if done.returncode == 0 else done.stderr or f"{words[-1]}: clang failed\n"
 
 
+def check(headers: frozenset[str], files: list[Path], flags: list[str]) -> str:
+    """The compiler's errors; empty when there are none."""
+    with tempfile.TemporaryDirectory() as folder:
+        if headers and len(files) > 1:
+            common = Path(folder) / "common.hpp"
+            common.write_text("".join(f"#include {name}\n" for name in sorted(headers)))
+            words = [*flags, "-fpch-instantiate-templates", "-o", f"{common}.pch", str(common)]
+            if errors := compile_errors(words):
+                return errors
+            flags = [*flags, "-include-pch", f"{common}.pch"]
+        return "".join(
+            compile_errors([*flags, *warnings(file), "-fsyntax-only", str(file)]) for file in files
+        )
+
+
 def search_flags(flags: list[str]) -> list[str]:
     """The language, the macros and the folders of headers."""
     words = "\n".join(flags).replace("-isystem\n", "-isystem").split("\n")
@@ -82,17 +90,11 @@ def search_flags(flags: list[str]) -> list[str]:
 
 def main() -> int:
     flags = list(dict.fromkeys(flag for unit in units() for flag in search_flags(unit.flags)))
-    errors = []
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(CORES) as pool:
-        plan = Plan(Path(folder))
-        plan.add([Path(name).resolve() for name in sys.argv[1:]], frozenset(), [], 0)
-        for calls in plan.rounds.values():
-            errors += pool.map(lambda words: compile_errors([*flags, *words]), calls)
-            # A header that does not compile leaves nothing for the later rounds to load.
-            if not all(Path(call[-2]).exists() for call in calls if "-o" in call):
-                break
-    print("".join(errors), end="")
-    return 1 if any(errors) else 0
+    groups = grouped([Path(name).resolve() for name in sys.argv[1:]], frozenset())
+    with ThreadPoolExecutor(CORES) as pool:
+        errors = "".join(pool.map(lambda group: check(*group, flags), groups))
+    print(errors, end="")
+    return 1 if errors else 0
 
 
 if __name__ == "__main__":
