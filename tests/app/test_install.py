@@ -1,37 +1,91 @@
+"""Users' CMake projects, against a prefix that was moved after `cmake --install`."""
+
 import json
 import re
 import subprocess
 
 import pytest
 
-PROJECT = """
-cmake_minimum_required(VERSION 3.22)
-project(lab CXX)
-find_package(netweave REQUIRED)
-file(GLOB models *.cpp)
-add_executable(lab ${models})
-target_link_libraries(lab PRIVATE netweave::netweave netweave::main)
+OWN_MAIN = """
+#include <cstdio>
+
+#include "app/program.hpp"
+
+int main(int argc, char** argv) {
+#ifdef __OPTIMIZE__
+  std::fputs("optimised\\n", stderr);
+#endif
+  return netweave::run_program(argc, argv);
+}
 """
 
 
-def test_another_project_adds_the_manuals_models(netweave, root, incast, tmp_path):
-    def cmake(*words):
-        subprocess.run(["cmake", *words], cwd=tmp_path, check=True)
+def blocks(language, *pages):
+    text = "".join(page.read_text() for page in pages)
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
+
+def cmake(*words):
+    subprocess.run(["cmake", *words], check=True)
+
+
+@pytest.fixture
+def build_folder(netweave):
+    return netweave.path.parent
+
+
+@pytest.fixture
+def prefix(build_folder, tmp_path):
+    cmake("--install", build_folder, "--prefix", tmp_path / "installed")
+    return (tmp_path / "installed").rename(tmp_path / "prefix")
+
+
+@pytest.fixture
+def project(root):
+    (text,) = blocks("cmake", root / "docs/building.md")
+    return text
+
+
+@pytest.fixture
+def build(prefix, tmp_path, monkeypatch):
+    """Builds a project from its CMake file and its sources, and gives the path of its program."""
+    # conda's compilers set these, which would optimise whatever netweave asks for.
+    for name in ("CXXFLAGS", "CMAKE_BUILD_TYPE"):
+        monkeypatch.delenv(name, raising=False)
+
+    def program(project, sources, *options):
+        folder = tmp_path / "lab"
+        folder.mkdir(exist_ok=True)
+        names = [f"source{number}.cpp" for number in range(len(sources))]
+        (folder / "CMakeLists.txt").write_text(project.replace("my_model.cpp", " ".join(names)))
+        for name, source in zip(names, sources, strict=True):
+            (folder / name).write_text(source)
+        out = folder / "build"
+        cmake("-S", folder, "-B", out, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", *options)
+        cmake("--build", out)
+        return out / "lab"
+
+    return program
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [("docs/building.md", "docs/extending.md"), ("tests/app/first_manual.md",)],
+    ids=["today", "first release"],
+)
+def test_another_project_adds_the_manuals_models(netweave, root, incast, prefix, build, pages):
     incast["switch"] = {"buffer": "16MiB"}
     uncontrolled = netweave.run(incast, "--set", "transport.cc=none")
     digest = netweave.run(incast)["digest"]
-    manual = (root / "docs/extending.md").read_text()
-    (tmp_path / "CMakeLists.txt").write_text(PROJECT)
-    for number, source in enumerate(re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)):
-        (tmp_path / f"model{number}.cpp").write_text(source)
-    cmake("--install", netweave.path.parent, "--prefix", tmp_path / "prefix")
-    cmake("-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}")
-    cmake("--build", "build")
+    example = netweave("run", "example:incast", "--json").stdout
+    manual = [root / page for page in pages]
+    lab = build(*blocks("cmake", *manual), blocks("cpp", *manual))
 
-    for program in ("prefix/bin/netweave", "build/lab"):
-        netweave.path = tmp_path / program
+    for program in (prefix / "bin/netweave", lab):
+        netweave.path = program
         assert json.loads(netweave("run", "scenario.yaml", "--json").stdout)["digest"] == digest
+        shipped = netweave("run", "example:incast", "--json").stdout
+        assert json.loads(shipped)["digest"] == json.loads(example)["digest"]
     assert "step" in netweave("list", "cc", "halving").stdout
     halving = netweave.run(incast, "--set", "transport.cc=halving")
     assert halving["flows"]["finished"] == 8
@@ -49,3 +103,55 @@ def test_another_project_adds_the_manuals_models(netweave, root, incast, tmp_pat
     fan_out = netweave.run(incast | {"workloads": [call | {"size": "4MB"}]})
     assert fan_out["flows"]["delivered_bytes"] == 7 * 4_000_000
     assert fan_out["collective_ps"]["max"] == pytest.approx(16_000 * 1048 * 160, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_optimised"), [([], True), (["-DCMAKE_BUILD_TYPE=Debug"], False)]
+)
+def test_an_own_main_is_optimised_unless_it_asks_for_debug(
+    netweave, tiny, project, build, options, is_optimised
+):
+    digest = netweave.run(tiny)["digest"]
+    netweave.path = build(project.replace(" netweave::main", ""), [OWN_MAIN], *options)
+    done = netweave("run", "scenario.yaml", "--json")
+    assert json.loads(done.stdout)["digest"] == digest
+    assert ("optimised" in done.stderr) == is_optimised
+
+
+def test_every_installed_header_compiles_from_the_prefix_alone(root, prefix, project, build):
+    include = prefix / "include/netweave"
+    headers = sorted(path.relative_to(include).as_posix() for path in include.rglob("*.hpp"))
+    assert {"app/program.hpp", "transport/cc/congestion_control.hpp"} < set(headers)
+    lab = build(project, ["".join(f'#include "{header}"\n' for header in headers)])
+    read = subprocess.check_output(["ninja", "-C", lab.parent, "-t", "deps"], text=True)
+    assert all(f"include/netweave/{header}" in read for header in headers)
+    assert f"{root}/core/" not in read
+
+
+def test_a_sweeps_ids_follow_the_users_models(netweave, root, tiny, prefix, project, build):
+    scenario = netweave.write(tiny | {"sweep": {"repeats": 2}})
+
+    def ids(program):
+        netweave.path = program
+        plan = json.loads(netweave("sweep", scenario, "--dry-run", "--json").stdout)
+        return {run["id"] for run in plan["runs"]}
+
+    plain = ids(netweave.path)
+    assert ids(prefix / "bin/netweave") == plain
+    halving = blocks("cpp", root / "tests/app/first_manual.md")[0]
+    lab = build(project, [halving])
+    extended = ids(lab)
+    assert ids(lab) == extended
+    changed = ids(build(project, [halving.replace("window / 2", "window / 4")]))
+    assert len(plain | extended | changed) == 6
+
+
+def test_only_code_that_makes_results_enters_a_sweeps_ids(root, build_folder):
+    def sources(*folders):
+        return {path for folder in folders for path in (root / folder).rglob("*.[ch]pp")}
+
+    listed = (build_folder / "generated/hashed_sources.txt").read_text().split()
+    hashed = {root / name for name in listed}
+    layers = sources("core", "net", "transport", "collectives", "workloads", "engines", "sim")
+    assert hashed == layers - sources("core/display", "core/system")
+    assert root / "app/output/progress.cpp" in sources("app") - hashed

@@ -2,10 +2,15 @@
 
 import json
 import os
+import re
 import site
 import subprocess
 import sys
+from pathlib import Path
 
+# Those of the libraries that every manylinux system has which the program needs.
+MANYLINUX = {"libc.so.6", "libgcc_s.so.1", "libm.so.6", "libstdc++.so.6", "libz.so.1"}
+PROJECTS = {"crypto": "openssl", "sz": "libaec"}
 USE = """
 import netweave.program, sys
 assert netweave.__file__.startswith(sys.argv[1]), netweave.__file__
@@ -27,33 +32,49 @@ def use(prefix, python, folder, **variables):
     assert (folder / "a.parquet").read_bytes().startswith(b"PAR1")
 
 
+def loaded_libraries(program):
+    listed = subprocess.check_output(["ldd", program], env={}, text=True)
+    assert "not found" not in listed
+    return {name: Path(path).resolve() for name, path in re.findall(r"(\S+) => (/.*) \(", listed)}
+
+
 def test_wheel(netweave, root, tmp_path):
-    # The project's own packaging and install rules, with nothing left to compile.
-    (tmp_path / "built").mkdir()
-    (tmp_path / "built/CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.22)\nproject(built NONE)\n"
-        f'install(SCRIPT "{netweave.path.parent}/cmake_install.cmake" COMPONENT program)\n'
-    )
-    build = "import sys; from scikit_build_core.build import build_wheel as b; b(sys.argv[1])"
-    settings = {"SKBUILD_CMAKE_SOURCE_DIR": str(tmp_path / "built")}
-    subprocess.run(
-        [sys.executable, "-c", build, tmp_path], cwd=root, env=os.environ | settings, check=True
-    )
+    pack = [sys.executable, root / "scripts/pack_wheel.py", netweave.path.parent, tmp_path]
+    subprocess.run(pack, check=True)
     (wheel,) = tmp_path.glob("*.whl")
-    assert wheel.name.startswith(netweave("--version").stdout.strip().replace(" ", "-"))
+    version = netweave("--version").stdout.strip().replace(" ", "-")
+    assert wheel.name.startswith(f"{version}-py3-none-manylinux_")
+    assert wheel.stat().st_size < 10e6
 
     venv = tmp_path / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     # The dependencies are borrowed, so that the test needs no network.
-    (next(venv.glob("lib/*/site-packages")) / "borrowed.pth").write_text(site.getsitepackages()[0])
+    packages = next(venv.glob("lib/*/site-packages"))
+    (packages / "borrowed.pth").write_text(site.getsitepackages()[0])
     install = ["-m", "pip", "install", "--no-index", "--disable-pip-version-check", wheel]
     subprocess.run([venv / "bin/python", *install], check=True)
-    use(venv, venv / "bin/python", tmp_path)
+    # The loader then proves that no function is missing, even one that this run does not call.
+    use(venv, venv / "bin/python", tmp_path, LD_BIND_NOW="1")
+
+    libraries = loaded_libraries(packages / "netweave/bin/netweave")
+    inside = {name for name, path in libraries.items() if path.is_relative_to(venv.resolve())}
+    assert libraries.keys() - inside <= MANYLINUX
+    # No name may be one under which another package, such as h5py, loads its own copy.
+    assert all(re.search(r"-[0-9a-f]{8}\.so", name) for name in inside - {"libnetweave.so"})
+
+    (licences,) = packages.glob("netweave-*.dist-info/licenses/bundled")
+    notices = " ".join(path.stem for path in licences.glob("*.txt"))
+    bundled = {re.match(r"lib([a-z]+)", name)[1] for name in inside} - {"netweave", "curl"}
+    for name in bundled | {"nlohmann", "protozero"}:
+        assert PROJECTS.get(name, name) in notices
+    assert "Apache License" in (licences / "Apache-2.0").read_text()
 
 
-def test_cmake_install(netweave, tmp_path):
-    prefix = tmp_path / "prefix"
-    subprocess.check_output(["cmake", "--install", netweave.path.parent, "--prefix", prefix])
+def test_cmake_install_can_be_moved(netweave, tmp_path):
+    first = tmp_path / "installed"
+    subprocess.check_output(["cmake", "--install", netweave.path.parent, "--prefix", first])
+    prefix = first.rename(tmp_path / "moved")
+    assert loaded_libraries(prefix / "bin/netweave")["libnetweave.so"].is_relative_to(prefix)
     package = str(prefix / "share/netweave/python")
     use(prefix, sys.executable, tmp_path, NETWEAVE_PYTHON=sys.executable, PYTHONPATH=package)
     assert (prefix / "share/netweave/presets/roce-100g.yaml").is_file()
