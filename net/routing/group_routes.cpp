@@ -6,7 +6,7 @@
 
 namespace netweave {
 
-GroupRoutes::GroupRoutes(const Topology& topology, const GroupShape& shape)
+GroupRoutes::GroupRoutes(const Topology& topology, const RouterGroup& shape)
     : DirectRoutes(topology, shape.hosts_per_leaf),
       shape_(shape),
       first_gateway_(hosts_ + routers_ - (shape.groups * shape.gateways())),

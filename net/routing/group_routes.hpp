@@ -7,7 +7,7 @@ namespace netweave {
 
 // Groups with equally many global links between each two. Routers are numbered group by group, all
 // leaves before all spines.
-struct GroupShape {
+struct RouterGroup {
   std::uint32_t groups = 0;
   std::uint32_t leaves = 0;  // a group's routers with hosts
   // With none, a group's leaves are all joined to each other and have the global links.
@@ -30,7 +30,7 @@ class GroupRoutes final : public DirectRoutes {
     std::size_t count = 0;
   };
 
-  GroupRoutes(const Topology& topology, const GroupShape& shape);
+  GroupRoutes(const Topology& topology, const RouterGroup& shape);
 
   // Refuses the routing in `settings` on any other network.
   static const GroupRoutes& of(const Settings& settings, const Routes& routes);
@@ -40,7 +40,7 @@ class GroupRoutes final : public DirectRoutes {
   [[nodiscard]] int minimal_channels() const override;
   [[nodiscard]] std::string_view usual_routing() const override { return shape_.usual_routing; }
 
-  [[nodiscard]] const GroupShape& shape() const { return shape_; }
+  [[nodiscard]] const RouterGroup& shape() const { return shape_; }
   [[nodiscard]] std::uint32_t hosts_per_group() const { return shape_.leaves * hosts_per_router_; }
   // Of a host or a router.
   [[nodiscard]] std::uint32_t group_of(NodeId node) const;
@@ -77,7 +77,7 @@ class GroupRoutes final : public DirectRoutes {
   [[nodiscard]] std::size_t way_out(std::uint32_t groups_ahead, std::uint32_t from,
                                     std::uint32_t to) const;
 
-  GroupShape shape_;
+  RouterGroup shape_;
   NodeId first_gateway_;
   std::size_t first_global_port_;
   bool is_fully_joined_ = true;

@@ -8,7 +8,7 @@
 namespace netweave {
 namespace {
 
-std::int64_t links_between_groups(const Settings& settings, const GroupShape& shape,
+std::int64_t links_between_groups(const Settings& settings, const RouterGroup& shape,
                                   std::uint32_t global_ports) {
   if (shape.groups == 1) return 0;
   const std::int64_t ports = std::int64_t{shape.gateways()} * global_ports;
@@ -26,8 +26,8 @@ std::int64_t links_between_groups(const Settings& settings, const GroupShape& sh
   return ports / others;
 }
 
-void join_locally(Blueprint& plan, const GroupShape& shape, NodeId first_leaf, NodeId first_gateway,
-                  const LinkSpec& link) {
+void join_locally(Blueprint& plan, const RouterGroup& shape, NodeId first_leaf,
+                  NodeId first_gateway, const LinkSpec& link) {
   for (std::uint32_t leaf = 0; leaf < shape.groups * shape.leaves; ++leaf) {
     const NodeId gateways = first_gateway + (leaf / shape.leaves * shape.gateways());
     const std::uint32_t from = shape.spines != 0 ? 0 : (leaf % shape.leaves) + 1;
@@ -40,7 +40,7 @@ void join_locally(Blueprint& plan, const GroupShape& shape, NodeId first_leaf, N
 }
 
 // A group's first gateway has the most global links.
-void check_ports(const GroupShape& shape, std::int64_t copies) {
+void check_ports(const RouterGroup& shape, std::int64_t copies) {
   const std::int64_t global = divide_up(copies * (shape.groups - 1), shape.gateways());
   const std::int64_t bundle = shape.parallel_links;
   if (shape.spines == 0) {
@@ -53,7 +53,7 @@ void check_ports(const GroupShape& shape, std::int64_t copies) {
 
 // A group's global links lead to the next group, the one after and so on, and then round again. Its
 // gateways take equal runs of them.
-void join_globally(Blueprint& plan, const GroupShape& shape, NodeId first_gateway,
+void join_globally(Blueprint& plan, const RouterGroup& shape, NodeId first_gateway,
                    std::int64_t copies, const LinkSpec& link) {
   const std::int64_t others = shape.groups - 1;
   const auto gateway = [&](std::int64_t group, std::int64_t copy, std::int64_t ahead) {
@@ -72,7 +72,7 @@ void join_globally(Blueprint& plan, const GroupShape& shape, NodeId first_gatewa
 }
 
 // The narrowest cut runs between the groups or through each of them.
-std::vector<HostId> halve(const Blueprint& plan, const GroupShape& shape, NodeId first_leaf) {
+std::vector<HostId> halve(const Blueprint& plan, const RouterGroup& shape, NodeId first_leaf) {
   const std::uint32_t leaves = shape.groups * shape.leaves;
   const auto order = [&](bool through_groups) -> RouterOrder {
     return [=](NodeId node) {
@@ -103,7 +103,7 @@ std::uint32_t read_count(const Settings& settings, std::string_view key, std::in
   return static_cast<std::uint32_t>(settings.integer_or(key, derived));
 }
 
-Blueprint draw_groups(const Settings& settings, GroupShape shape, std::uint32_t global_ports) {
+Blueprint draw_groups(const Settings& settings, RouterGroup shape, std::uint32_t global_ports) {
   shape.parallel_links = read_count(settings, "parallel_links");
   const std::int64_t copies = links_between_groups(settings, shape, global_ports);
   const double groups = shape.groups;

@@ -13,6 +13,6 @@ std::uint32_t read_count(const Settings& settings, std::string_view key, std::in
 
 // Each gateway has up to `global_ports` global links; those that would not divide equally among the
 // other groups are left out. `shape.parallel_links` is read here.
-Blueprint draw_groups(const Settings& settings, GroupShape shape, std::uint32_t global_ports);
+Blueprint draw_groups(const Settings& settings, RouterGroup shape, std::uint32_t global_ports);
 
 }  // namespace netweave
