@@ -91,10 +91,12 @@ def search_flags(flags: list[str]) -> list[str]:
 def main() -> int:
     flags = list(dict.fromkeys(flag for unit in units() for flag in search_flags(unit.flags)))
     groups = grouped([Path(name).resolve() for name in sys.argv[1:]], frozenset())
+    has_failed = False
     with ThreadPoolExecutor(CORES) as pool:
-        errors = "".join(pool.map(lambda group: check(*group, flags), groups))
-    print(errors, end="")
-    return 1 if errors else 0
+        for errors in pool.map(lambda group: check(*group, flags), groups):
+            print(errors, end="", flush=True)
+            has_failed |= bool(errors)
+    return 1 if has_failed else 0
 
 
 if __name__ == "__main__":
