@@ -8,7 +8,7 @@
 #include "collectives/algorithm.hpp"
 #include "collectives/call_interceptor.hpp"
 #include "collectives/pipes.hpp"
-#include "collectives/record.hpp"
+#include "core/results/collective_record.hpp"
 
 namespace netweave {
 

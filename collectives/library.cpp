@@ -198,6 +198,11 @@ std::vector<CollectiveRecord> Library::records(GroupId group) const {
   return state_->groups.at(group).communicator.records();
 }
 
+std::unique_ptr<CallService> call_service_on(Network& network, const Settings& job) {
+  if (auto* own = dynamic_cast<CallNetwork*>(&network)) return own->call_service(job);
+  return std::make_unique<Library>(job, network);
+}
+
 bool algorithm_supports(const Settings& job, Operation op) {
   const Settings algorithm = job.section("algorithm");
   return algorithm.kind() == "auto" ||

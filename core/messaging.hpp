@@ -20,10 +20,6 @@ class Endpoint {
   [[nodiscard]] virtual Time now() const = 0;
   // When compute that starts now, and takes `duration` on a healthy GPU, ends on this one.
   [[nodiscard]] virtual Time compute_end(Time duration) const { return now() + duration; }
-  // The same on any host's GPU, for an agent that stands in for others.
-  [[nodiscard]] virtual Time compute_end_on(HostId /*host*/, Time duration) const {
-    return compute_end(duration);
-  }
   // Queues a message, which may be empty, on a connection that starts at this host. Messages of
   // one connection are delivered, and acknowledged, in order. Never calls back before it returns.
   virtual void send(ConnectionId connection, Bytes bytes) = 0;
@@ -31,7 +27,8 @@ class Endpoint {
   virtual void send_framed(ConnectionId connection, Bytes bytes, Bytes framing) {
     send(connection, bytes + framing);
   }
-  // Calls Agent::on_wake at `time`, which may be now. Wakes at one time run in token order.
+  // Calls Agent::on_wake at `time`, which may be now. Wakes at one time run in an order
+  // that does not depend on threads: by token on the packet engine.
   virtual void wake_at(Time time, std::uint32_t token) = 0;
   // Wakes this workload's agent on `host` after the scenario's signal delay; on this host, at once.
   virtual void signal(HostId host, std::uint32_t token) = 0;
@@ -124,6 +121,8 @@ class Network {
   // Whether a job has taken the host. That only steers the placement of later jobs.
   [[nodiscard]] virtual bool is_taken(HostId /*host*/) const { return false; }
   virtual void take(HostId /*host*/) {}
+  // Whether communication takes no time.
+  [[nodiscard]] virtual bool is_free() const { return false; }
 
   virtual ConnectionId connect(const ConnectionRequest& request) = 0;
   // A connection for each source, in their order; none where the switches cannot give a tree.

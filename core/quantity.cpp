@@ -12,7 +12,7 @@
 namespace netweave {
 namespace {
 
-struct Unit {
+struct UnitSuffix {
   std::string_view name;
   std::int64_t scale;
 };
@@ -24,27 +24,27 @@ constexpr std::int64_t kTera = kGiga * kKilo;
 // Keeps sums of a few quantities inside 64 bits; as a time it is 11 days.
 constexpr double kLargestQuantity = 1e18;
 
-constexpr auto kPrefixes = std::to_array<Unit>({{"", 1},
-                                                {"k", kKilo},
-                                                {"m", kMega},
-                                                {"g", kGiga},
-                                                {"t", kTera},
-                                                {"ki", kKiB},
-                                                {"mi", kMiB},
-                                                {"gi", kMiB* kKiB},
-                                                {"ti", kMiB* kMiB}});
+constexpr auto kPrefixes = std::to_array<UnitSuffix>({{"", 1},
+                                                      {"k", kKilo},
+                                                      {"m", kMega},
+                                                      {"g", kGiga},
+                                                      {"t", kTera},
+                                                      {"ki", kKiB},
+                                                      {"mi", kMiB},
+                                                      {"gi", kMiB* kKiB},
+                                                      {"ti", kMiB* kMiB}});
 // Both the micro sign and the Greek mu are typed for microseconds.
-constexpr auto kTimeUnits = std::to_array<Unit>({{"s", kSecond},
-                                                 {"ms", kMillisecond},
-                                                 {"us", kMicrosecond},
-                                                 {"\u00b5s", kMicrosecond},
-                                                 {"\u03bcs", kMicrosecond},
-                                                 {"ns", kNanosecond},
-                                                 {"ps", 1}});
+constexpr auto kTimeUnits = std::to_array<UnitSuffix>({{"s", kSecond},
+                                                       {"ms", kMillisecond},
+                                                       {"us", kMicrosecond},
+                                                       {"\u00b5s", kMicrosecond},
+                                                       {"\u03bcs", kMicrosecond},
+                                                       {"ns", kNanosecond},
+                                                       {"ps", 1}});
 
-std::optional<std::int64_t> scale_of(std::span<const Unit> units, std::string_view name) {
+std::optional<std::int64_t> scale_of(std::span<const UnitSuffix> units, std::string_view name) {
   const std::string lowered = lower_case(name);
-  for (const Unit& unit : units) {
+  for (const UnitSuffix& unit : units) {
     if (unit.name == lowered) return unit.scale;
   }
   return std::nullopt;
@@ -81,8 +81,8 @@ std::int64_t scaled(std::string_view text, double amount, std::int64_t scale) {
 }
 
 // The largest unit that `value` reaches, with as many decimals as it takes.
-std::string format_decimal(std::int64_t value, std::span<const Unit> units) {
-  for (const Unit& unit : units) {
+std::string format_decimal(std::int64_t value, std::span<const UnitSuffix> units) {
+  for (const UnitSuffix& unit : units) {
     if (value < unit.scale) continue;
     std::string decimals = std::to_string(unit.scale + (value % unit.scale)).substr(1);
     decimals.erase(decimals.find_last_not_of('0') + 1);
@@ -164,7 +164,8 @@ Rate parse_rate(std::string_view text) {
 
 std::int64_t parse_length(std::string_view text) {
   const auto [amount, unit] = split(text, "a length; write it as 50cm, 30m or 2km");
-  constexpr auto kUnits = std::to_array<Unit>({{"km", kMega}, {"m", kKilo}, {"cm", 10}, {"mm", 1}});
+  constexpr auto kUnits =
+      std::to_array<UnitSuffix>({{"km", kMega}, {"m", kKilo}, {"cm", 10}, {"mm", 1}});
   if (const auto scale = scale_of(kUnits, unit)) return scaled(text, amount, *scale);
   throw ValueError(fmt::format("'{}' needs a unit of length: cm, m or km", text));
 }
@@ -190,20 +191,20 @@ std::string format_size(Bytes size) {
   if (size > 0 && size % kMiB == 0) return fmt::format("{}MiB", size / kMiB);
   if (size % kKiB == 0 && size % kKilo != 0) return fmt::format("{}KiB", size / kKiB);
   constexpr auto kUnits =
-      std::to_array<Unit>({{"GB", kGiga}, {"MB", kMega}, {"KB", kKilo}, {"B", 1}});
+      std::to_array<UnitSuffix>({{"GB", kGiga}, {"MB", kMega}, {"KB", kKilo}, {"B", 1}});
   return size % kKilo == 0 ? format_decimal(size, kUnits) : fmt::format("{}B", size);
 }
 
 std::string format_time(Time time) { return time == 0 ? "0ns" : format_decimal(time, kTimeUnits); }
 
 std::string format_length(std::int64_t millimetres) {
-  constexpr auto kUnits = std::to_array<Unit>({{"km", kMega}, {"m", kKilo}, {"mm", 1}});
+  constexpr auto kUnits = std::to_array<UnitSuffix>({{"km", kMega}, {"m", kKilo}, {"mm", 1}});
   return format_decimal(millimetres, kUnits);
 }
 
 std::string format_rate(Rate rate) {
   constexpr auto kUnits =
-      std::to_array<Unit>({{"Gbps", kGiga}, {"Mbps", kMega}, {"Kbps", kKilo}, {"bps", 1}});
+      std::to_array<UnitSuffix>({{"Gbps", kGiga}, {"Mbps", kMega}, {"Kbps", kKilo}, {"bps", 1}});
   return format_decimal(rate, kUnits);
 }
 

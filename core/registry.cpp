@@ -3,6 +3,16 @@
 #include <map>
 #include <stdexcept>
 
+#include "core/format.hpp"
+
+namespace netweave {
+
+std::string Model::key_of(const Output& output) const {
+  return fmt::format("{}.{}.{}", category, kind, output.name);
+}
+
+}  // namespace netweave
+
 namespace netweave::registry {
 namespace {
 

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/outputs.hpp"
+
 // Every scenario key is declared once, beside the code that uses it. Validation, `netweave list`
 // and the reference page all come from these declarations.
 namespace netweave {
@@ -49,6 +51,8 @@ struct Section {
   bool can_be_off = false;
   // A layer that gives the first key of a pair drops the second, where that is only inherited.
   std::vector<std::pair<std::string_view, std::string_view>> displaces = {};
+  // Counters that every run has. Their names are their whole keys in the summary.
+  std::vector<Output> outputs = {};
 };
 
 struct Model {
@@ -58,7 +62,11 @@ struct Model {
   std::vector<Parameter> parameters = {};
   // This kind's own fallbacks for parameters that its category shares.
   std::vector<std::pair<std::string_view, std::string_view>> fallbacks = {};
+  std::vector<Output> outputs = {};
   std::any make = {};
+
+  // In the summary, of a counter or series.
+  [[nodiscard]] std::string key_of(const Output& output) const;
 };
 
 // Filled before main() by the registration objects below, and read-only from then on.

@@ -26,6 +26,7 @@ void mark_read(const Config& value) {
 struct Settings::Shared {
   Config root;
   Findings findings;
+  std::shared_ptr<Recorder> recorder = std::make_shared<Recorder>();
 };
 
 Settings::Settings(const Config& config, std::string_view section)
@@ -54,6 +55,42 @@ Parameter Settings::declaration(std::string_view key) const {
     if (parameter.name == key) return parameter;
   }
   throw std::logic_error(fmt::format("'{}' is not declared", child_path(path_, key)));
+}
+
+NamedOutput Settings::declared_output(std::string_view name, bool is_series) const {
+  const auto matches = [&](const Output& output) {
+    const bool is_counter = output.kind == OutputKind::counter || output.kind == OutputKind::peak;
+    return output.name == name && (is_series ? output.kind == OutputKind::series : is_counter);
+  };
+  if (const auto own = std::ranges::find_if(section_->outputs, matches);
+      own != section_->outputs.end())
+    return {std::string(name), &*own};
+  // The name becomes part of a dotted key, and the name of a dataset.
+  const bool is_a_word =
+      !name.empty() && name.front() >= 'a' &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string_view::npos;
+  if (!is_a_word)
+    fail("",
+         fmt::format("its model's output '{}' needs a name of small letters, digits and _", name));
+  if (model_ != nullptr) {
+    if (const auto own = std::ranges::find_if(model_->outputs, matches);
+        own != model_->outputs.end())
+      return {model_->key_of(*own), &*own};
+  }
+  fail("", fmt::format("its model declares no {} '{}' among its outputs",
+                       is_series ? "series" : "counter", name));
+}
+
+Counter Settings::counter(std::string_view name) const {
+  return shared_->recorder->counter(declared_output(name, false));
+}
+
+Series Settings::series(std::string_view name) const {
+  return shared_->recorder->series(declared_output(name, true));
+}
+
+std::shared_ptr<Recorder> Settings::new_recorder() const {
+  return shared_->recorder = std::make_shared<Recorder>();
 }
 
 const Config& Settings::raw(std::string_view key) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/config.hpp"
+#include "core/recorder.hpp"
 #include "core/registry.hpp"
 #include "core/units.hpp"
 
@@ -62,6 +63,12 @@ class Settings {
     return std::any_cast<Maker>(model_->make)(*this, std::forward<Arguments>(arguments)...);
   }
 
+  // Handles on the outputs that this section or its kind declares. They last as long as the run.
+  [[nodiscard]] Counter counter(std::string_view name) const;
+  [[nodiscard]] Series series(std::string_view name) const;
+  // From now on, the scenario's handles are of a new recorder.
+  [[nodiscard]] std::shared_ptr<Recorder> new_recorder() const;
+
   // Messages start with the file, line and dotted path of `key`; an empty key means this section.
   [[noreturn]] void fail(std::string_view key, std::string_view message) const;
   void warn(std::string_view key, std::string_view message) const;
@@ -89,6 +96,7 @@ class Settings {
   void bind(std::string_view section);
   [[nodiscard]] const Config& peek(std::string_view key) const;
   [[nodiscard]] Parameter declaration(std::string_view key) const;
+  [[nodiscard]] NamedOutput declared_output(std::string_view name, bool is_series) const;
   [[nodiscard]] std::string describe(std::string_view key, std::string_view message) const;
 
   std::shared_ptr<Shared> shared_;

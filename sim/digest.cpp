@@ -87,8 +87,10 @@ std::string digest_of(const Results& results) {
   Digest digest;
   digest.add(results.status, results.sim_time, results.pause_response, results.mark_response);
   digest.add(packets.sent, packets.received, packets.dropped, packets.in_flight, packets.data_sent,
-             packets.data_hops, packets.retransmitted, packets.cnps, packets.reordered,
-             packets.needless_resends);
+             packets.data_hops, packets.retransmitted);
+  for (const auto& counter : results.outputs.counters) digest.add(counter.total());
+  for (const auto& series : results.outputs.series)
+    digest.add(series.samples, series.sum, series.min, series.max);
   digest.add(results.flows, results.links, results.workloads);
   return digest.text();
 }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engines/results.hpp"
+#include "sim/results.hpp"
 
 namespace netweave {
 

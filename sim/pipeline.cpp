@@ -15,6 +15,9 @@ class PipelineObserver final : public RunObserver {
   void on_telemetry(const TelemetryRow& row) override { sink_.on_telemetry(row); }
   void on_events(std::span<const LinkEvent> events) override { sink_.on_events(events); }
   void on_probes(std::span<const ProbeSample> samples) override { sink_.on_probes(samples); }
+  void on_series(const NamedOutput& series, std::span<const SeriesSample> samples) override {
+    sink_.on_series(series, samples);
+  }
   bool on_progress(const Progress& progress) override {
     return !options_.on_progress || options_.on_progress(progress);
   }
@@ -37,7 +40,7 @@ RunPipeline::RunPipeline(const Settings& scenario, Clock::time_point start)
     : scenario_(with_expect_checked(scenario)),
       start_(start),
       simulation_(scenario),
-      expectations_(scenario, simulation_.blank_workloads()) {}
+      expectations_(scenario, simulation_.blank_results()) {}
 
 RunOutcome RunPipeline::run(const RunOptions& options) {
   std::unique_ptr<ResultFile> file;

@@ -1,30 +1,53 @@
 #include "sim/simulation.hpp"
 
-#include "engines/packet/collect.hpp"
-#include "engines/packet/hidden_keys.hpp"
-#include "engines/packet/reuse/reuse.hpp"
-#include "engines/packet/telemetry_sampler.hpp"
+#include <array>
+
+#include "engines/fault_planning.hpp"
+#include "engines/ideal/ideal_engine.hpp"
+#include "engines/packet/packet_engine.hpp"
 #include "sim/digest.hpp"
+#include "sim/run_loop.hpp"
 #include "sim/scenario/idle_keys.hpp"
 
 namespace netweave {
 
 struct Simulation::Parts {
-  explicit Parts(const Settings& scenario) : prices(scenario.section("cost")), world(scenario) {
-    check_telemetry_size(world);
-    if (scenario.has("reuse")) reuse = std::make_unique<Reuse>(world);
-    const Topology& network = world.plan.network();
+  explicit Parts(const Settings& scenario)
+      : prices(scenario.section("cost")),
+        recorder(scenario.new_recorder()),
+        cluster(scenario),
+        packet(cluster),
+        ideal(make_ideal_engine(cluster)) {
+    recorder->set_node_count(cluster.plan.topology().nodes().size());
+    for (std::uint32_t position = 0; position < cluster.workloads.size(); ++position) {
+      WorkloadEntry& entry = cluster.workloads[position];
+      const std::unique_ptr<Network> network = engine_of(entry.settings).network_for(position);
+      entry.workload = entry.settings.make<WorkloadMaker>(*network);
+    }
+    cluster.faults = plan_faults(cluster);
+    for (Engine* engine : engines()) engine->prepare();
+
+    const Topology& network = cluster.plan.network();
     facts.inventory = take_inventory(network);
     facts.distances = measure_distances(network);
-    facts.bisection = measure_bisection(network, world.plan.bisection_half());
+    facts.bisection = measure_bisection(network, cluster.plan.bisection_half());
     facts.cost = prices.cost_of(facts.inventory);
-    explain_hidden_keys(world);
     warn_of_idle_keys(scenario);
   }
 
+  std::array<Engine*, 2> engines() { return {&packet, ideal.get()}; }
+
+  Engine& engine_of(const Settings& workload) {
+    const bool is_ideal =
+        workload.config().find("network") != nullptr && workload.text("network") == "ideal";
+    return is_ideal ? *ideal : packet;
+  }
+
   PriceList prices;  // first, so that a fault in it does not wait for a large fabric
-  World world;
-  std::unique_ptr<Reuse> reuse;
+  std::shared_ptr<Recorder> recorder;
+  Cluster cluster;
+  PacketEngine packet;
+  std::unique_ptr<Engine> ideal;
   FabricFacts facts;
 };
 
@@ -32,29 +55,33 @@ Simulation::Simulation(const Settings& scenario) : parts_(std::make_unique<Parts
 
 Simulation::~Simulation() = default;
 
-std::size_t Simulation::link_count() const { return parts_->world.plan.topology().links().size(); }
+std::size_t Simulation::link_count() const { return topology().links().size(); }
 
-const Topology& Simulation::topology() const { return parts_->world.plan.topology(); }
+const Topology& Simulation::topology() const { return parts_->cluster.plan.topology(); }
 
 const FabricFacts& Simulation::fabric_facts() const { return parts_->facts; }
 
 LatencyBudget Simulation::latency_budget() const {
-  return netweave::latency_budget(parts_->world.plan, parts_->world.traffic.facts().largest_packet);
+  return netweave::latency_budget(parts_->cluster.plan, parts_->packet.largest_packet());
 }
 
-std::vector<WorkloadRow> Simulation::blank_workloads() const {
-  std::vector<WorkloadRow> rows;
-  for (const WorkloadSet::Job& job : parts_->world.traffic.jobs())
-    rows.emplace_back().metrics = job.workload->report().metrics;
-  return rows;
+Results Simulation::blank_results() const {
+  Results blank;
+  for (const WorkloadEntry& entry : parts_->cluster.workloads) {
+    WorkloadRow& row = blank.workloads.emplace_back();
+    row.kind = entry.settings.kind();
+    row.metrics = entry.workload->report().metrics;
+  }
+  blank.outputs = parts_->recorder->outputs();
+  return blank;
 }
 
 Results Simulation::run(int threads, RunObserver& observer) {
-  World& world = parts_->world;
-  Reuse* reuse = parts_->reuse.get();
-  Results results = collect_results(world, run_world(world, threads, observer, reuse), reuse);
+  Results results;
+  static_cast<RunRecords&>(results) =
+      run_engines(parts_->engines(), parts_->cluster, *parts_->recorder, threads, observer);
+  results.outputs = parts_->recorder->outputs();
   results.digest = digest_of(results);
-  warn_of_idle_faults(world, results);
   results.fabric = parts_->facts;
   results.latency = latency_budget();
   return results;

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "core/settings.hpp"
-#include "engines/results.hpp"
 #include "net/analysis/latency_budget.hpp"
+#include "sim/results.hpp"
 
 namespace netweave {
 
@@ -23,8 +23,8 @@ class Simulation {
   [[nodiscard]] const FabricFacts& fabric_facts() const;
   // Of the largest packet that the workloads send.
   [[nodiscard]] LatencyBudget latency_budget() const;
-  // The workloads with the names of their metrics, for Expectations.
-  [[nodiscard]] std::vector<WorkloadRow> blank_workloads() const;
+  // Results whose summary has the keys that the run's will have.
+  [[nodiscard]] Results blank_results() const;
   // Once. Zero threads means as many as help.
   Results run(int threads, RunObserver& observer);
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "net/trees/tree.hpp"
+#include "transport/host_counters.hpp"
 #include "transport/receiver.hpp"
 #include "transport/sender.hpp"
 #include "transport/tree_end.hpp"
@@ -81,6 +82,7 @@ struct ConnectionTable {
   Time signal_delay = 0;
   Time probe_interval = 0;
   std::uint64_t seed = 0;
+  HostCounters counters;
   // By first queue pair, as far as the last connection that keeps one.
   std::vector<std::unique_ptr<MessageLog>> logs;
 

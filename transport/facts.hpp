@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/ids.hpp"
 #include "core/units.hpp"
 
 namespace netweave {
@@ -27,6 +28,7 @@ struct ConnectionFacts {
   Rate line_rate = 0;
   Bytes packet = 0;  // a full one on the wire, with its telemetry
   Time now = 0;
+  HostId src = 0;  // where the control runs, and so records its outputs
 };
 
 }  // namespace netweave

@@ -12,6 +12,10 @@ Host::Host(Wiring wiring, ConnectionTable& table, const FabricPlan& fabric, cons
 
 Host::~Host() = default;
 
+void Host::on_start() {
+  if (starts_client_) set_timer(0, kStart, 0);
+}
+
 void Host::add_fault(const ReceiverFault& fault) {
   if (!receive_queue_) receive_queue_ = std::make_unique<ReceiveQueue>();
   receive_queue_->add(fault);
@@ -53,7 +57,7 @@ inline void Host::take(Packet& packet, PortId port, Lead lead) {
 void Host::on_arrival(Arrival& arrival) {
   now_ = arrival.time;
   if ((arrival.port & kLinkFrameBit) != 0) [[unlikely]] {
-    arrival.port == kSignalPort ? add_wake(arrival.as<Wake>()) : on_link_frame(arrival);
+    arrival.port == kSignalPort ? client_->on_signal(arrival) : on_link_frame(arrival);
     return;
   }
   auto& packet = arrival.as<Packet>();
@@ -107,18 +111,11 @@ void Host::on_forward(Packet& packet, PortId port, Lead lead) {
   Receiver& receiver = *connection.receiver;
   const CongestionScheme& scheme = receiver.profile().cc;
   const bool is_finished = connection.is_flow() && connection.messages_delivered > 0;
-  if (scheme.credit && !is_finished) {
-    if (!pacer_) {
-      const Rate rate = fabric_.line_rate(this->id(), true);
-      pacer_ = std::make_unique<CreditPacer>(table_.connections, rate,
-                                             Random(table_.seed, this->id(), "credit"));
-    }
-    if (pacer_->observe(packet, receiver, now_)) set_timer(now_, kGrant, 0);
-  }
+  if (scheme.receiver && !is_finished) show_to_control(packet, receiver);
 
   const Receiver::Outcome outcome = receiver.receive(packet, now_);
-  progress_.reordered += static_cast<int>(outcome.was_overtaken);
-  progress_.duplicates += static_cast<int>(outcome.is_duplicate);
+  if (outcome.was_overtaken) table_.counters.reordered.add(this->id());
+  if (outcome.is_duplicate) table_.counters.duplicates.add(this->id());
   if (outcome.payload > 0) {
     progress_.delivered_bytes += outcome.payload;
     progress_.last_progress = now_;
@@ -181,11 +178,11 @@ void Host::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
       on_withheld_ack(index);
       break;
     case kNotification:
-      ++progress_.notifications;
+      table_.counters.notifications.add(id());
       originate(index, PacketKind::notification, 0);
       break;
     case kGrant:
-      grant_credit();
+      grant_credit(index);
       break;
     case kTaken:
       take_held();
@@ -195,10 +192,10 @@ void Host::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
       count_acknowledged(index, 1);
       break;
     case kStart:
-      start_agents();
+      client_->on_start();
       break;
     case kWake:
-      run_wake();
+      client_->on_wake();
       break;
     default:
       on_link_timer(now, kind, index);
@@ -241,11 +238,27 @@ void Host::on_withheld_ack(ConnectionId id) {
   send_reply(packet, connection, port_for(connection), 0);
 }
 
-void Host::grant_credit() {
-  const CreditPacer::Grant grant = pacer_->next(now_);
+void Host::show_to_control(const Packet& packet, Receiver& receiver) {
+  const auto create = receiver.profile().cc.receiver->create;
+  auto granter = std::ranges::find(granters_, create, &Granter::create);
+  if (granter == granters_.end()) [[unlikely]] {
+    const auto state_of = [&table = table_](ConnectionId id) {
+      const Receiver* open = table.connections[id].receiver.get();
+      return open != nullptr ? open->control_state.get() : nullptr;
+    };
+    granter = granters_.insert(granter,
+                               {create, create({id(), fabric_.line_rate(id(), true),
+                                                Random(table_.seed, id(), "credit"), state_of})});
+  }
+  if (granter->control->on_packet(packet, *receiver.control_state, now_))
+    set_timer(now_, kGrant, static_cast<std::uint32_t>(granter - granters_.begin()));
+}
+
+void Host::grant_credit(std::uint32_t granter) {
+  const ReceiverControl::Grant grant = granters_[granter].control->next_grant(now_);
   if (grant.connection == kNoId) return;
   originate(grant.connection, PacketKind::grant, grant.total);
-  set_timer(grant.next_at, kGrant, 0);
+  set_timer(grant.next_at, kGrant, granter);
 }
 
 // What arrives after a pause is held too: a NIC's headroom is not modelled.

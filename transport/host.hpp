@@ -3,43 +3,45 @@
 #include <memory>
 #include <vector>
 
-#include "core/messaging.hpp"
-#include "transport/credit_pacer.hpp"
+#include "transport/host_client.hpp"
 #include "transport/nic.hpp"
 #include "transport/receive_queue.hpp"
 
 namespace netweave {
 
-// An endpoint: its NIC, the halves of its connections and its workloads' agents.
+// An endpoint: its NIC, and its halves of the connections. What sends the messages is its client.
 class Host final : public Nic {
  public:
   // What the run as a whole needs to know.
   struct Progress {
     Bytes delivered_bytes = 0;
-    Time last_progress = 0;          // a new byte or a wake
-    std::int64_t pending_wakes = 0;  // signals count at their sender, then out at their receiver
+    Time last_progress = 0;  // when a new byte last arrived, or a message ended
     std::int64_t packets_received = 0;
-    std::int64_t notifications = 0;
-    std::int64_t reordered = 0;
-    std::int64_t duplicates = 0;
   };
 
   Host(Wiring wiring, ConnectionTable& table, const FabricPlan& fabric, const Routes& routes,
        ClassMask classes);
   ~Host() override;
 
-  void attach(std::uint32_t workload, std::unique_ptr<Agent> agent);
+  // Before the run. The client must last as long as that.
+  void set_client(HostClient& client) { client_ = &client; }
+  void start_client() { starts_client_ = true; }
   void add_fault(const ReceiverFault& fault);
-  // Those of all hosts, ascending by host. They must outlive it.
-  void set_compute_faults(std::span<const ComputeFault> faults) { compute_faults_ = faults; }
+
+  // For the client. The clock holds the time of the event that is running.
+  [[nodiscard]] const Time& clock() const { return now_; }
+  void send_message(ConnectionId id, Bytes bytes, Bytes framing);
+  void wake_client_at(Time time) { set_timer(time, kWake, 0); }
+  // The caller stores the payload, which reaches that host's client without crossing the network.
+  Arrival& signal(HostId host, Time time) {
+    return post(table_.process_of[host], host, kSignalPort, {time, 0});
+  }
 
   void on_start() override;
   void on_arrival(Arrival& arrival) override;
   void on_timer(Time now, std::uint8_t kind, std::uint32_t index) override;
 
   [[nodiscard]] const Progress& progress() const { return progress_; }
-  [[nodiscard]] const Agent* agent(std::uint32_t workload) const;
-  [[nodiscard]] bool are_agents_finished() const;
   [[nodiscard]] std::int64_t packets_held() const override {
     return receive_queue_ ? receive_queue_->size() : 0;
   }
@@ -57,30 +59,20 @@ class Host final : public Nic {
     kStart,
     kWake,
   };
-  class Seat;
-  struct Wake {
-    Time time;
-    std::uint32_t workload;
-    std::uint32_t token;
-    auto operator<=>(const Wake&) const = default;
+  struct Granter {
+    decltype(ReceiverScheme::create) create;
+    std::unique_ptr<ReceiverControl> control;
   };
 
-  [[nodiscard]] Seat* seat_of(std::uint32_t workload) const;
   [[nodiscard]] Packet blank_packet(ConnectionId id) const;
   [[nodiscard]] std::uint32_t port_turn(const Connection& connection) const;
   // For what either end of the connection sends.
   [[nodiscard]] PortId port_for(const Connection& connection) const;
-  [[nodiscard]] Time compute_end(HostId host, Time duration) const;
 
-  // host_agents.cpp
-  void send_message(ConnectionId id, Bytes bytes, Bytes framing);
+  // host_messages.cpp
   void open(ConnectionId id);
   [[nodiscard]] std::unique_ptr<PathSelector> paths_for(const Connection& connection,
                                                         int nic_ports) const;
-  void add_wake(const Wake& wake);
-  void send_signal(HostId host, const Wake& wake);
-  void run_wake();
-  void start_agents();
   void count_delivered(ConnectionId id, int messages);
   void count_acknowledged(ConnectionId id, int messages);
 
@@ -101,52 +93,17 @@ class Host final : public Nic {
   void take_held();
   void on_alarm(ConnectionId id);
   void on_withheld_ack(ConnectionId id);
-  void grant_credit();
+  void show_to_control(const Packet& packet, Receiver& receiver);
+  void grant_credit(std::uint32_t granter);
 
   Time now_ = 0;
   Progress progress_;
   std::unique_ptr<ReceiveQueue> receive_queue_;
   bool gives_credit_;  // on any port
   bool has_live_routes_;
-  std::unique_ptr<CreditPacer> pacer_;
-  std::vector<std::unique_ptr<Seat>> seats_;  // ascending by workload
-  std::span<const ComputeFault> compute_faults_;
-  std::vector<Wake> wakes_;  // a heap
-};
-
-// One agent, and the host as it sees it.
-class Host::Seat final : public Endpoint {
- public:
-  Seat(Host& host, std::uint32_t position, std::unique_ptr<Agent> occupant)
-      : workload(position), agent(std::move(occupant)), host_(host) {}
-
-  [[nodiscard]] Time now() const override { return host_.now_; }
-  void send(ConnectionId connection, Bytes bytes) override {
-    host_.send_message(connection, bytes, 0);
-  }
-  void send_framed(ConnectionId connection, Bytes bytes, Bytes framing) override {
-    host_.send_message(connection, bytes, framing);
-  }
-  [[nodiscard]] Time compute_end(Time duration) const override {
-    return host_.compute_end(host_.id(), duration);
-  }
-  [[nodiscard]] Time compute_end_on(HostId host, Time duration) const override {
-    return host_.compute_end(host, duration);
-  }
-  void wake_at(Time time, std::uint32_t token) override {
-    ++host_.progress_.pending_wakes;
-    host_.add_wake({time, workload, token});
-  }
-  void signal(HostId host, std::uint32_t token) override {
-    ++host_.progress_.pending_wakes;
-    host_.send_signal(host, {host_.now_, workload, token});
-  }
-
-  std::uint32_t workload;
-  std::unique_ptr<Agent> agent;
-
- private:
-  Host& host_;
+  bool starts_client_ = false;
+  HostClient* client_ = nullptr;
+  std::vector<Granter> granters_;  // one for each kind of receiver's control in use
 };
 
 }  // namespace netweave

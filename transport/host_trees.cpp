@@ -78,7 +78,7 @@ void Host::take_sum(const Packet& packet, TreeEnd& end) {
   for (int messages = end.arrived.add(number, packet.ends_message); messages > 0; --messages) {
     ++end.messages_delivered;
     end.delivered = now_;
-    if (Seat* seat = seat_of(any_source.workload)) seat->agent->on_delivered(*seat, any_source.tag);
+    client_->on_delivered(any_source.workload, any_source.tag);
   }
 }
 

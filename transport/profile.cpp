@@ -4,6 +4,8 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "transport/cc/credit_pacer.hpp"
+#include "transport/host_counters.hpp"
 
 namespace netweave {
 namespace {
@@ -45,6 +47,7 @@ const SectionRegistration transport_section{{
              "path fabric"},
         },
     .default_kind = "roce",
+    .outputs = HostCounters::outputs(),
 }};
 
 const SectionRegistration cc_section{{
@@ -94,6 +97,7 @@ TransportProfile::TransportProfile(const Settings& section, const RouteFacts& pa
       ack_every(section.size("ack_every")),
       ack_delay(section.time_or("ack_delay", divide_up(facts.round_trip, 2))),
       ack_period(facts.round_trip) {
+  if (cc.credit && !cc.receiver) cc.receiver = credit_pacer(*cc.credit);
   // A window is about one product, and ACKs much rarer than this would leave the link idle.
   if (const Bytes most = bytes_in(facts.round_trip, facts.slowest_link) / 8;
       cc.needs_acks && ack_every > most) {

@@ -18,7 +18,9 @@ class Receiver {
     bool is_duplicate = false;
   };
 
-  explicit Receiver(const TransportProfile& profile) : profile_(profile) {}
+  explicit Receiver(const TransportProfile& profile) : profile_(profile) {
+    if (profile.cc.receiver) control_state = profile.cc.receiver->create_state();
+  }
   // As it would be once a flow's only message had arrived.
   void restore_finished(Bytes message);
 
@@ -36,13 +38,7 @@ class Receiver {
   void withheld_ack(Packet& blank);
 
   bool has_ack_timer = false;
-  // With receiver credit.
-  struct Account {
-    Bytes wanted = 0;
-    Bytes granted = 0;
-    bool is_active = false;
-    bool is_idle = false;
-  } account;
+  std::unique_ptr<InboundState> control_state;  // where the receiver grants credit
 
  private:
   Outcome accept(Packet& packet, std::int64_t sequence, Time now);

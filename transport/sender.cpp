@@ -12,7 +12,7 @@ using Outcome = PathFeedback::Outcome;
 
 Sender::Sender(const TransportProfile& profile, const Packet& blank, Rates rates,
                std::unique_ptr<PathSelector> paths, Time now)
-    : control_(profile.cc.create({rates.line, profile.facts.mtu + profile.header, now})),
+    : control_(profile.cc.create({rates.line, profile.facts.mtu + profile.header, now, blank.src})),
       paths_(std::move(paths)),
       profile_(profile),
       mtu_(profile.facts.mtu),
@@ -70,7 +70,7 @@ Packet Sender::next_packet(Time now, int sharing) {
   packet.ends_message = ends_message;
   packet.asks_for_ack = is_overdue || ends_message || is_resent || control_->is_held ||
                         static_cast<double>(in_flight() + wire_bytes) >= control_->window;
-  if (profile_.cc.credit) ask_for_credit(packet, sharing);
+  if (profile_.cc.receiver) ask_for_credit(packet, sharing);
   return packet;
 }
 

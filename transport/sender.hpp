@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "core/results/probe.hpp"
 #include "net/packet.hpp"
-#include "transport/probe.hpp"
 #include "transport/profile.hpp"
 #include "transport/scoreboard.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "workloads/records.hpp"
+#include "core/results/workload_records.hpp"
 
 namespace netweave {
 

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "collectives/record.hpp"
 #include "core/messaging.hpp"
+#include "core/results/collective_record.hpp"
+#include "core/results/workload_records.hpp"
 #include "core/settings.hpp"
-#include "workloads/records.hpp"
 
 namespace netweave {
 
@@ -23,8 +23,6 @@ struct FailedLink {
   Location where;
 };
 
-class Library;
-
 // A source of traffic. Its maker declares connections and attaches agents; it outlives the run.
 class Workload {
  public:
@@ -39,8 +37,6 @@ class Workload {
   // for the names of its metrics.
   [[nodiscard]] virtual std::vector<CollectiveRecord> collectives() const { return {}; }
   [[nodiscard]] virtual WorkloadReport report() const { return {}; }
-  // What runs its collectives, if it has any.
-  [[nodiscard]] virtual Library* library() { return nullptr; }
 };
 
 // The Network is valid only during the call.

@@ -28,7 +28,7 @@ int list(const Arguments& arguments) {
 
 Command list_command() {
   return {.name = "list",
-          .help = "Describe the scenario keys, models and presets",
+          .help = "Describe the scenario keys, models, outputs and presets",
           .operands = "[CATEGORY [KIND]]",
           .least_operands = 0,
           .most_operands = 2,

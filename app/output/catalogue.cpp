@@ -8,11 +8,13 @@
 #include "core/registry.hpp"
 #include "core/text.hpp"
 #include "sim/scenario/presets.hpp"
+#include "sim/summary/summary.hpp"
 
 namespace netweave {
 namespace {
 
 constexpr std::string_view kPresets = "presets";
+constexpr std::string_view kOutputs = "outputs";
 constexpr std::string_view kUnits =
     "A size is in B, KB, MB, GB, KiB, MiB or GiB; a time in ps, ns, us, ms or s; a rate in Mbps, "
     "Gbps or GB/s; a length in cm, m or km. A range A..B includes both ends.";
@@ -67,21 +69,33 @@ std::string escape_markdown(std::string_view text) {
   return escaped;
 }
 
+std::string shown_key(const Model& model, const Output& output) {
+  const bool is_reported =
+      output.kind == OutputKind::figure || output.kind == OutputKind::distribution;
+  const bool has_statistics =
+      output.kind == OutputKind::series || output.kind == OutputKind::distribution;
+  return fmt::format(
+      "{}{}", is_reported ? fmt::format("workloads.N.{}", output.name) : model.key_of(output),
+      has_statistics ? ".STATISTIC" : "");
+}
+
 class Page {
  public:
   explicit Page(Markup markup) : is_markdown_(markup == Markup::markdown) {}
 
   void add_all() {
     if (is_markdown_) {
-      add_heading(1, "Reference",
-                  "Every scenario key, model and preset, as `netweave list --markdown` prints "
-                  "them. [Scenarios](scenarios.md) explains how to combine them.");
+      add_heading(
+          1, "Reference",
+          "Every scenario key, model, output and preset, as `netweave list --markdown` prints "
+          "them. [Scenarios](scenarios.md) explains how to combine them.");
     }
     add_heading(2, "units", kUnits);
     add_section(*registry::find_section(kRoot));
     for (const Section* section : registry::sections()) {
       if (section->name != kRoot) add_section(*section);
     }
+    add_summary();
     add_presets();
   }
 
@@ -107,6 +121,28 @@ class Page {
              shared->fallback == parameter.fallback;
     });
     add_parameters(parameters);
+    Rows outputs{{"Output", "Unit", "Meaning"}};
+    for (const Output& output : model.outputs)
+      outputs.push_back({code(shown_key(model, output)), std::string(symbol_of(output.unit)),
+                         std::string(output.help)});
+    add_table(std::move(outputs));
+  }
+
+  void add_summary() {
+    add_heading(2, kOutputs,
+                "The keys of every run's summary, which are also a sweep's columns and what expect "
+                "can bound. A model's own outputs are listed with its keys.");
+    Results blank;
+    blank.workloads.resize(1);
+    const Summary summary = summarize(blank);
+    Rows rows{{"Output", "Unit", "Also under workloads.N", "Meaning"}};
+    for (const Summary::Entry& entry : summary.entries) {
+      if (entry.key.starts_with("workloads.")) continue;
+      rows.push_back({code(entry.key), std::string(symbol_of(entry.unit)),
+                      summary.find("workloads.0." + entry.key) != nullptr ? "yes" : "",
+                      entry.help});
+    }
+    add_table(std::move(rows));
   }
 
   void add_presets() {
@@ -123,6 +159,8 @@ class Page {
   [[nodiscard]] std::string text() const { return std::string(trim(text_)) + "\n"; }
 
  private:
+  using Rows = std::vector<std::vector<std::string>>;
+
   void add_heading(std::size_t level, std::string_view title, std::string_view help) {
     if (is_markdown_) {
       text_ += fmt::format("{} {}\n\n", std::string(level, '#'), title);
@@ -133,13 +171,18 @@ class Page {
   }
 
   void add_parameters(const std::vector<Parameter>& parameters) {
-    if (parameters.empty()) return;
-    std::vector<std::vector<std::string>> rows{{"Key", "Value", "Default", "Meaning"}};
+    Rows rows{{"Key", "Value", "Default", "Meaning"}};
     for (const Parameter& parameter : parameters) {
       rows.push_back({code(parameter.name), value_of(parameter),
                       parameter.fallback.empty() ? "required" : code(parameter.fallback),
                       std::string(parameter.help)});
     }
+    add_table(std::move(rows));
+  }
+
+  // The first row is the heading. A table with no other is left out.
+  void add_table(Rows rows) {
+    if (rows.size() == 1) return;
     if (is_markdown_) {
       rows.emplace(rows.begin() + 1, rows.front().size(), "---");
       for (auto& row : rows) {
@@ -166,7 +209,7 @@ const Section& section_named(const std::string& name) {
   for (const Parameter& key : registry::find_section(kRoot)->parameters) {
     if (key.name == name && key.type == Type::section) return *registry::find_section(key.detail);
   }
-  std::vector<std::string> names{std::string(kPresets)};
+  std::vector<std::string> names{std::string(kOutputs), std::string(kPresets)};
   for (const Section* section : registry::sections()) names.emplace_back(section->name);
   throw InputError(fmt::format("category '{}' is not known; {}", name, suggest(name, names)));
 }
@@ -196,6 +239,8 @@ std::string describe_catalogue(const std::string& category, const std::string& k
   const bool wants_presets = category == kPresets || category == "preset";
   if (category.empty()) {
     page.add_all();
+  } else if (category == kOutputs && kind.empty()) {
+    page.add_summary();
   } else if (wants_presets && kind.empty()) {
     page.add_presets();
   } else if (wants_presets) {

@@ -7,12 +7,19 @@
 #include "core/display/readable.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "sim/summary/declared_outputs.hpp"
 #include "sim/summary/job_summary.hpp"
 
 namespace netweave {
 namespace {
 
 std::string readable_ratio(double ratio) { return fmt::format("{:.3f}", ratio); }
+
+std::string readable_figure(double number, Unit unit) {
+  if (unit == Unit::picoseconds) return readable_time(number);
+  if (unit == Unit::bytes) return readable_size(number);
+  return fmt::format("{:.5g}", number);
+}
 
 class Sheet {
  public:
@@ -70,9 +77,9 @@ class Sheet {
   void add_work(const std::string& prefix) {
     rows_.emplace_back();
     if (!prefix.empty()) rows_.push_back({"workload", summary_.text(prefix + "name")});
-    add_tally(prefix, "steps");
-    add_tally(prefix, "collectives");
-    add_tally(prefix, "flows");
+    add_finished(prefix, "steps");
+    add_finished(prefix, "collectives");
+    add_finished(prefix, "flows");
     if (value(prefix + "flows.failed") > 0) {
       rows_.push_back({"failed flows", count(prefix + "flows.failed")});
     }
@@ -116,6 +123,19 @@ class Sheet {
     add_split(prefix);
     add_metrics(prefix);
     if (rows_.size() > first) rows_.emplace(rows_.begin() + static_cast<std::ptrdiff_t>(first));
+  }
+
+  void add_model_outputs() {
+    const std::size_t first = rows_.size();
+    for (const Summary::Entry& declared : blank_model_outputs().entries) {
+      if (summary_.find(declared.key) == nullptr || !summary_.number(declared.key)) continue;
+      if (rows_.size() == first) rows_.emplace_back();
+      const bool is_count = declared.unit == Unit::none &&
+                            std::holds_alternative<std::int64_t>(summary_.at(declared.key));
+      rows_.push_back({declared.key, is_count
+                                         ? count(declared.key)
+                                         : readable_figure(value(declared.key), declared.unit)});
+    }
   }
 
   [[nodiscard]] std::string text() const { return align_columns(rows_, ""); }
@@ -162,9 +182,7 @@ class Sheet {
       const std::string key = entry->key.substr(prefix.size());
       const std::optional<double> number = summary_.number(entry->key);
       if (!number) continue;
-      std::string text = fmt::format("{:.5g}", *number);
-      if (key.find("_ps") != std::string::npos) text = readable_time(*number);
-      if (key.ends_with("bytes")) text = readable_size(*number);
+      std::string text = readable_figure(*number, entry->unit);
       const std::size_t dot = key.rfind('.');
       if (dot != std::string::npos) text = fmt::format("{} {}", key.substr(dot + 1), text);
       const std::string name = key.substr(0, std::min(dot, key.find("_ps")));
@@ -176,7 +194,7 @@ class Sheet {
     }
   }
 
-  void add_tally(const std::string& prefix, const std::string& name) {
+  void add_finished(const std::string& prefix, const std::string& name) {
     const std::string key = prefix + name;
     const double unfinished = name == "flows" ? value(key + ".unfinished")
                                               : value(key + ".total") - value(key + ".finished");
@@ -207,6 +225,7 @@ std::string summary_table(const Summary& summary, std::size_t workloads) {
   sheet.add_work("");
   if (workloads == 1) sheet.add_job("workloads.0.");
   sheet.add_network();
+  sheet.add_model_outputs();
   for (std::size_t index = 0; workloads > 1 && index < workloads; ++index) {
     const std::string prefix = fmt::format("workloads.{}.", index);
     sheet.add_work(prefix);

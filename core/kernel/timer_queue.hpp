@@ -21,7 +21,7 @@ class TimerQueue {
  public:
   [[nodiscard]] Time next_time() const { return next_time_; }
 
-  void push(const Timer& timer) {
+  [[gnu::always_inline]] void push(const Timer& timer) {
     const std::uint64_t identity =
         (std::uint64_t{timer.node} << 40U) | (std::uint64_t{timer.kind} << 32U) | timer.index;
     const Wide key = (Wide{timer.time} << 64) | identity;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/format.hpp"
-#include "engines/packet/diagnosis.hpp"
 #include "engines/packet/ideal_times.hpp"
 #include "engines/packet/message_rows.hpp"
 #include "engines/packet/reuse/reuse.hpp"
@@ -57,13 +56,8 @@ void add_skipped(const SkippedTraffic::OfFlow& skipped, FlowRow& row) {
   if (row.finish != kNever) row.finish = std::max(row.finish, skipped.last);
 }
 
-bool is_at_work(const World& world, HostId host, std::uint32_t workload) {
-  const Agent* agent = dynamic_cast<const Host&>(*world.fabric.devices()[host]).agent(workload);
-  return agent != nullptr && !agent->finished();
-}
-
 // Every connection for data has a row, used or not, so that a row's number is known before the run.
-void collect_flows(const World& world, const Reuse* reuse, Results& results) {
+void collect_flows(const World& world, const Reuse* reuse, RunRecords& results) {
   const ConnectionTable& table = world.traffic.table();
   const std::span<const Connection> all = table.connections;
   const TreeOutcomes trees(world);
@@ -78,8 +72,8 @@ void collect_flows(const World& world, const Reuse* reuse, Results& results) {
       flows.push_back({results.flows.size(), all.subspan(id, first.qp_count)});
     } else if (first.messages_sent == 0 || row.status == FlowStatus::finished) {
       // A connection that is quiet may yet be given more.
-      row.status = is_at_work(world, first.src, first.workload) ? FlowStatus::unfinished
-                                                                : FlowStatus::finished;
+      row.status = world.host(first.src).is_at_work(first.workload) ? FlowStatus::unfinished
+                                                                    : FlowStatus::finished;
     }
     if (!first.is_control) {
       results.flows.push_back(row);
@@ -96,24 +90,21 @@ void collect_flows(const World& world, const Reuse* reuse, Results& results) {
   results.flows.insert(results.flows.end(), failed_control.begin(), failed_control.end());
 }
 
-void note_work_left(const World& world, Results& results) {
+void note_work_left(const World& world, RunRecords& results) {
   if (!world.has_work_left()) return;
   for (const FlowRow& flow : results.flows)
     results.workloads[flow.workload].has_work_left |= flow.status != FlowStatus::finished;
-  for (std::uint32_t workload = 0; workload < results.workloads.size(); ++workload) {
-    results.workloads[workload].has_work_left |= std::ranges::any_of(
-        world.hosts, [&](const Host* host) { return is_at_work(world, host->id(), workload); });
-  }
+  for (const PacketHost& host : world.hosts) host.note_work_left(results);
 }
 
-void collect_fabric(const World& world, const Ending& ending, Results& results) {
+void collect_fabric(const World& world, std::int64_t packets_on_links, RunRecords& results) {
   const Topology& topology = world.plan.topology();
   for (const NodeSpec& node : topology.nodes()) {
     results.nodes.push_back({node.name,
                              node.is_host ? "host" : (node.server == kNoId ? "switch" : node.tier),
                              node.server == kNoId ? kNever : std::int64_t{node.server}});
   }
-  const std::vector<LinkTotals> totals = world.fabric.totals(ending.time);
+  const std::vector<LinkTotals> totals = world.fabric.totals(results.sim_time);
   results.links.reserve(totals.size());
   for (const Link& link : topology.links()) {
     results.links.push_back({link.src, link.dst, link.src_port, link.spec.rate, link.spec.delay,
@@ -123,13 +114,11 @@ void collect_fabric(const World& world, const Ending& ending, Results& results) 
   }
 
   PacketTotals& packets = results.packets;
-  const auto progress = world.progress();
-  packets.received = progress.packets_received;
-  packets.cnps = progress.notifications;
-  packets.reordered = progress.reordered;
-  packets.needless_resends = progress.duplicates;
-  packets.in_flight = ending.packets_on_links;
-  for (const Host* host : world.hosts) packets.sent += host->packets_sent();
+  packets.in_flight = packets_on_links;
+  for (const PacketHost& host : world.hosts) {
+    packets.sent += host.nic().packets_sent();
+    packets.received += host.nic().progress().packets_received;
+  }
   for (const auto& device : world.fabric.devices()) {
     packets.in_flight += device->packets_held();
     packets.dropped += device->packets_dropped();
@@ -138,7 +127,7 @@ void collect_fabric(const World& world, const Ending& ending, Results& results) 
       packets.received += adder->packets_taken();
     }
     packets.data_hops += device->data_hops();
-    device->list_class_counters(ending.time, results.link_classes);
+    device->list_class_counters(results.sim_time, results.link_classes);
     for (const Port& port : device->ports()) results.buffered_bytes += port.queue_bytes;
   }
   if (packets.sent != packets.received + packets.dropped + packets.in_flight) {
@@ -148,7 +137,7 @@ void collect_fabric(const World& world, const Ending& ending, Results& results) 
   }
 }
 
-void collect_responses(const World& world, Results& results) {
+void collect_responses(const World& world, RunRecords& results) {
   Time first_mark = kForever;
   Time first_echo = kForever;
   for (const auto& device : world.fabric.devices()) {
@@ -159,45 +148,25 @@ void collect_responses(const World& world, Results& results) {
   if (first_echo != kForever) results.mark_response = first_echo - first_mark;
 }
 
-Status status_of(const World& world, const Ending& ending, const Results& results) {
-  if (ending.cause == Ending::Cause::interrupted) return Status::interrupted;
-  if (!world.has_work_left()) return Status::complete;
-  if (!ending.deadlock.empty()) return Status::deadlock;
-  if (std::ranges::count(results.flows, FlowStatus::failed, &FlowRow::status) > 0)
-    return Status::failed;
-  return ending.cause == Ending::Cause::time_limit ? Status::time_limit : Status::stalled;
-}
-
 }  // namespace
 
-Results collect_results(const World& world, const Ending& ending, const Reuse* reuse) {
-  Results results;
-  results.sim_time = ending.time;
-  collect_fabric(world, ending, results);
+void collect_records(const World& world, const Reuse* reuse, std::int64_t packets_on_links,
+                     RunRecords& results) {
+  collect_fabric(world, packets_on_links, results);
   collect_flows(world, reuse, results);
   if (reuse != nullptr) {
     for (LinkId link = 0; link < results.links.size(); ++link)
       results.links[link].totals.tx_bytes += reuse->skipped().on_link(link);
     results.reuse = reuse->skipped().totals;
-    results.warnings = reuse->warnings(results);
+    const std::vector<std::string> warnings = reuse->warnings(results);
+    results.warnings.insert(results.warnings.begin(), warnings.begin(), warnings.end());
   }
   collect_responses(world, results);
-  for (const WorkloadSet::Job& job : world.traffic.jobs()) {
-    WorkloadReport report = job.workload->report();
-    for (const std::string& warning : report.warnings)
-      results.warnings.push_back(fmt::format("{}: {}", job.name, warning));
-    const auto position = static_cast<std::uint32_t>(results.workloads.size());
-    if (auto messages = message_rows(world.traffic.table(), position))
-      report.tables.push_back(std::move(*messages));
-    results.workloads.push_back({job.name, job.settings.kind(), job.workload->collectives(),
-                                 std::move(report.steps), std::move(report.metrics),
-                                 std::move(report.tables)});
+  for (std::uint32_t workload = 0; workload < results.workloads.size(); ++workload) {
+    if (auto messages = message_rows(world.traffic.table(), workload))
+      results.workloads[workload].tables.push_back(std::move(*messages));
   }
   note_work_left(world, results);
-  results.status = status_of(world, ending, results);
-  results.diagnosis = diagnose_ending(world, ending, results);
-  std::ranges::move(run_warnings(world, results), std::back_inserter(results.warnings));
-  return results;
 }
 
 }  // namespace netweave

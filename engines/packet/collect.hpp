@@ -1,10 +1,15 @@
 #pragma once
 
-#include "engines/packet/run.hpp"
+#include "core/results/run_records.hpp"
+#include "engines/packet/world.hpp"
 
 namespace netweave {
 
-// Reads the results off a world whose run has ended.
-Results collect_results(const World& world, const Ending& ending, const Reuse* reuse = nullptr);
+class Reuse;
+
+// Reads the nodes, links, flows and packet totals off a world whose run has ended. `reuse` may be
+// null.
+void collect_records(const World& world, const Reuse* reuse, std::int64_t packets_on_links,
+                     RunRecords& results);
 
 }  // namespace netweave

@@ -10,28 +10,8 @@
 namespace netweave {
 namespace {
 
-// The first few lines of a kind, and a count of the rest.
-class Shortlist {
- public:
-  explicit Shortlist(std::vector<std::string>& lines) : lines_(lines) {}
-
-  template <class Describe>
-  void add(Describe describe) {
-    if (++count_ <= kMost) lines_.push_back(describe());
-  }
-  void close(std::string_view what) {
-    if (count_ > kMost) lines_.push_back(fmt::format("and {} more {}", count_ - kMost, what));
-    count_ = 0;
-  }
-
- private:
-  static constexpr int kMost = 8;
-  std::vector<std::string>& lines_;
-  int count_ = 0;
-};
-
 // Runs of three or more are shortened, as "host0 to host7".
-std::string list_hosts(const Results& results, const std::vector<HostId>& hosts) {
+std::string list_hosts(const RunRecords& results, const std::vector<HostId>& hosts) {
   std::vector<std::string> runs;
   for (std::size_t first = 0, last = 0; first < hosts.size(); first = ++last) {
     while (last + 1 < hosts.size() && hosts[last + 1] == hosts[last] + 1) ++last;
@@ -42,14 +22,14 @@ std::string list_hosts(const Results& results, const std::vector<HostId>& hosts)
   return join(runs, ", ");
 }
 
-std::string describe_flow(const Results& results, std::size_t row, std::string_view what) {
+std::string describe_flow(const RunRecords& results, std::size_t row, std::string_view what) {
   const FlowRow& flow = results.flows[row];
   return fmt::format("flow {} of {}, {} to {}, {} with {} of {} bytes delivered", row,
                      results.workloads[flow.workload].name, results.nodes[flow.src].name,
                      results.nodes[flow.dst].name, what, flow.delivered_bytes, flow.bytes);
 }
 
-std::int64_t timeouts_of_nccls_default(const World& world, const Results& results) {
+std::int64_t timeouts_of_nccls_default(const World& world, const RunRecords& results) {
   const TransportSet& transports = world.traffic.transports();
   std::int64_t timeouts = 0;
   for (const FlowRow& flow : results.flows) {
@@ -61,14 +41,11 @@ std::int64_t timeouts_of_nccls_default(const World& world, const Results& result
 
 }  // namespace
 
-std::vector<std::string> diagnose_ending(const World& world, const Ending& ending,
-                                         const Results& results) {
-  if (results.status != Status::stalled && results.status != Status::deadlock &&
-      results.status != Status::failed) {
-    return {};
-  }
-  std::vector<std::string> lines = ending.deadlock;
-  if (const auto cut_off = hosts_cut_off(world.plan, world.faults, ending.time); !cut_off.empty()) {
+void add_diagnosis(const World& world, RunRecords& results) {
+  std::vector<std::string>& lines = results.diagnosis;
+  lines.insert(lines.end(), results.deadlock.begin(), results.deadlock.end());
+  if (const auto cut_off = hosts_cut_off(world.plan, world.faults, results.sim_time);
+      !cut_off.empty()) {
     lines.push_back("the fabric is partitioned; cut off from the rest: " +
                     list_hosts(results, cut_off));
   }
@@ -105,21 +82,11 @@ std::vector<std::string> diagnose_ending(const World& world, const Ending& endin
   }
   list.close("stuck flows");
 
-  for (const Host* host : world.hosts) {
-    for (std::uint32_t workload = 0; workload < results.workloads.size(); ++workload) {
-      const Agent* agent = host->agent(workload);
-      if (agent == nullptr || agent->finished()) continue;
-      list.add([&] {
-        return fmt::format("{} of {} waits: {}", topology.name(host->id()),
-                           results.workloads[workload].name, agent->waiting_for());
-      });
-    }
-  }
+  for (const PacketHost& host : world.hosts) host.list_waits(list);
   list.close("hosts that wait");
-  return lines;
 }
 
-std::vector<std::string> run_warnings(const World& world, const Results& results) {
+std::vector<std::string> run_warnings(const World& world, const RunRecords& results) {
   std::vector<std::string> warnings;
   const auto carried_traffic = [&](const LinkRow& link) {
     const std::int64_t server = results.nodes[link.src].server;

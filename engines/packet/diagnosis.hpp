@@ -1,13 +1,16 @@
 #pragma once
 
-#include "engines/packet/run.hpp"
+#include <string>
+#include <vector>
+
+#include "core/results/run_records.hpp"
+#include "engines/packet/world.hpp"
 
 namespace netweave {
 
-// For a run that stalled, deadlocked or failed: why, and who was left waiting for whom.
-std::vector<std::string> diagnose_ending(const World& world, const Ending& ending,
-                                         const Results& results);
-// What a user should know before trusting the numbers.
-std::vector<std::string> run_warnings(const World& world, const Results& results);
+// Says why work was left: the pause cycle, the failed or stuck flows, and who waits for whom.
+void add_diagnosis(const World& world, RunRecords& results);
+// What a user should know of the run, although it may have completed.
+std::vector<std::string> run_warnings(const World& world, const RunRecords& results);
 
 }  // namespace netweave

@@ -102,7 +102,7 @@ void explain_uplinks(const World& world) {
 // A connection may ask for a class and for queue pairs of its own.
 void explain_connections(const World& world) {
   const ConnectionTable& table = world.traffic.table();
-  std::vector<ClassMask> classes(world.traffic.jobs().size());
+  std::vector<ClassMask> classes(world.workloads.size());
   std::set<const Config*> split_as_told;  // the transports' sections
   for (const Connection& connection : table.connections) {
     classes[connection.workload] |= class_bit(connection.traffic_class);
@@ -115,7 +115,7 @@ void explain_connections(const World& world) {
   }
   for (std::size_t index = 0; index < classes.size(); ++index) {
     if (classes[index] == 0) continue;
-    const Settings& workload = world.traffic.jobs()[index].settings;
+    const Settings& workload = world.workloads[index].settings;
     if ((classes[index] & class_bit(static_cast<unsigned>(workload.integer("class")))) == 0)
       workload.ignore("class", "each of its flows has a class of its own");
     const TransportProfile* profile =
@@ -130,12 +130,12 @@ void explain_connections(const World& world) {
 void explain_library(const World& world) {
   const bool has_servers = std::ranges::any_of(
       world.plan.network().nodes(), [](const NodeSpec& node) { return node.server != kNoId; });
-  std::vector<bool> has_queue_pairs(world.traffic.jobs().size());
+  std::vector<bool> has_queue_pairs(world.workloads.size());
   for (const Connection& connection : world.traffic.table().connections) {
     if (connection.qp_count > 1) has_queue_pairs[connection.workload] = true;
   }
   for (std::size_t index = 0; index < has_queue_pairs.size(); ++index) {
-    const Settings& workload = world.traffic.jobs()[index].settings;
+    const Settings& workload = world.workloads[index].settings;
     if (workload.config().find("nccl") == nullptr) continue;
     const Settings nccl = workload.section("nccl");
     if (!has_queue_pairs[index])
@@ -174,16 +174,16 @@ void explain_hidden_keys(const World& world) {
   explain_connections(world);
   explain_library(world);
   if (!world.traffic.uses_signals()) scenario.ignore("signal_delay", "no workload has triggers");
-  const auto is_a_job = [](const WorkloadSet::Job& job) {
+  const auto is_a_job = [](const WorkloadEntry& job) {
     return job.settings.config().find("nccl") != nullptr;
   };
-  if (std::ranges::any_of(world.traffic.jobs(), is_a_job)) return;
+  if (std::ranges::any_of(world.workloads, is_a_job)) return;
   for (const Settings& fault : scenario.sections("faults")) {
     if (fault.kind() == "slow_gpu") fault.ignore("factor", "no workload computes");
   }
 }
 
-void warn_of_idle_faults(const World& world, Results& results) {
+void warn_of_idle_faults(const World& world, RunRecords& results) {
   if (results.status != Status::complete) return;
   Time first_packet = kForever;
   for (const FlowRow& flow : results.flows) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/results/run_records.hpp"
 #include "engines/packet/world.hpp"
-#include "engines/results.hpp"
 
 // Keys whose lack of effect shows only in the whole of a scenario, and not to the model that reads
 // them.
@@ -11,6 +11,6 @@ namespace netweave {
 void explain_hidden_keys(const World& world);
 
 // Of faults that were over before the traffic began, or began after it ended.
-void warn_of_idle_faults(const World& world, Results& results);
+void warn_of_idle_faults(const World& world, RunRecords& results);
 
 }  // namespace netweave

@@ -121,7 +121,8 @@ class IdealTimes {
 
 }  // namespace
 
-void set_ideal_times(const World& world, std::span<const FlowQueuePairs> flows, Results& results) {
+void set_ideal_times(const World& world, std::span<const FlowQueuePairs> flows,
+                     RunRecords& results) {
   std::vector<Flow> all;
   all.reserve(flows.size());
   for (const FlowQueuePairs& flow : flows) {

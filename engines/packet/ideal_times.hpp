@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "core/results/run_records.hpp"
 #include "engines/packet/world.hpp"
-#include "engines/results.hpp"
 
 namespace netweave {
 
@@ -15,6 +15,7 @@ struct FlowQueuePairs {
 
 // Gives each of these flows its ideal time, over the routes that were open to it. The results must
 // have their links and their time.
-void set_ideal_times(const World& world, std::span<const FlowQueuePairs> flows, Results& results);
+void set_ideal_times(const World& world, std::span<const FlowQueuePairs> flows,
+                     RunRecords& results);
 
 }  // namespace netweave

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "core/results/workload_records.hpp"
 #include "transport/connection.hpp"
-#include "workloads/records.hpp"
 
 namespace netweave {
 

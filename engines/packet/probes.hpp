@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engines/results.hpp"
+#include "core/results/run_observer.hpp"
 #include "net/fabric.hpp"
 #include "transport/nic.hpp"
 

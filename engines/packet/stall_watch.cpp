@@ -16,8 +16,11 @@ Time deadlock_horizon(const World& world) {
 
 }  // namespace
 
-StallWatch::StallWatch(const World& world)
-    : world_(world), deadlock_horizon_(deadlock_horizon(world)), next_check_(deadlock_horizon_) {
+StallWatch::StallWatch(const World& world, std::function<Activity()> activity)
+    : world_(world),
+      activity_(std::move(activity)),
+      deadlock_horizon_(deadlock_horizon(world)),
+      next_check_(deadlock_horizon_) {
   const auto await = [this](const Period& period) {
     if (period.until != kForever) last_repair_ = std::max(last_repair_, period.until);
   };
@@ -31,20 +34,19 @@ bool StallWatch::finds_deadlock(Time now) {
   return !deadlock_.empty();
 }
 
-bool StallWatch::check(bool is_busy) {
-  const Time now = next_check_;
+std::optional<StopCause> StallWatch::act(Time now) {
   const Time horizon = world_.stall_horizon;
-  const Host::Progress progress = world_.progress();
-  const Time quiet = now - std::max(progress.last_progress, last_repair_);
+  const Activity activity = activity_();
+  const Time quiet = now - std::max(activity.last_progress, last_repair_);
   if (quiet >= deadlock_horizon_) {
-    if (finds_deadlock(now) || (quiet >= horizon && progress.pending_wakes == 0 && !is_busy))
-      return true;
+    if (finds_deadlock(now) || (quiet >= horizon && !activity.is_awaiting))
+      return StopCause::no_progress;
   }
   // The checks thin out as the silence grows, so that a long wait costs few.
   const Time wait = quiet < deadlock_horizon_ ? deadlock_horizon_ - quiet : quiet;
   next_check_ =
       std::min(kForever, now + (quiet < horizon ? std::min(wait, horizon - quiet) : wait));
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace netweave

@@ -31,7 +31,7 @@ void check_telemetry_size(const World& world) {
                      static_cast<double>(world.traffic.facts().largest_packet);
   }
   double rows = 0;
-  for (const WorkloadSet::Job& job : world.traffic.jobs())
+  for (const WorkloadEntry& job : world.workloads)
     rows += static_cast<double>(job.workload->total_bytes()) / bytes_per_row;
   if (const Settings stop = world.scenario.section("stop"); stop.has("time"))
     rows = std::min(rows, static_cast<double>(stop.time("time")) / interval);
@@ -45,8 +45,11 @@ void check_telemetry_size(const World& world) {
 }
 
 TelemetrySampler::TelemetrySampler(const Settings& scenario, LinkSampler links,
-                                   RunObserver& observer)
-    : scenario_(scenario), links_(std::move(links)), observer_(observer) {
+                                   RunObserver& observer, std::function<Time()> next_change)
+    : scenario_(scenario),
+      links_(std::move(links)),
+      observer_(observer),
+      next_change_(std::move(next_change)) {
   if (!scenario.has("telemetry")) return;
   const Settings settings = scenario.section("telemetry");
   sample_.links.resize(links_.links());
@@ -67,12 +70,12 @@ void TelemetrySampler::double_the_interval() {
     settings.warn("interval", fmt::format("grows from the limit of {} cells on", kMostCells));
 }
 
-void TelemetrySampler::cut(Time next_event) {
-  const Time now = next_cut_;
+std::optional<StopCause> TelemetrySampler::act(Time now) {
   const bool was_busy = take_sample(now);
   if (was_busy && --rows_to_doubling_ == 0) double_the_interval();
-  start_ = was_busy ? now : std::max(now, next_event / interval_ * interval_);
+  start_ = was_busy ? now : std::max(now, next_change_() / interval_ * interval_);
   next_cut_ = std::min(kForever, (start_ / interval_ * interval_) + interval_);
+  return std::nullopt;
 }
 
 bool TelemetrySampler::take_sample(Time end) {

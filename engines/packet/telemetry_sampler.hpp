@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
+#include "core/coordinator.hpp"
+#include "core/results/run_observer.hpp"
 #include "engines/packet/link_sampler.hpp"
-#include "engines/results.hpp"
 
 namespace netweave {
 
@@ -16,14 +18,15 @@ void check_telemetry_size(const World& world);
 // Cuts the links' counters into rows at exact interval ends. A span in which no link does anything
 // becomes one row, and an automatic interval doubles as rows pile up, so a file stays small.
 // A fixed one does so only at the limit of cells. The scenario's findings get each new interval.
-class TelemetrySampler {
+class TelemetrySampler final : public Coordinator {
  public:
-  TelemetrySampler(const Settings& scenario, LinkSampler links, RunObserver& observer);
+  // No link changes before the time that `next_change` gives.
+  TelemetrySampler(const Settings& scenario, LinkSampler links, RunObserver& observer,
+                   std::function<Time()> next_change);
 
   // kForever when telemetry is off.
-  [[nodiscard]] Time next_cut() const { return next_cut_; }
-  // At next_cut(). Nothing will happen before `next_event`.
-  void cut(Time next_event);
+  [[nodiscard]] Time next_time() const override { return next_cut_; }
+  std::optional<StopCause> act(Time now) override;
   void finish(Time end);
 
  private:
@@ -39,6 +42,7 @@ class TelemetrySampler {
   Settings scenario_;
   LinkSampler links_;
   RunObserver& observer_;
+  std::function<Time()> next_change_;
   Time interval_ = 0;
   std::int64_t rows_per_doubling_ = 0;
   std::int64_t rows_to_doubling_ = 0;

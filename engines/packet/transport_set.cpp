@@ -214,7 +214,7 @@ void TransportSet::add_facts(TrafficFacts& facts) {
           std::max({facts.largest_packet, profile.facts.mtu + profile.header, profile.ack});
       facts.smallest_packet = std::min({facts.smallest_packet, profile.header, profile.ack});
     }
-    facts.receivers_grant_credit &= transport.profiles.back().cc.credit.has_value();
+    facts.receivers_grant_credit &= transport.profiles.back().cc.receiver.has_value();
   }
   facts.host_rate = kFastestRate;
   for (const Link& link : fabric_.network().links()) {
@@ -271,7 +271,7 @@ Time TransportSet::patience() const {
       const bool is_endless = profile.timer.timeout == kForever;
       const Time own = (is_endless ? profile.queue_timer : profile.timer).patience();
       // A sender that waits for credit tries once more, and that try is as long as all the others.
-      longest = std::max(longest, own * (profile.cc.credit ? 2 : 1));
+      longest = std::max(longest, own * (profile.cc.receiver ? 2 : 1));
     }
   }
   return longest;

@@ -83,7 +83,7 @@ std::vector<std::string> diagnose_trees(const World& world) {
     }
     const auto [last, first] = std::ranges::minmax(sources, {}, &Connection::messages_sent);
     const std::string name =
-        fmt::format("tree {} of {}, rooted at {},", id, world.traffic.jobs()[last->workload].name,
+        fmt::format("tree {} of {}, rooted at {},", id, world.workloads[last->workload].name,
                     topology.name(last->dst));
     const auto loss = losses.find(id);
     if (loss != losses.end() && (!tree.recovers || loss->second.cause == DropCause::link_down ||

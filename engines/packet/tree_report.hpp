@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "core/results/run_records.hpp"
 #include "engines/packet/world.hpp"
-#include "engines/results.hpp"
 
 namespace netweave {
 

@@ -2,7 +2,7 @@
 
 #include "core/format.hpp"
 #include "core/io/yaml.hpp"
-#include "engines/packet/failed_links.hpp"
+#include "engines/fault_planning.hpp"
 
 namespace netweave {
 namespace {

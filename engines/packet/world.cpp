@@ -3,49 +3,39 @@
 #include <algorithm>
 
 #include "core/quantity.hpp"
-#include "engines/packet/failed_links.hpp"
 
 namespace netweave {
-namespace {
 
-FaultPlan plan_faults(const Settings& scenario, const Topology& topology,
-                      const WorkloadSet& traffic) {
-  FaultPlan plan;
-  add_failed_links(traffic, topology, plan);
-  plan = with_scenario_faults(std::move(plan), scenario, topology);
-  std::ranges::stable_sort(plan.gpus, {}, &ComputeFault::host);
-  return plan;
-}
-
-}  // namespace
-
-World::World(const Settings& settings)
-    : scenario(settings),
-      plan(settings.section("topology"), settings.section("switch"), settings.sections("faults")),
-      traffic(settings, plan),
-      faults(plan_faults(settings, plan.topology(), traffic)),
-      fabric(plan, traffic.gather_facts(faults), faults, settings.section("reconvergence"),
+World::World(const Cluster& cluster, ConnectionSet& connections)
+    : scenario(cluster.scenario),
+      plan(cluster.plan),
+      workloads(cluster.workloads),
+      faults(cluster.faults),
+      traffic(connections),
+      fabric(plan, traffic.gather_facts(faults), faults, scenario.section("reconvergence"),
              traffic.table().seed, traffic.table().trees,
              [this](Wiring wiring, const Routes& routes) {
-               auto host = std::make_unique<Host>(std::move(wiring), traffic.table(), plan, routes,
-                                                  traffic.facts().classes);
-               hosts.push_back(host.get());
-               return host;
+               return std::make_unique<Host>(std::move(wiring), traffic.table(), plan, routes,
+                                             traffic.facts().classes);
              }),
-      probes(settings, traffic.table(), fabric) {
-  const auto host_at = [this](HostId id) -> Host& {
+      host_at(fabric.devices().size()),
+      probes(scenario, traffic.table(), fabric) {
+  const auto nic_at = [this](HostId id) -> Host& {
     return dynamic_cast<Host&>(*fabric.devices()[id]);
   };
-  for (auto& [host, workload, agent] : traffic.take_agents())
-    host_at(host).attach(workload, std::move(agent));
-  for (const ReceiverFault& fault : faults.receivers) host_at(fault.host).add_fault(fault);
-  for (Host* host : hosts) host->set_compute_faults(faults.gpus);
+  for (const HostId id : plan.topology().hosts())
+    host_at[id] = &hosts.emplace_back(cluster, nic_at(id), traffic.table().signal_delay);
+  for (auto& [id, workload, agent] : traffic.take_agents()) {
+    host_at[id]->attach(workload, std::move(agent));
+    nic_at(id).start_client();
+  }
+  for (const ReceiverFault& fault : faults.receivers) nic_at(fault.host).add_fault(fault);
   if (scenario.has("telemetry") && scenario.section("telemetry").flag("by_class")) {
     for (const auto& device : fabric.devices()) device->count_by_class();
   }
   traffic.table().process_of = fabric.partition().process_of;
   traffic.set_timers(fabric, faults);
-  for (std::uint32_t workload = 0; workload < traffic.jobs().size(); ++workload) {
+  for (std::uint32_t workload = 0; workload < workloads.size(); ++workload) {
     const TransportProfile& profile = traffic.transports().longest(workload);
     const Time delay = scenario.section("reconvergence").time("global");
     const Time timeout = profile.timer.timeout;
@@ -61,18 +51,15 @@ World::World(const Settings& settings)
                    (100 * traffic.facts().round_trip));
 }
 
-Host::Progress World::progress() const {
-  Host::Progress all;
-  for (const Host* host : hosts) {
-    const Host::Progress& own = host->progress();
-    all.delivered_bytes += own.delivered_bytes;
-    all.last_progress = std::max(all.last_progress, own.last_progress);
-    all.pending_wakes += own.pending_wakes;
-    all.packets_received += own.packets_received;
-    all.notifications += own.notifications;
-    all.reordered += own.reordered;
-    all.duplicates += own.duplicates;
+Activity World::activity() const {
+  Activity all;
+  std::int64_t pending_wakes = 0;
+  for (const PacketHost& each : hosts) {
+    const Host::Progress& own = each.nic().progress();
+    all.add({own.delivered_bytes, std::max(own.last_progress, each.last_wake())});
+    pending_wakes += each.pending_wakes();
   }
+  all.is_awaiting = pending_wakes != 0;
   return all;
 }
 
@@ -80,13 +67,12 @@ bool World::has_work_left() const {
   const auto is_open = [](const Connection& connection) {
     return connection.messages_acknowledged != connection.messages_sent;
   };
-  return progress().pending_wakes != 0 ||
-         std::ranges::any_of(traffic.table().connections, is_open) ||
-         !std::ranges::all_of(hosts, &Host::are_agents_finished);
+  return activity().is_awaiting || std::ranges::any_of(traffic.table().connections, is_open) ||
+         !std::ranges::all_of(hosts, &PacketHost::is_finished);
 }
 
 Time World::last_activity(const Kernel& kernel) const {
-  Time last = std::max(kernel.last_arrival(), progress().last_progress);
+  Time last = std::max(kernel.last_arrival(), activity().last_progress);
   for (const auto& device : fabric.devices()) last = std::max(last, device->last_activity());
   return last;
 }

@@ -1,30 +1,35 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
+#include "core/engine.hpp"
+#include "engines/packet/connection_set.hpp"
+#include "engines/packet/packet_host.hpp"
 #include "engines/packet/probes.hpp"
-#include "engines/packet/workload_set.hpp"
 #include "net/fabric.hpp"
-#include "transport/host.hpp"
 
 namespace netweave {
 
-// Everything that a scenario describes, built and wired together.
+// The packet engine's devices and hosts, built and wired together.
 struct World {
-  explicit World(const Settings& settings);
+  // Both must outlive it. It takes the agents out of `connections`.
+  World(const Cluster& cluster, ConnectionSet& connections);
 
-  // The hosts' figures together; `last_progress` is the latest of them.
-  [[nodiscard]] Host::Progress progress() const;
+  [[nodiscard]] const PacketHost& host(HostId id) const { return *host_at[id]; }
+  [[nodiscard]] Activity activity() const;
   [[nodiscard]] bool has_work_left() const;
   // The time of the last thing that happened, apart from timers that came to nothing.
   [[nodiscard]] Time last_activity(const Kernel& kernel) const;
 
-  Settings scenario;
-  FabricPlan plan;
-  WorkloadSet traffic;
-  FaultPlan faults;
-  std::vector<Host*> hosts;
+  const Settings& scenario;
+  const FabricPlan& plan;
+  const std::vector<WorkloadEntry>& workloads;
+  const FaultPlan& faults;
+  ConnectionSet& traffic;
   Fabric fabric;
+  std::deque<PacketHost> hosts;
+  std::vector<PacketHost*> host_at;  // by node; null for a switch
   Probes probes;
   Time stall_horizon = 0;
 };

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/random.hpp"
-#include "net/links/link_counters.hpp"
+#include "core/results/link_counters.hpp"
 
 namespace netweave {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/kernel/node.hpp"
+#include "core/results/class_counters.hpp"
 #include "net/hop_records.hpp"
-#include "net/links/class_counters.hpp"
 #include "net/links/link_tap.hpp"
 #include "net/links/port.hpp"
 
@@ -99,7 +99,7 @@ class Device : public Node {
   void kick(PortId id, Time now);
 
   // The port is free. `start` may lead by as much as the packet was ready early.
-  void transmit(PortId id, const Packet& packet, FineInstant start) {
+  [[gnu::always_inline]] void transmit(PortId id, const Packet& packet, FineInstant start) {
     Port& port = ports_[id];
     data_hops_ += static_cast<int>(packet.carries_data());
     if (!port.is_plain) [[unlikely]] {

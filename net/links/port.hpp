@@ -5,8 +5,8 @@
 
 #include "core/fine_time.hpp"
 #include "core/ids.hpp"
+#include "core/results/link_counters.hpp"
 #include "net/faults/impairment.hpp"
-#include "net/links/link_counters.hpp"
 #include "net/packet.hpp"
 
 namespace netweave {

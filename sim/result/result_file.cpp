@@ -38,6 +38,7 @@ struct ResultFile::Streams {
   TelemetryWriter telemetry;
   StreamedTable<LinkEvent> events;
   StreamedTable<ProbeSample> probes;
+  std::map<std::string, StreamedTable<SeriesSample>> series;
 };
 
 template <class Write>
@@ -76,11 +77,29 @@ void ResultFile::on_probes(std::span<const ProbeSample> samples) {
   writing([&] { streams_->probes.add(samples); });
 }
 
+void ResultFile::on_series(const NamedOutput& series, std::span<const SeriesSample> samples) {
+  if (!scenario_.has("telemetry")) return;
+  writing([&] {
+    auto found = streams_->series.find(series.key);
+    if (found == streams_->series.end()) {
+      const auto write = [series](Table& table, std::span<const SeriesSample> rows) {
+        write_series(table, series, rows);
+      };
+      found =
+          streams_->series
+              .try_emplace(series.key, Table(streams_->file, series.key.c_str(), "sample"), write)
+              .first;
+    }
+    found->second.add(samples);
+  });
+}
+
 std::string ResultFile::finish(const Results& results) {
   writing([&] {
     streams_->telemetry.flush();
     streams_->events.flush();
     streams_->probes.flush();
+    for (auto& [key, table] : streams_->series) table.flush();
     hdf5::Group file = std::move(streams_->file);
     streams_.reset();
 

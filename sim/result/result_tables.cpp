@@ -19,6 +19,12 @@ void write_nodes(Table table, std::span<const NodeRow> rows) {
   table.add_column({"server", "1", "the server that it is in, or -1"}, rows, &NodeRow::server);
 }
 
+void write_counters(Table table, const Results& results) {
+  table.add_rows(results.nodes.size());
+  for (const auto& counter : results.outputs.counters)
+    table.add_column(label_of(counter.output), counter.by_node, std::identity{});
+}
+
 void write_links(Table table, std::span<const LinkRow> rows) {
   const auto add_total = [&](const Label& label, auto member) {
     table.add_column(label, rows, [member](const LinkRow& row) { return row.totals.*member; });
@@ -40,10 +46,9 @@ void write_links(Table table, std::span<const LinkRow> rows) {
   add_total({"peak_xoff_use", "1", "highest share of its pause threshold used at the far switch"},
             &LinkTotals::peak_xoff_use);
   for (std::size_t cause = 0; cause < kDropCauseNames.size(); ++cause) {
-    table.add_column({fmt::format("drops_{}", kDropCauseNames[cause]), "1",
-                      fmt::format("packets dropped with cause {}", kDropCauseNames[cause])},
-                     rows,
-                     [cause](const LinkRow& row) { return row.totals.drops_by_cause[cause]; });
+    table.add_column(
+        {fmt::format("drops_{}", kDropCauseNames[cause]), "1", std::string(kDropCauseHelp[cause])},
+        rows, [cause](const LinkRow& row) { return row.totals.drops_by_cause[cause]; });
   }
   table.add_column(
       {"scale_up", "1", "1 for a link of a server's scale-up switch, 0 for the fabric"}, rows,
@@ -211,8 +216,20 @@ void write_probes(Table& table, std::span<const ProbeSample> rows) {
   table.add_column({"alpha", "1", "congestion estimate; NaN for none"}, rows, &ProbeSample::alpha);
 }
 
+void write_series(Table& table, const NamedOutput& series, std::span<const SeriesSample> rows) {
+  Label value = label_of(series);
+  value.name = "value";
+  table.add_rows(rows.size());
+  table.add_column({"time_ps", "ps", "time of the sample"}, rows, &SeriesSample::time);
+  table.add_column({"node", "1", "row of /nodes"}, rows, &SeriesSample::node);
+  table.add_column({"label", "1", "the model's own, such as a port; -1 for none"}, rows,
+                   &SeriesSample::label);
+  table.add_column(value, rows, &SeriesSample::value);
+}
+
 void write_totals(const hdf5::Group& file, const Results& results) {
   write_nodes({file, "nodes", "node"}, results.nodes);
+  write_counters({file, "counters", "node"}, results);
   write_links({file, "links", "link"}, results.links);
   write_link_classes({file, "link_classes", "link_class"}, results.link_classes);
   write_workloads({file, "workloads", "workload"}, results.workloads);

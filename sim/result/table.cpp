@@ -17,6 +17,11 @@ void Label::write_to(const hdf5::Object& dataset) const {
   dataset.set_attribute("flag_meanings", join({meanings.begin(), meanings.end()}, " "));
 }
 
+Label label_of(const NamedOutput& output) {
+  return {output.key, std::string(symbol_of(output.declaration->unit)),
+          std::string(output.declaration->help)};
+}
+
 Table::Table(const hdf5::Group& file, const char* name, std::string row_name)
     : group_(file.add_group(name)), row_name_(std::move(row_name)) {}
 

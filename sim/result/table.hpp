@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/io/hdf5.hpp"
+#include "core/outputs.hpp"
 
 namespace netweave {
 
@@ -23,6 +24,8 @@ struct Label {
 
   void write_to(const hdf5::Object& dataset) const;
 };
+
+Label label_of(const NamedOutput& output);
 
 // A group of equally long columns on one dimension scale, which numbers the rows. It is written in
 // batches: add_rows, then add_column for each column. A batch may be empty.
@@ -66,9 +69,9 @@ class Table {
 template <class Row>
 class StreamedTable {
  public:
-  using Write = void (*)(Table&, std::span<const Row>);
+  using Write = std::function<void(Table&, std::span<const Row>)>;
 
-  StreamedTable(Table table, Write write) : table_(std::move(table)), write_(write) {}
+  StreamedTable(Table table, Write write) : table_(std::move(table)), write_(std::move(write)) {}
 
   void add(std::span<const Row> rows) {
     for (const Row& row : rows) {

@@ -13,14 +13,14 @@ constexpr std::size_t kMostRowsPerBlock = 1024;
 // So that the idle parts of a large fabric have chunks of their own, which are not written.
 constexpr std::size_t kMostChunkColumns = 4096;
 
-struct Counter {
+struct SampledCounter {
   const char* name;
   const char* units;
   const char* long_name;
   std::int64_t LinkSample::* value;
 };
 
-constexpr auto kCounters = std::to_array<Counter>({
+constexpr auto kCounters = std::to_array<SampledCounter>({
     {"tx_bytes", "bytes", "wire bytes sent in the interval", &LinkSample::tx_bytes},
     {"max_queue_bytes", "bytes", "longest queue in the interval", &LinkSample::max_queue_bytes},
     {"ecn_marks", "1", "packets marked in the interval", &LinkSample::ecn_marks},
@@ -102,7 +102,7 @@ void TelemetryWriter::create_datasets() {
   const std::size_t chunks_across = ((rows * columns) + kChunkValues - 1) / kChunkValues;
   chunk_columns_ = std::min((columns + chunks_across - 1) / chunks_across, kMostChunkColumns);
   const hdf5::Layout layout{rows, columns, chunk_columns_};
-  for (const Counter& counter : kCounters) {
+  for (const SampledCounter& counter : kCounters) {
     counters_.push_back(create({counter.name, counter.units, counter.long_name}, layout));
     counters_.back().attach_scales({times_.data(), &link});
   }

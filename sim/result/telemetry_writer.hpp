@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/io/hdf5.hpp"
-#include "engines/results.hpp"
+#include "sim/results.hpp"
 
 namespace netweave {
 

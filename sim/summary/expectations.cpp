@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "core/resolve.hpp"
+#include "sim/summary/declared_outputs.hpp"
 
 namespace netweave {
 namespace {
@@ -14,14 +15,14 @@ namespace {
   throw InputError(at.where, fmt::format("expect{}{}: {}", key.empty() ? "" : ".", key, message));
 }
 
-// A bare number is in the unit that the key names.
-double parse_limit(const std::string& key, const std::string& text) {
+// A bare number is in the figure's own unit.
+double parse_limit(Unit unit, const std::string& text) {
   const bool has_unit = !text.empty() && std::isalpha(static_cast<unsigned char>(text.back())) != 0;
   if (!has_unit) return parse_number(text);
-  if (key.find("_ps") != std::string::npos) return static_cast<double>(parse_time(text));
-  if (key.ends_with("_s")) return static_cast<double>(parse_time(text)) / kSecond;
-  if (key.find("_bps") != std::string::npos) return static_cast<double>(parse_rate(text));
-  if (key.ends_with("bytes")) return static_cast<double>(parse_size(text));
+  if (unit == Unit::picoseconds) return static_cast<double>(parse_time(text));
+  if (unit == Unit::seconds) return static_cast<double>(parse_time(text)) / kSecond;
+  if (unit == Unit::bits_per_second) return static_cast<double>(parse_rate(text));
+  if (unit == Unit::bytes) return static_cast<double>(parse_size(text));
   return parse_number(text);
 }
 
@@ -34,20 +35,20 @@ std::string shown(const Summary::Value& value) {
 
 }  // namespace
 
-Expectations::Expectations(const Settings& scenario, std::vector<WorkloadRow> workloads) {
-  read_all(scenario, std::move(workloads));
+Expectations::Expectations(const Settings& scenario, const Results& blank) {
+  read_all(scenario, blank);
 }
 
 void Expectations::check_early(const Settings& scenario) { Expectations().read_all(scenario, {}); }
 
-void Expectations::read_all(const Settings& scenario, std::vector<WorkloadRow> workloads) {
+void Expectations::read_all(const Settings& scenario, const Results& blank_results) {
   const Config& expect = scenario.raw("expect");
   if (!expect.is_map()) fail(expect, "", "expected a map, as {packets.dropped: {max: 0}}");
   if (expect.children.empty()) return;
-  Results nothing;
-  nothing.workloads = std::move(workloads);
-  nothing.workloads.resize(scenario.raw("workloads").children.size());
-  const Summary blank = summarize(nothing);
+  Summary blank = summarize(blank_results);
+  // Which models the run has is known only after set-up.
+  if (is_early_)
+    std::ranges::copy(blank_model_outputs().entries, std::back_inserter(blank.entries));
   for (const Config& entry : expect.children) {
     const bool names_a_workload = entry.key.substr(0, entry.key.find('.')) == "workloads";
     if (!is_early_ || !names_a_workload) read(entry, entry.key, blank);
@@ -97,8 +98,9 @@ void Expectations::add(const Config& given, const std::string& key, const std::s
   if (given.is_null()) return;
   if (!given.is_scalar()) fail(given, key, "expected bounds, as {min: 1, max: 2}");
   try {
-    bounds_.push_back({key, relation, given,
-                       is_text ? std::nullopt : std::optional(parse_limit(key, given.text))});
+    bounds_.push_back(
+        {key, relation, given,
+         is_text ? std::nullopt : std::optional(parse_limit(blank.find(key)->unit, given.text))});
   } catch (const ValueError& error) {
     fail(given, key, error.what());
   }

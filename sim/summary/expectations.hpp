@@ -13,8 +13,8 @@ namespace netweave {
 class Expectations {
  public:
   // Throws an InputError for a key that the summary will not have, or a bound it cannot read.
-  // `workloads` gives the names of their own metrics; see Simulation::blank_workloads.
-  explicit Expectations(const Settings& scenario, std::vector<WorkloadRow> workloads = {});
+  // `blank` is from Simulation::blank_results.
+  Expectations(const Settings& scenario, const Results& blank);
 
   // The same errors before a set-up that may be long, except for the keys that it brings.
   static void check_early(const Settings& scenario);
@@ -31,7 +31,7 @@ class Expectations {
   };
 
   Expectations() : is_early_(true) {}
-  void read_all(const Settings& scenario, std::vector<WorkloadRow> workloads);
+  void read_all(const Settings& scenario, const Results& blank_results);
   void read(const Config& entry, const std::string& key, const Summary& blank);
   void add(const Config& given, const std::string& key, const std::string& relation,
            const Summary& blank);

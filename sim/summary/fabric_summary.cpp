@@ -11,10 +11,6 @@ Summary::Value ratio(double amount, double divisor) {
   return divisor > 0 ? amount / divisor : Summary::Value();
 }
 
-void append(Summary& summary, std::initializer_list<Summary::Entry> entries) {
-  summary.entries.insert(summary.entries.end(), entries);
-}
-
 }  // namespace
 
 void add_fabric_facts(const FabricFacts& facts, Summary& summary) {
@@ -22,57 +18,84 @@ void add_fabric_facts(const FabricFacts& facts, Summary& summary) {
   const std::int64_t copper = inventory.count(Component::copper);
   const bool has_paths = distances.diameter > 0;
   const double gbps = bisection.rate / kGbps;
-  append(summary,
-         {
-             {"fabric.hosts", inventory.hosts},
-             {"fabric.switches", inventory.switches},
-             {"fabric.switch_ports", inventory.count(Component::switch_port)},
-             {"fabric.nic_ports", inventory.count(Component::nic_port)},
-             {"fabric.cables", copper + inventory.optical_cables},
-             {"fabric.copper_cables", copper},
-             {"fabric.optical_cables", inventory.optical_cables},
-             {"fabric.assumed_cables", inventory.assumed_cables},
-             {"fabric.optics", 2 * inventory.optical_cables},
-             {"fabric.diameter", value_if(has_paths, std::int64_t{distances.diameter})},
-             {"fabric.mean_hops", value_if(has_paths, distances.mean_hops)},
-             {"fabric.connected_share", value_if(inventory.hosts > 1, distances.connected_share)},
-             {"fabric.hops_accuracy", distances.is_sampled ? "sampled" : "exact"},
-             {"fabric.bisection_bps", bisection.rate},
-             {"fabric.bisection_accuracy", bisection.is_exact ? "exact" : "upper_bound"},
-             {"fabric.oversubscription", value_if(gbps > 0, bisection.oversubscription)},
-             {"cost.switches", cost.switches},
-             {"cost.nics", cost.nics},
-             {"cost.cables", cost.cables},
-             {"cost.optics", cost.optics},
-             {"cost.purchase", cost.purchase()},
-             {"cost.power_w", cost.watts},
-             {"cost.years", cost.years},
-             {"cost.energy", cost.energy},
-             {"cost.maintenance", cost.maintenance},
-             {"cost.total", cost.total()},
-             {"cost.purchase_per_gbps", ratio(cost.purchase(), gbps)},
-             {"cost.total_per_gbps", ratio(cost.total(), gbps)},
-         });
+  using enum Unit;
+  summary.add("fabric.hosts", none, "Hosts", inventory.hosts);
+  summary.add("fabric.switches", none, "Switches; a NIC that GPUs share is none",
+              inventory.switches);
+  summary.add("fabric.switch_ports", none, "Switch ports that have a cable",
+              inventory.count(Component::switch_port));
+  summary.add("fabric.nic_ports", none, "NIC ports that have a cable",
+              inventory.count(Component::nic_port));
+  summary.add("fabric.cables", none, "Cables", copper + inventory.optical_cables);
+  summary.add("fabric.copper_cables", none, "Copper cables", copper);
+  summary.add("fabric.optical_cables", none, "Optical cables", inventory.optical_cables);
+  summary.add(
+      "fabric.assumed_cables", none,
+      "Cables with no medium or length, taken as copper to a host and as optics between switches",
+      inventory.assumed_cables);
+  summary.add("fabric.optics", none, "Transceivers, two for each optical cable",
+              2 * inventory.optical_cables);
+  summary.add("fabric.diameter", none, "The most links on a shortest path between two hosts",
+              value_if(has_paths, std::int64_t{distances.diameter}));
+  summary.add("fabric.mean_hops", none, "The mean links on a shortest path between two hosts",
+              value_if(has_paths, distances.mean_hops));
+  summary.add("fabric.connected_share", none, "The share of host pairs that the network joins",
+              value_if(inventory.hosts > 1, distances.connected_share));
+  summary.add("fabric.hops_accuracy", none, "Whether the hops are exact or sampled",
+              distances.is_sampled ? "sampled" : "exact");
+  summary.add("fabric.bisection_bps", bits_per_second,
+              "Capacity in one direction between two halves of the hosts", bisection.rate);
+  summary.add("fabric.bisection_accuracy", none, "Whether the bisection is exact or an upper_bound",
+              bisection.is_exact ? "exact" : "upper_bound");
+  summary.add("fabric.oversubscription", none,
+              "1 where the network carries all that the NICs can send",
+              value_if(gbps > 0, bisection.oversubscription));
+  summary.add("cost.switches", none, "Price of the switches, in the price list's currency",
+              cost.switches);
+  summary.add("cost.nics", none, "Price of the NICs", cost.nics);
+  summary.add("cost.cables", none, "Price of the cables", cost.cables);
+  summary.add("cost.optics", none, "Price of the transceivers", cost.optics);
+  summary.add("cost.purchase", none, "The sum of those prices", cost.purchase());
+  summary.add("cost.power_w", watts, "Power that the equipment draws, without cooling", cost.watts);
+  summary.add("cost.years", years, "The span for which energy and maintenance are counted",
+              cost.years);
+  summary.add("cost.energy", none, "Cost of that power, times the PUE, over those years",
+              cost.energy);
+  summary.add("cost.maintenance", none, "Cost of maintenance over those years", cost.maintenance);
+  summary.add("cost.total", none, "Purchase, energy and maintenance together", cost.total());
+  summary.add("cost.purchase_per_gbps", none, "Purchase for each Gb/s of bisection",
+              ratio(cost.purchase(), gbps));
+  summary.add("cost.total_per_gbps", none, "Total cost for each Gb/s of bisection",
+              ratio(cost.total(), gbps));
 }
 
 void add_latency_budget(const LatencyBudget& budget, Summary& summary) {
   const auto routed = [&](Summary::Value value) {
     return value_if(budget.hops > 0, std::move(value));
   };
-  append(summary, {
-                      {"latency.src", routed(budget.src)},
-                      {"latency.dst", routed(budget.dst)},
-                      {"latency.hops", routed(std::int64_t{budget.hops})},
-                      {"latency.packet_bytes", budget.packet},
-                      {"latency.cable_ps", routed(budget.links.cable)},
-                      {"latency.serdes_ps", routed(budget.links.serdes)},
-                      {"latency.optics_ps", routed(budget.links.optics)},
-                      {"latency.fec_ps", routed(budget.links.fec)},
-                      {"latency.encryption_ps", routed(budget.links.encryption)},
-                      {"latency.switching_ps", routed(budget.switching)},
-                      {"latency.serialisation_ps", routed(budget.serialisation)},
-                      {"latency.total_ps", routed(budget.total())},
-                  });
+  using enum Unit;
+  summary.add("latency.src", none, "The host where the longest route begins", routed(budget.src));
+  summary.add("latency.dst", none, "The host where the longest route ends", routed(budget.dst));
+  summary.add("latency.hops", none, "Links on the longest route",
+              routed(std::int64_t{budget.hops}));
+  summary.add("latency.packet_bytes", bytes, "The largest packet that the workloads send",
+              budget.packet);
+  summary.add("latency.cable_ps", picoseconds,
+              "That packet's time in the cables of the longest route", routed(budget.links.cable));
+  summary.add("latency.serdes_ps", picoseconds, "That packet's time in SerDes",
+              routed(budget.links.serdes));
+  summary.add("latency.optics_ps", picoseconds, "That packet's time in transceivers",
+              routed(budget.links.optics));
+  summary.add("latency.fec_ps", picoseconds, "That packet's time in forward error correction",
+              routed(budget.links.fec));
+  summary.add("latency.encryption_ps", picoseconds, "That packet's time in link encryption",
+              routed(budget.links.encryption));
+  summary.add("latency.switching_ps", picoseconds, "That packet's time in the switches' pipelines",
+              routed(budget.switching));
+  summary.add("latency.serialisation_ps", picoseconds, "That packet's time being put on the links",
+              routed(budget.serialisation));
+  summary.add("latency.total_ps", picoseconds, "That packet's whole time on the idle route",
+              routed(budget.total()));
 }
 
 }  // namespace netweave

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/format.hpp"
 #include "sim/summary/fabric_summary.hpp"
 
 namespace netweave {
@@ -61,15 +60,23 @@ class NetworkUse {
   void add(const WorkloadRow& workload) { is_finished_ &= !workload.has_work_left; }
   [[nodiscard]] bool has_resent() const { return has_resent_; }
 
-  void write(const std::string& prefix, const Nics& nics, bool has_losses, Summary& summary) const {
-    const auto add = [&](const char* key, Summary::Value value) {
-      summary.entries.push_back({prefix + key, std::move(value)});
-    };
-    add("flows.network_packets", packets_);
-    add("flows.network_bytes", bytes_);
-    add("flows.loss_bound", loss_bound(has_losses));
-    add("flows.utilisation", utilisation(nics));
-    add("flows.max_excess_ps", time_or_null(excess_));
+  [[nodiscard]] Summary figures(const Nics& nics, bool has_losses) const {
+    using enum Unit;
+    Summary summary;
+    summary.add("flows.network_packets", none, "First transmissions of data between servers",
+                packets_);
+    summary.add("flows.network_bytes", bytes, "User data that reached another server", bytes_);
+    summary.add("flows.loss_bound", none,
+                "The loss rate at which those packets would all arrive one time in twenty; null "
+                "after a loss or with work left",
+                loss_bound(has_losses));
+    summary.add("flows.utilisation", none,
+                "That data over what the senders' NICs, or the receivers' if less, can carry from "
+                "the first start to the last delivery; null with work left",
+                utilisation(nics));
+    summary.add("flows.max_excess_ps", picoseconds,
+                "The most by which a finished flow exceeded its ideal time", time_or_null(excess_));
+    return summary;
   }
 
  private:
@@ -115,14 +122,19 @@ void add_indicators(const Results& results, Summary& summary) {
   const Nics nics(results);
   const bool has_losses = std::ranges::any_of(
       results.links, [](const LinkRow& link) { return link.totals.drops + link.totals.trims > 0; });
-  all.write("", nics, has_losses, summary);
+  std::ranges::copy(all.figures(nics, has_losses).entries, std::back_inserter(summary.entries));
   for (std::size_t index = 0; index < each.size(); ++index) {
     // A link does not know whose packets it lost.
     const bool is_hit = has_losses && (each.size() == 1 || each[index].has_resent());
-    each[index].write(fmt::format("workloads.{}.", index), nics, is_hit, summary);
+    add_of_workload(index, each[index].figures(nics, is_hit), summary);
   }
-  summary.entries.push_back({"pfc.response_ps", time_or_null(results.pause_response)});
-  summary.entries.push_back({"ecn.response_ps", time_or_null(results.mark_response)});
+  summary.add(
+      "pfc.response_ps", Unit::picoseconds,
+      "The longest time from a decision to pause until the sender obeyed; null without a pause",
+      time_or_null(results.pause_response));
+  summary.add("ecn.response_ps", Unit::picoseconds,
+              "From the first ECN mark until a sender first heard of one; null without a mark",
+              time_or_null(results.mark_response));
   add_latency_budget(results.latency, summary);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/results.hpp"
+#include "sim/results.hpp"
 #include "sim/summary/summary.hpp"
 
 namespace netweave {

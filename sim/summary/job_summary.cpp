@@ -44,8 +44,7 @@ Summary::Value mean_estimate(const std::vector<CollectiveRecord>& records) {
   return ratio(sum, count);
 }
 
-void add_bandwidths(const std::vector<CollectiveRecord>& records,
-                    std::vector<Summary::Entry>& entries) {
+void add_bandwidths(const std::vector<CollectiveRecord>& records, Summary& summary) {
   std::map<std::pair<std::string_view, bool>, CallSums> by_kind;
   for (const CollectiveRecord& record : records) {
     // The last two send nothing, so their time is only waiting.
@@ -54,17 +53,29 @@ void add_bandwidths(const std::vector<CollectiveRecord>& records,
   }
   // A mean over several kinds would be the rate of no link.
   const CallSums only = by_kind.size() == 1 ? by_kind.begin()->second : CallSums();
-  entries.push_back({"collectives.algbw_bps", only.rate(only.bytes)});
-  entries.push_back({"collectives.busbw_bps", only.rate(only.bus_bytes)});
-  entries.push_back({"collectives.estimate_ps", mean_estimate(records)});
+  using enum Unit;
+  summary.add("collectives.algbw_bps", bits_per_second,
+              "Size of the finished collectives over their time; null for several jobs or kinds",
+              only.rate(only.bytes));
+  summary.add("collectives.busbw_bps", bits_per_second,
+              "Their bus bandwidth, as nccl-tests defines it; null for several jobs or kinds",
+              only.rate(only.bus_bytes));
+  summary.add("collectives.estimate_ps", picoseconds,
+              "Their mean time by the alpha-beta estimate on an idle fabric",
+              mean_estimate(records));
   for (const CollectiveKind& kind : collective_kinds()) {
     const CallSums& sums = by_kind[{kind.parallelism, kind.is_scale_up}];
     const auto calls = static_cast<double>(sums.calls);
     const std::string key = kind.key();
-    entries.push_back({key + ".finished", sums.calls});
-    entries.push_back({key + ".mean_ps", ratio(sums.time, calls)});
-    entries.push_back({key + ".late_ps", ratio(sums.late, calls)});
-    entries.push_back({key + ".busbw_bps", sums.rate(sums.bus_bytes)});
+    const std::string which = fmt::format("Finished {} collectives {}", kind.parallelism,
+                                          kind.is_scale_up ? "within a server" : "across servers");
+    summary.add(key + ".finished", none, which, sums.calls);
+    summary.add(key + ".mean_ps", picoseconds, which + ": mean time", ratio(sums.time, calls));
+    summary.add(key + ".late_ps", picoseconds,
+                which + ": mean time from the first rank's start to the last one's",
+                ratio(sums.late, calls));
+    summary.add(key + ".busbw_bps", bits_per_second, which + ": bus bandwidth",
+                sums.rate(sums.bus_bytes));
   }
 }
 
@@ -81,7 +92,7 @@ Summary::Value mean_rate(const std::vector<StepRecord>& steps,
   return ratio(work, time);
 }
 
-void add_split(const std::vector<StepRecord>& steps, std::vector<Summary::Entry>& entries) {
+void add_split(const std::vector<StepRecord>& steps, Summary& summary) {
   StepSplit sum;
   double finished = 0;
   for (const StepRecord& step : steps) {
@@ -93,8 +104,11 @@ void add_split(const std::vector<StepRecord>& steps, std::vector<Summary::Entry>
     for (std::size_t kind = 0; kind < sum.exposed.size(); ++kind)
       sum.exposed.at(kind) += step.split.exposed.at(kind);
   }
-  for (const SplitPart& part : parts_of(sum))
-    entries.push_back({"split_ps." + part.name, ratio(static_cast<double>(part.time), finished)});
+  for (const SplitPart& part : parts_of(sum)) {
+    summary.add("split_ps." + part.name, Unit::picoseconds,
+                "Part of the mean step: " + part.meaning,
+                ratio(static_cast<double>(part.time), finished));
+  }
 }
 
 }  // namespace
@@ -123,14 +137,15 @@ std::vector<SplitPart> parts_of(const StepSplit& split) {
   return parts;
 }
 
-std::vector<Summary::Entry> job_figures(const WorkloadRow& workload) {
-  std::vector<Summary::Entry> entries;
-  add_bandwidths(workload.collectives, entries);
-  entries.push_back({"mfu", mean_rate(workload.steps, &StepRecord::mfu)});
-  entries.push_back(
-      {"tokens_per_second", mean_rate(workload.steps, &StepRecord::tokens_per_second)});
-  add_split(workload.steps, entries);
-  return entries;
+void add_job_figures(const WorkloadRow& workload, Summary& summary) {
+  add_bandwidths(workload.collectives, summary);
+  summary.add("mfu", Unit::none,
+              "Model FLOPs over the GPUs' peak, in the finished steps; null for several jobs",
+              mean_rate(workload.steps, &StepRecord::mfu));
+  summary.add("tokens_per_second", Unit::per_second,
+              "Tokens of the whole job, in the finished steps; null for several jobs",
+              mean_rate(workload.steps, &StepRecord::tokens_per_second));
+  add_split(workload.steps, summary);
 }
 
 }  // namespace netweave

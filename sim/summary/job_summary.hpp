@@ -26,6 +26,6 @@ struct CollectiveKind {
 std::vector<CollectiveKind> collective_kinds();
 
 // A workload's bandwidths, MFU, tokens per second and step split, without a prefix.
-std::vector<Summary::Entry> job_figures(const WorkloadRow& workload);
+void add_job_figures(const WorkloadRow& workload, Summary& summary);
 
 }  // namespace netweave

@@ -65,7 +65,7 @@ Json derived_json(const Findings& findings) {
 }
 
 void add_entries(const Summary& summary, Json& json) {
-  for (const auto& [key, value] : summary.entries) {
+  for (const auto& [key, value, unit, help] : summary.entries) {
     std::string pointer = "/" + key;
     std::ranges::replace(pointer, '.', '/');
     json[Json::json_pointer(pointer)] = to_json(value);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/settings.hpp"
-#include "engines/results.hpp"
+#include "sim/results.hpp"
 #include "sim/summary/summary.hpp"
 
 namespace netweave {

@@ -5,9 +5,12 @@
 #include <stdexcept>
 
 #include "core/format.hpp"
+#include "core/statistics.hpp"
+#include "sim/summary/declared_outputs.hpp"
 #include "sim/summary/fabric_summary.hpp"
 #include "sim/summary/indicators.hpp"
 #include "sim/summary/job_summary.hpp"
+#include "sim/summary/network_summary.hpp"
 
 namespace netweave {
 namespace {
@@ -58,118 +61,89 @@ struct Work {
   }
 };
 
-class Builder {
- public:
-  void add(std::string_view key, Summary::Value value) {
-    summary_.entries.push_back({prefix_ + std::string(key), std::move(value)});
+template <class T>
+void add_distribution(std::string_view key, Unit unit, std::string_view help, std::vector<T> values,
+                      Summary& summary) {
+  std::ranges::sort(values);
+  const long double sum = std::accumulate(values.begin(), values.end(), 0.0L);
+  const auto add = [&](std::string_view statistic, Summary::Value value) {
+    summary.add(fmt::format("{}.{}", key, statistic), unit, help_of_statistic(help, statistic),
+                std::move(value));
+  };
+  add("mean", values.empty() ? Summary::Value() : static_cast<double>(sum / std::ssize(values)));
+  for (const auto& [name, per_mille] : kSummaryPercentiles)
+    add(name, values.empty() ? Summary::Value() : percentile_of(values, per_mille));
+}
+
+void add_work(Work work, Summary& summary) {
+  using enum Unit;
+  summary.add("flows.total", none, "Flows and connections that carry data", work.flows);
+  summary.add("flows.finished", none, "Flows whose data has all been acknowledged", work.finished);
+  summary.add("flows.failed", none, "Flows that gave up", work.failed);
+  summary.add("flows.unfinished", none, "Flows whose senders still had work at the end",
+              work.flows - work.finished - work.failed);
+  summary.add("flows.measured", none, "Finished flows that fct_ps and slowdown cover",
+              std::ssize(work.completion_times));
+  summary.add("flows.bytes", bytes, "User data of all flows", work.bytes);
+  summary.add("flows.delivered_bytes", bytes, "User data that reached its receiver",
+              work.delivered_bytes);
+  summary.add("flows.timeouts", none, "Retransmission timeouts", work.timeouts);
+  add_distribution("fct_ps", picoseconds, "Completion time of finished flows",
+                   std::move(work.completion_times), summary);
+  add_distribution("slowdown", none, "Completion time of finished flows over their ideal time",
+                   std::move(work.slowdowns), summary);
+  summary.add("collectives.total", none, "Collective calls that began", work.collectives.total);
+  summary.add("collectives.finished", none, "Collective calls that ended on all ranks",
+              std::ssize(work.collectives.finished));
+  add_distribution("collective_ps", picoseconds, "Duration of finished collectives",
+                   std::move(work.collectives.finished), summary);
+  summary.add("steps.total", none, "Iterations of jobs", work.steps.total);
+  summary.add("steps.finished", none, "Iterations that ended on all ranks",
+              std::ssize(work.steps.finished));
+  add_distribution("step_ps", picoseconds, "Duration of finished iterations",
+                   std::move(work.steps.finished), summary);
+}
+
+void add_reuse(const ReuseTotals& reuse, Bytes delivered, Summary& summary) {
+  using enum Unit;
+  summary.add("reuse.used", none, "1 if the reuse mode was on", std::int64_t{reuse.is_on ? 1 : 0});
+  summary.add("reuse.skipped_bytes", bytes, "User data that was replayed, not simulated",
+              reuse.skipped_bytes);
+  summary.add("reuse.skipped_share", none, "Share of the delivered user data that was replayed",
+              static_cast<double>(reuse.skipped_bytes) /
+                  static_cast<double>(std::max<Bytes>(delivered, 1)));
+  summary.add("reuse.collectives", none, "Collectives that were replayed in whole or in part",
+              reuse.collectives);
+  summary.add("reuse.resumed", none, "Replayed collectives that went back to packets",
+              reuse.resumed);
+}
+
+Summary summarize_workload(const WorkloadRow& workload, Work work) {
+  Summary summary;
+  summary.add("name", Unit::none, "The workload's name", workload.name);
+  summary.add("kind", Unit::none, "The workload's kind", workload.kind);
+  work.add(workload);
+  add_work(std::move(work), summary);
+  add_job_figures(workload, summary);
+  for (const auto& [name, value] : workload.metrics) {
+    std::erase_if(summary.entries,
+                  [&key = name](const Summary::Entry& entry) { return entry.key == key; });
+    Summary::Entry& entry = summary.entries.emplace_back(describe_metric(workload.kind, name));
+    if (value) entry.value = *value;
   }
-
-  template <class T>
-  void add_distribution(std::string_view key, std::vector<T> values) {
-    std::ranges::sort(values);
-    const auto count = std::ssize(values);
-    const long double sum = std::accumulate(values.begin(), values.end(), 0.0L);
-    add(fmt::format("{}.mean", key),
-        count == 0 ? Summary::Value() : static_cast<double>(sum / count));
-    for (const int percent : {50, 95, 99, 100}) {
-      // The nearest rank, so that each percentile is a value that occurred.
-      add(percent == 100 ? fmt::format("{}.max", key) : fmt::format("{}.p{}", key, percent),
-          count == 0 ? Summary::Value() : values[divide_up(count * percent, 100) - 1]);
-    }
-  }
-
-  void add_work(Work work) {
-    add("flows.total", work.flows);
-    add("flows.finished", work.finished);
-    add("flows.failed", work.failed);
-    add("flows.unfinished", work.flows - work.finished - work.failed);
-    add("flows.measured", std::ssize(work.completion_times));
-    add("flows.bytes", work.bytes);
-    add("flows.delivered_bytes", work.delivered_bytes);
-    add("flows.timeouts", work.timeouts);
-    add_distribution("fct_ps", std::move(work.completion_times));
-    add_distribution("slowdown", std::move(work.slowdowns));
-    add("collectives.total", work.collectives.total);
-    add("collectives.finished", std::ssize(work.collectives.finished));
-    add_distribution("collective_ps", std::move(work.collectives.finished));
-    add("steps.total", work.steps.total);
-    add("steps.finished", std::ssize(work.steps.finished));
-    add_distribution("step_ps", std::move(work.steps.finished));
-  }
-
-  void add_job(const WorkloadRow& workload) {
-    for (auto& [key, value] : job_figures(workload)) {
-      if (std::ranges::count(workload.metrics, key, &Metric::name) == 0) add(key, std::move(value));
-    }
-    for (const auto& [name, value] : workload.metrics)
-      add(name, value ? Summary::Value(*value) : Summary::Value());
-  }
-
-  void add_network(const PacketTotals& packets, const std::vector<LinkRow>& links) {
-    LinkTotals all;
-    LinkTotals fabric;
-    LinkTotals scale_up;
-    for (const LinkRow& link : links) {
-      const LinkTotals& one = link.totals;
-      LinkTotals& part = link.is_scale_up ? scale_up : fabric;
-      part.tx_bytes += one.tx_bytes;
-      part.max_queue_bytes = std::max(part.max_queue_bytes, one.max_queue_bytes);
-      part.peak_xoff_use = std::max(part.peak_xoff_use, one.peak_xoff_use);
-      all.drops += one.drops;
-      all.trims += one.trims;
-      all.ecn_marks += one.ecn_marks;
-      all.pauses += one.pauses;
-      all.paused += one.paused;
-      std::ranges::transform(all.drops_by_cause, one.drops_by_cause, all.drops_by_cause.begin(),
-                             std::plus{});
-    }
-    add("packets.data_sent", packets.data_sent);
-    add("packets.data_hops", packets.data_hops);
-    add("packets.retransmitted", packets.retransmitted);
-    add("packets.needless_resends", packets.needless_resends);
-    add("packets.reordered", packets.reordered);
-    add("packets.dropped", all.drops);
-    add("packets.trimmed", all.trims);
-    add("packets.ecn_marked", all.ecn_marks);
-    add("packets.cnps", packets.cnps);
-    add("packets.sent", packets.sent);
-    add("packets.received", packets.received);
-    add("packets.in_flight", packets.in_flight);
-    for (std::size_t cause = 0; cause < kDropCauseNames.size(); ++cause) {
-      add(fmt::format("drops.{}", kDropCauseNames[cause]), all.drops_by_cause[cause]);
-    }
-    add("pfc.pauses", all.pauses);
-    add("pfc.paused_ps", all.paused);
-    add("pfc.peak_xoff_use", fabric.peak_xoff_use);
-    add("links.tx_bytes", fabric.tx_bytes);
-    add("links.max_queue_bytes", fabric.max_queue_bytes);
-    add("scale_up.tx_bytes", scale_up.tx_bytes);
-    add("scale_up.max_queue_bytes", scale_up.max_queue_bytes);
-  }
-
-  void add_reuse(const ReuseTotals& reuse, Bytes delivered) {
-    add("reuse.used", std::int64_t{reuse.is_on ? 1 : 0});
-    add("reuse.skipped_bytes", reuse.skipped_bytes);
-    add("reuse.skipped_share", static_cast<double>(reuse.skipped_bytes) /
-                                   static_cast<double>(std::max<Bytes>(delivered, 1)));
-    add("reuse.collectives", reuse.collectives);
-    add("reuse.resumed", reuse.resumed);
-  }
-
-  void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
-  Summary take() { return std::move(summary_); }
-
- private:
-  Summary summary_;
-  std::string prefix_;
-};
+  return summary;
+}
 
 }  // namespace
 
-const Summary::Value& Summary::at(std::string_view key) const {
+const Summary::Entry* Summary::find(std::string_view key) const {
   const auto found = std::ranges::find(entries, key, &Entry::key);
-  if (found == entries.end()) throw std::out_of_range(fmt::format("no summary value '{}'", key));
-  return found->value;
+  return found == entries.end() ? nullptr : &*found;
+}
+
+const Summary::Value& Summary::at(std::string_view key) const {
+  if (const Entry* entry = find(key)) return entry->value;
+  throw std::out_of_range(fmt::format("no summary value '{}'", key));
 }
 
 std::optional<double> Summary::number(std::string_view key) const {
@@ -192,36 +166,37 @@ Summary summarize(const Results& results, const RunCost& cost) {
   }
   for (const WorkloadRow& workload : results.workloads) all.add(workload);
 
-  Builder builder;
-  builder.add("status", std::string(name_of(results.status)));
-  builder.add("digest", results.digest);
-  builder.add("sim_time_ps", results.sim_time);
-  builder.add("wall_s", cost.wall_seconds);
-  builder.add("peak_rss_bytes", cost.peak_rss);
+  using enum Unit;
+  Summary summary;
+  summary.add("status", none, "How the run ended", std::string(name_of(results.status)));
+  summary.add("digest", none, "A hash of all that was simulated", results.digest);
+  summary.add("sim_time_ps", picoseconds, "Simulated time at the end", results.sim_time);
+  summary.add("wall_s", seconds, "Wall time, from loading the scenario to closing the result file",
+              cost.wall_seconds);
+  summary.add("peak_rss_bytes", bytes, "Peak resident memory of the run's process", cost.peak_rss);
   const Bytes delivered_bytes = all.delivered_bytes;
-  builder.add_work(std::move(all));
+  add_work(std::move(all), summary);
   // Several jobs' rates do not add up to anything, so these are of the only one.
   const auto is_job = [](const WorkloadRow& workload) { return !workload.steps.empty(); };
-  const WorkloadRow none;
+  const WorkloadRow no_job;
   const bool has_one_job = std::ranges::count_if(results.workloads, is_job) == 1;
-  for (auto& [key, value] :
-       job_figures(has_one_job ? *std::ranges::find_if(results.workloads, is_job) : none))
-    builder.add(key, std::move(value));
-  builder.add_network(results.packets, results.links);
-  builder.add_reuse(results.reuse, delivered_bytes);
-  for (std::size_t index = 0; index < each.size(); ++index) {
-    const WorkloadRow& workload = results.workloads[index];
-    each[index].add(workload);
-    builder.set_prefix(fmt::format("workloads.{}.", index));
-    builder.add("name", workload.name);
-    builder.add("kind", workload.kind);
-    builder.add_work(std::move(each[index]));
-    builder.add_job(workload);
-  }
-  Summary summary = builder.take();
+  add_job_figures(has_one_job ? *std::ranges::find_if(results.workloads, is_job) : no_job, summary);
+  add_network_totals(results, summary);
+  add_declared_outputs(results.outputs, summary);
+  add_reuse(results.reuse, delivered_bytes, summary);
+  for (std::size_t index = 0; index < each.size(); ++index)
+    add_of_workload(index, summarize_workload(results.workloads[index], std::move(each[index])),
+                    summary);
   add_fabric_facts(results.fabric, summary);
   add_indicators(results, summary);
   return summary;
+}
+
+void add_of_workload(std::size_t position, Summary own, Summary& summary) {
+  for (Summary::Entry& entry : own.entries) {
+    entry.key = fmt::format("workloads.{}.{}", position, entry.key);
+    summary.entries.push_back(std::move(entry));
+  }
 }
 
 std::string_view name_of(Status status) {

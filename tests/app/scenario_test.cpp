@@ -86,7 +86,7 @@ TEST_CASE("Percentiles are nearest ranks of the finished flows that have an idea
 
 TEST_CASE("Expectations are read at load and include their bounds") {
   const auto misses = [](const std::string& expect) {
-    const Expectations expectations(parse_scenario(kSmall, {"expect=" + expect}));
+    const Expectations expectations(parse_scenario(kSmall, {"expect=" + expect}), hundred_flows());
     return expectations.misses(summarize(hundred_flows())).size();
   };
   CHECK(misses("{fct_ps.max: {min: 100, max: 0.1ns}, status: complete}") == 0);

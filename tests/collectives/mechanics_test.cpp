@@ -169,7 +169,7 @@ TEST_CASE("when a rank omits a collective, the others say whom they wait for") {
 
 TEST_CASE("collectives are matched within their own group") {
   LibraryRun run("algorithm: ring", 8);
-  const GroupId half = run.library.add_group({7, 5, 6, 4});
+  const GroupId half = run.library.add_group({7, 5, 6, 4}, {});
   for (HostId host = 4; host < 8; ++host)
     run.requests[host].push_back({half, {Operation::all_reduce, 400'000}});
   run.call_everywhere({Operation::all_gather, 8000});
@@ -183,7 +183,7 @@ TEST_CASE("collectives are matched within their own group") {
 TEST_CASE("calls of any kind may follow each other on the same pipes") {
   LibraryRun run("algorithm: auto", 6,
                  {.jitter = 50 * kMicrosecond, .servers = {0, 0, 0, 1, 1, 1}, .has_trees = true});
-  const GroupId group = run.library.add_group({0, 1, 2, 3, 4, 5});
+  const GroupId group = run.library.add_group({0, 1, 2, 3, 4, 5}, {});
   run.library.add_pair_sizes(nullptr);
   Random random(1, 0, "calls");
   Bytes bytes = 0;
@@ -202,7 +202,7 @@ TEST_CASE("calls of any kind may follow each other on the same pipes") {
 TEST_CASE("a call too long to count leaves no credit to the next") {
   const auto second_call = [](Bytes first) {
     LibraryRun run(bare("algorithm: ring, chunk: 100"), 2, {.latency = 100 * kMicrosecond});
-    const GroupId group = run.library.add_group({0, 1});
+    const GroupId group = run.library.add_group({0, 1}, {});
     run.requests[0] = {{group, {Operation::broadcast, first}},
                        {group, {Operation::broadcast, 8000}, kSecond}};
     run.requests[1] = run.requests[0];

@@ -15,7 +15,7 @@ TEST_CASE("PFC alone makes a 16:1 incast lossless and keeps its link full") {
 
   const Outcome with_dcqcn = simulate(kStar, {incast(16, "2MB"), "transport.cc=dcqcn"});
   with_dcqcn.require_sound();
-  CHECK(with_dcqcn.packets.cnps > 0);
+  CHECK(with_dcqcn.outputs.total("packets.cnps") > 0);
   CHECK(with_dcqcn.total(&LinkTotals::pauses) < run.total(&LinkTotals::pauses));
 }
 

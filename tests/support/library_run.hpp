@@ -32,7 +32,7 @@ class LibraryRun {
   void call_everywhere(const Call& call, const std::vector<Time>& lateness = {}) {
     std::vector<HostId> hosts(requests.size());
     std::iota(hosts.begin(), hosts.end(), HostId{0});
-    const GroupId group = library.add_group(hosts);
+    const GroupId group = library.add_group(hosts, {});
     for (const HostId host : hosts)
       requests[host].push_back({group, call, lateness.empty() ? 0 : lateness[host]});
   }

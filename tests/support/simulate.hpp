@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engines/results.hpp"
+#include "sim/results.hpp"
 
 namespace netweave::test {
 

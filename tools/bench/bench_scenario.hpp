@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "engines/results.hpp"
+#include "sim/results.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace netweave {

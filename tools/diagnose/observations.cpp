@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "core/format.hpp"
-#include "net/links/link_counters.hpp"
+#include "core/results/link_counters.hpp"
 #include "sim/result/result_source.hpp"
 #include "tools/diagnose/design.hpp"
 

@@ -226,9 +226,9 @@ class Dataset {
     return name == "diagnosis" || name == "warnings" || name == "expect_misses";
   }
 
-  Column& column(const std::string& key) {
+  Column& column(const std::string& key, const Summary& run = {}) {
     const auto [entry, is_new] = places_.try_emplace(key, columns_.size());
-    return is_new ? columns_.emplace_back(label_of(key)) : columns_[entry->second];
+    return is_new ? columns_.emplace_back(labels_.of(key, run)) : columns_[entry->second];
   }
 
   void add_parameter(const std::string& name) {
@@ -266,9 +266,15 @@ class Dataset {
       put(column(key), rows_, std::move(value));
     };
     set("digest", "");
-    for (auto& [key, value] : record.summary.entries) {
+    for (const Summary::Entry& entry : record.summary.entries) {
+      Column* place = &column(entry.key, record.summary);
       // Where a swept path is also a figure's key, the figure steps aside.
-      set(column(key).is_parameter ? "summary." + key : key, std::move(value));
+      if (place->is_parameter) {
+        place = &column("summary." + entry.key);
+        place->label = labels_.of(entry.key, record.summary);
+        place->label.name = "summary." + entry.key;
+      }
+      put(*place, rows_, entry.value);
     }
     set("id", run.id());
     set("status", record.status);
@@ -302,6 +308,7 @@ class Dataset {
   }
 
   const Folder& folder_;
+  ColumnLabels labels_;
   std::vector<Plan> plans_;
   std::vector<Column> columns_;
   std::vector<Column> magnitudes_;

@@ -208,7 +208,7 @@ void Folder::store(const std::string& id, const Record& record) const {
             {"bytes", record.bytes},
             {"limit", record.limit}};
   Json& summary = json["summary"] = Json::object();
-  for (const auto& [key, value] : record.summary.entries) summary[key] = json_of(value);
+  for (const auto& [key, value, unit, help] : record.summary.entries) summary[key] = json_of(value);
   write_json(file("records/" + id + ".json"), json);
 }
 

@@ -73,7 +73,7 @@ void Trials::read_objectives() {
   Results nothing;
   nothing.workloads.resize(workloads == nullptr ? 0 : workloads->children.size());
   std::vector<std::string> known;
-  for (const auto& [key, value] : summarize(nothing).entries) {
+  for (const auto& [key, value, unit, help] : summarize(nothing).entries) {
     if (!std::holds_alternative<std::string>(value)) known.push_back(key);
   }
   for (const char* direction : {"minimize", "maximize"}) {

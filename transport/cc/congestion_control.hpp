@@ -9,6 +9,7 @@
 #include "core/settings.hpp"
 #include "net/hop_records.hpp"
 #include "net/switch/ecn_defaults.hpp"
+#include "transport/cc/receiver_control.hpp"
 #include "transport/facts.hpp"
 
 // Byte counts here are wire bytes, and sequence numbers count packets.
@@ -53,7 +54,7 @@ class CongestionControl {
   // While pacing holds a packet back for long; see CongestionScheme::rate_timer.
   virtual void on_wait(Time /*now*/) {}
 
-  // With CongestionScheme::credit. Credit counts from the connection's start. `sharing` is the
+  // With a receiver that grants credit. Credit counts from the connection's start. `sharing` is the
   // number of connections that wait at the NIC.
   virtual void on_grant(Bytes /*granted*/) {}
   [[nodiscard]] virtual Bytes credit_wanted(Bytes /*backlog*/, int /*sharing*/) const { return 0; }
@@ -76,7 +77,7 @@ struct CongestionScheme {
     Time interval = 0;
     Time delay = 0;
   };
-  // The receiver grants credit.
+  // The receiver grants credit to the senders in turn, as credit_pacer.cpp does.
   struct Credit {
     Bytes grant = 0;
     double share = 1;  // of the receiver's line rate
@@ -101,6 +102,8 @@ struct CongestionScheme {
   std::optional<EcnDefaults> ecn = {};
   std::optional<Notifications> notifications = {};
   std::optional<Credit> credit = {};
+  // In place of `credit`, a receiver that grants it by rules of the control's own.
+  std::optional<ReceiverScheme> receiver = {};
 };
 
 using CongestionMaker = CongestionScheme (*)(const Settings&, const TransportFacts&);

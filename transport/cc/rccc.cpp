@@ -1,5 +1,5 @@
 // The sender's side of UEC's receiver credit, alone or around NSCC, with the behaviour of
-// uet-htsim. The receiver's side is transport/credit_pacer.cpp.
+// uet-htsim. The receiver's side is transport/cc/credit_pacer.cpp.
 #include <algorithm>
 
 #include "transport/cc/nscc.hpp"

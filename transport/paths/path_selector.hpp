@@ -31,6 +31,8 @@ class PathSelector {
   virtual void on_feedback(const PathFeedback& /*feedback*/) {}
   // With PathScheme::probes, asked after each packet: a path to test with an empty packet.
   virtual std::optional<Entropy> path_to_probe(Time /*now*/) { return std::nullopt; }
+
+  HostId host = 0;  // where it runs, and so records its outputs; set once it is made
 };
 
 struct PathScheme {

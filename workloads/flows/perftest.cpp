@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/format.hpp"
+#include "core/statistics.hpp"
 #include "workloads/hosts.hpp"
 #include "workloads/start.hpp"
 #include "workloads/workload.hpp"
@@ -145,19 +146,16 @@ class Perftest final : public Workload {
       halves[each] = static_cast<double>(times.completed[each] - times.posted[each]) / 2;
     std::ranges::sort(halves);
     const auto count = static_cast<double>(halves.size());
-    const auto percentile = [&](double share) {
-      return halves[static_cast<std::size_t>(std::ceil(share * count)) - 1];
-    };
     const double mean = std::accumulate(halves.begin(), halves.end(), 0.0) / count;
     double squares = 0;
     for (const double half : halves) squares += (half - mean) * (half - mean);
     return {{"latency_ps.min", halves.front()},
             {"latency_ps.max", halves.back()},
-            {"latency_ps.p50", percentile(0.5)},
+            {"latency_ps.p50", percentile_of(halves, 500)},
             {"latency_ps.mean", mean},
             {"latency_ps.stdev", std::sqrt(squares / count)},
-            {"latency_ps.p99", percentile(0.99)},
-            {"latency_ps.p999", percentile(0.999)}};
+            {"latency_ps.p99", percentile_of(halves, 990)},
+            {"latency_ps.p999", percentile_of(halves, 999)}};
   }
 
   PerftestPlan plan_;
@@ -246,7 +244,15 @@ const Registration<WorkloadMaker> registration{
               "The CPU's time to post a write, which caps the message rate", "0..1ms"},
              {"host_latency", Type::time, "0ns",
               "Between a CPU and the wire, in either direction: PCIe and the NIC", "0..1ms"},
-         }},
+         },
+     .outputs = {{"bandwidth_bps", Unit::bits_per_second, "Rate of user data under write_bw",
+                  OutputKind::distribution},
+                 {"messages_per_s", Unit::per_second, "Message rate under write_bw",
+                  OutputKind::figure},
+                 {"latency_ps", Unit::picoseconds, "Half the round trip under write_lat",
+                  OutputKind::distribution},
+                 {"message_bytes", Unit::bytes, "Size of each write", OutputKind::figure},
+                 {"messages", Unit::none, "Writes that were timed", OutputKind::figure}}},
     make};
 
 }  // namespace

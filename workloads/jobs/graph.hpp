@@ -11,7 +11,7 @@
 
 #include "collectives/call.hpp"
 #include "core/ids.hpp"
-#include "workloads/records.hpp"
+#include "core/results/workload_records.hpp"
 
 // Ranks that compute and communicate: what every trace reader and job generator builds.
 namespace netweave {

@@ -9,7 +9,6 @@
 #include "core/quantity.hpp"
 #include "core/random.hpp"
 #include "workloads/jobs/executor.hpp"
-#include "workloads/jobs/free_network.hpp"
 #include "workloads/jobs/job_report.hpp"
 #include "workloads/start.hpp"
 
@@ -84,15 +83,9 @@ class JobWorkload final : public Workload {
     read_compute_keys();
     read_timeline();
     make_schedules();
-    if (settings.text("network") != "ideal") {
-      library_.emplace(settings, network);
-    } else {
-      for (const char* key :
-           {"class", "transport", "message_rows", "algorithm", "protocol", "chunk", "nccl"})
-        settings.ignore(key, settings.path() + ".network is ideal");
-    }
+    calls_ = call_service_on(network, settings);
     settings.section("nccl").if_unread("NCCL_PROTO", settings.path() + ".protocol overrides it");
-    run_.is_free = !library_;
+    run_.is_free = network.is_free();
     form_groups();
     connect_peers(network);
     if (std::ranges::any_of(totals_, &ProgramTotals::has_wildcards)) count_spare_messages();
@@ -105,7 +98,6 @@ class JobWorkload final : public Workload {
 
   [[nodiscard]] Bytes total_bytes() const override { return total_bytes_; }
   [[nodiscard]] WorkloadReport report() const override { return report_on(run_); }
-  [[nodiscard]] Library* library() override { return library_ ? &*library_ : nullptr; }
 
   [[nodiscard]] std::optional<double> progress() const override {
     if (total_bytes_ > 0) return std::nullopt;
@@ -123,7 +115,7 @@ class JobWorkload final : public Workload {
     for (GroupId group = 0; group < run_.job.groups.size(); ++group) {
       const std::vector<Parallelism> kinds = parallelisms_on(group);
       std::size_t number = 0;
-      for (CollectiveRecord record : library_ ? library_->records(group) : free_records_[group]) {
+      for (CollectiveRecord record : calls_->records(group)) {
         record.parallelism =
             kParallelismNames.at(static_cast<std::size_t>(kinds.at(number++ % kinds.size())));
         records.push_back(std::move(record));
@@ -237,9 +229,7 @@ class JobWorkload final : public Workload {
 
   // Checks the limits as it goes, so that an oversized job is refused before it takes memory.
   void form_groups() {
-    if (library_) {
-      for (const auto& sizes : run_.job.pair_sizes) library_->add_pair_sizes(sizes);
-    }
+    for (const auto& sizes : run_.job.pair_sizes) calls_->add_pair_sizes(sizes);
     double collectives = 0;
     for (GroupId group = 0; group < run_.job.groups.size(); ++group) {
       const std::map<Call, std::int64_t> counts = calls_on(group);
@@ -248,7 +238,7 @@ class JobWorkload final : public Workload {
       collectives += static_cast<double>(calls) * iterations();
       limit(collectives, kMostCollectives, "collectives, counting each group's");
       run_.calls_of_group.push_back(calls * run_.job.iterations);
-      if (library_) announce(group, counts);
+      announce(group, counts);
     }
     if (collectives > 0) return;
     for (const char* key : {"algorithm", "protocol", "chunk", "nccl"})
@@ -260,10 +250,10 @@ class JobWorkload final : public Workload {
     std::vector<HostId> hosts;
     hosts.reserve(members.ranks.size());
     for (const Rank rank : members.ranks) hosts.push_back(run_.job.roles[rank].host);
-    library_->add_group(std::move(hosts), members.algorithm);
+    calls_->add_group(std::move(hosts), members.algorithm);
     double most = 0;
     for (const auto& [call, count] : counts) {
-      const Library::Cost cost = library_->announce(group, run_.call_on(group, call));
+      const CallService::Cost cost = calls_->announce(group, run_.call_on(group, call));
       const double times = static_cast<double>(count) * iterations();
       count_bytes(static_cast<double>(cost.bytes) * times);
       const double bytes = static_cast<double>(cost.most_of_a_rank) * times;
@@ -276,7 +266,7 @@ class JobWorkload final : public Workload {
     for (Rank rank = 0; rank < run_.ranks.size(); ++rank) {
       for (const auto& [target, bytes] : totals_of(rank).sends) {
         const Rank peer = run_.peer_of(rank, target);
-        if (library_) {
+        if (!run_.is_free) {
           count_bytes(bytes * iterations());
           bytes_of_rank_[rank] += bytes * iterations();
         }
@@ -286,9 +276,7 @@ class JobWorkload final : public Workload {
         MessageRoute& route = run_.routes.emplace_back();
         route.to = peer;
         route.connection =
-            library_
-                ? network.connect({run_.job.roles[rank].host, run_.job.roles.at(peer).host, index})
-                : index;
+            network.connect({run_.job.roles[rank].host, run_.job.roles.at(peer).host, index});
       }
     }
   }
@@ -309,13 +297,9 @@ class JobWorkload final : public Workload {
 
   void attach_executors(Network& network) {
     const std::vector<Role>& roles = run_.job.roles;
-    if (!library_) {
-      network.attach(roles.front().host, run_on_free_network(run_, free_records_));
-      return;
-    }
     for (Rank rank = 0; rank < roles.size(); ++rank) {
       const HostId host = roles[rank].host;
-      network.attach(host, make_executor(run_, rank, library_->caller(host)));
+      network.attach(host, make_executor(run_, rank, calls_->caller(host)));
     }
   }
 
@@ -323,8 +307,7 @@ class JobWorkload final : public Workload {
   JobRun run_;
   std::vector<ProgramTotals> totals_;  // at set-up
   std::vector<double> bytes_of_rank_;  // a bound, where a collective's ranks differ
-  std::optional<Library> library_;     // none on the ideal network
-  std::vector<std::vector<CollectiveRecord>> free_records_;
+  std::unique_ptr<CallService> calls_;
   Bytes total_bytes_ = 0;
 };
 

@@ -67,7 +67,10 @@ const Registration<WorkloadMaker> registration{
           "Of the model; 14 is BF16 weights with Adam's FP32 state", "0.01..1000"},
          {"interval", Type::time, "0us", "Compute before each checkpoint"},
          kIterationsParameter,
-     })},
+     }),
+     .outputs = {{"checkpoint_ps", Unit::picoseconds,
+                  "Time from a writer's start until its checkpoint is committed",
+                  OutputKind::distribution}}},
     make};
 
 }  // namespace

@@ -8,6 +8,11 @@
 
 namespace netweave {
 
+inline constexpr Output kIncastFactorOutput{"incast_factor", Unit::none,
+                                            "With experts, the tokens that the busiest GPU's "
+                                            "experts get over the mean, averaged over layers",
+                                            OutputKind::figure};
+
 inline constexpr Parameter kRoutingParameter{
     "routing", Type::section, "random", "How tokens choose and reach experts", "expert_routing"};
 

@@ -263,7 +263,8 @@ const Registration<WorkloadMaker> registration{
          {"speculation", Type::section, "off", "Speculative decoding", "speculation"},
          kValueSizeParameter,
          kGpuParameter,
-     }))},
+     })),
+     .outputs = request_outputs()},
     make};
 
 }  // namespace

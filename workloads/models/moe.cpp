@@ -98,7 +98,12 @@ const Registration<WorkloadMaker> registration{
          kValueSizeParameter,
          kGpuParameter,
          kIterationsParameter,
-     })},
+     }),
+     .outputs = {kIncastFactorOutput,
+                 {"dispatch_ps", Unit::picoseconds, "Time of a rank's dispatch",
+                  OutputKind::distribution},
+                 {"combine_ps", Unit::picoseconds, "Time of a rank's combine",
+                  OutputKind::distribution}}},
     make};
 
 }  // namespace

@@ -76,6 +76,22 @@ std::vector<InferenceRequest> draw_requests(const Settings& settings, std::uint6
   return requests;
 }
 
+std::vector<Output> request_outputs() {
+  using enum OutputKind;
+  return {{"requests.total", Unit::none, "Requests", figure},
+          {"requests.finished", Unit::none, "Requests whose last token was made", figure},
+          {"ttft_ps", Unit::picoseconds,
+           "Time to first token, from arrival until the whole cache is at the decoding GPUs",
+           distribution},
+          {"tpot_ps", Unit::picoseconds,
+           "Time of each output token after the first, from the start of the request's batch",
+           distribution},
+          {"kv_transfer_ps", Unit::picoseconds,
+           "The part of the KV cache's transfer that prefill did not hide", distribution},
+          {"batch_wait_ps", Unit::picoseconds,
+           "Wait from the cache's arrival until the request's batch begins", distribution}};
+}
+
 void report_requests(const std::vector<InferenceRequest>& requests, std::int64_t prefill_ranks,
                      std::int64_t decode_ranks, std::span<const MarkTime> marks,
                      WorkloadReport& report) {

@@ -23,6 +23,8 @@ std::vector<Parameter> with_request_parameters(std::vector<Parameter> own);
 // In order of arrival; the first comes at time zero.
 std::vector<InferenceRequest> draw_requests(const Settings& settings, std::uint64_t seed);
 
+// The metrics of report_requests.
+std::vector<Output> request_outputs();
 // Adds the table of requests and their latencies. An instance has that many ranks.
 void report_requests(const std::vector<InferenceRequest>& requests, std::int64_t prefill_ranks,
                      std::int64_t decode_ranks, std::span<const MarkTime> marks,

@@ -219,7 +219,12 @@ const Registration<WorkloadMaker> registration{
          {"batch", Type::integer, "", "Prompts a step", "1..1000000"},
          {"prompt", Type::integer, "512", "Tokens a prompt", "1..10000000"},
          {"output", Type::integer, "512", "Tokens an answer", "1..1000000"},
-     })},
+     }),
+     .outputs = {{"generation_ps", Unit::picoseconds,
+                  "Time that a rank takes to generate a step's answers", OutputKind::distribution},
+                 {"weight_sync_ps", Unit::picoseconds,
+                  "Time that a rank spends on the transfer of new weights",
+                  OutputKind::distribution}}},
     make};
 
 }  // namespace

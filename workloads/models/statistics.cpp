@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/format.hpp"
+#include "core/statistics.hpp"
+
 namespace netweave {
 
 void report_distribution(const std::string& name, std::vector<double> samples,
@@ -13,10 +16,9 @@ void report_distribution(const std::string& name, std::vector<double> samples,
   if (count > 0) {
     mean.value = std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(count);
   }
-  for (const auto& [suffix, percent] :
-       {std::pair{".p50", 50}, {".p95", 95}, {".p99", 99}, {".max", 100}}) {
-    Metric& metric = report.metrics.emplace_back(Metric{name + suffix, {}});
-    if (count > 0) metric.value = samples[divide_up(count * percent, 100) - 1];
+  for (const auto& [statistic, per_mille] : kSummaryPercentiles) {
+    Metric& metric = report.metrics.emplace_back(Metric{fmt::format("{}.{}", name, statistic), {}});
+    if (count > 0) metric.value = percentile_of(samples, per_mille);
   }
 }
 

@@ -88,7 +88,8 @@ const Registration<WorkloadMaker> registration{
           "1..100000000"},
          {"sequence", Type::integer, "4096", "Tokens a sequence", "1..100000000"},
          {"measured", Type::section, "off", "Compute times from a profile", "measured_times"},
-     })},
+     }),
+     .outputs = {kIncastFactorOutput}},
     make};
 
 }  // namespace

@@ -15,7 +15,7 @@ using Mode = OpenCall::Mode;
 const SectionRegistration section{{
     .name = "reuse",
     .help = "Replays a collective that has been simulated on the same ranks under like load. "
-            "Results are then close to exact mode's, not equal.",
+            "RunRecords are then close to exact mode's, not equal.",
     .parameters =
         {
             {"samples", Type::integer, "2", "The fewest calls that are measured first", "2..500"},
@@ -54,8 +54,9 @@ Reuse::Reuse(World& world)
   if (scenario.has("telemetry") && scenario.section("telemetry").flag("by_class"))
     scenario.fail("reuse", "cannot keep totals by class; turn telemetry.by_class off");
   std::uint32_t number = 0;
-  for (const WorkloadSet::Job& job : world.traffic.jobs()) {
-    Library* library = job.workload->library();
+  for (std::uint32_t workload = 0; workload < world.workloads.size(); ++workload) {
+    const WorkloadEntry& job = world.workloads[workload];
+    Library* library = world.traffic.library_of(workload);
     if (library == nullptr) continue;
     if (job.settings.config().find("message_rows") != nullptr && job.settings.flag("message_rows"))
       job.settings.fail("message_rows", "needs every message, so reuse must be off");
@@ -88,9 +89,8 @@ Time Reuse::next_due() const {
   return std::min(stop_request_.due(), deadlines_.empty() ? kForever : deadlines_.begin()->first);
 }
 
-void Reuse::review(Time now, Kernel& kernel) {
+std::optional<StopCause> Reuse::act(Time now) {
   now_ = now;
-  kernel_ = &kernel;
   ++reviews_;
   stop_request_.clear();
   hear_alarms();
@@ -105,6 +105,7 @@ void Reuse::review(Time now, Kernel& kernel) {
   choose_modes();
   for (const GroupId group : changed_) plan_next(group);
   changed_.clear();
+  return std::nullopt;
 }
 
 void Reuse::hear(const RankReport& report) {
@@ -234,7 +235,7 @@ void Reuse::finish(Time now) {
   }
 }
 
-std::vector<std::string> Reuse::warnings(const Results& results) const {
+std::vector<std::string> Reuse::warnings(const RunRecords& results) const {
   std::vector<std::string> all;
   Bytes delivered = 0;
   for (const FlowRow& flow : results.flows) delivered += flow.delivered_bytes;

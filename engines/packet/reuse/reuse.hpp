@@ -14,7 +14,7 @@ namespace netweave {
 // The reuse mode; see docs/performance.md. It measures collectives as packets, and replays them
 // once their times are known. It acts only in reviews, for which the kernel stops at times that
 // follow from the traffic alone.
-class Reuse {
+class Reuse final : public Coordinator {
  public:
   // From a rank's report until the review that hears it. No window may be longer.
   static constexpr Time kReviewDelay = kMicrosecond;
@@ -25,20 +25,25 @@ class Reuse {
   [[nodiscard]] const StopRequest& stop_request() const { return stop_request_; }
   // Of the calls; kForever while they all wait for packets or ranks.
   [[nodiscard]] Time next_due() const;
-  [[nodiscard]] Time next_review() const { return std::min(next_due(), calendar_.next_change()); }
+  [[nodiscard]] Time next_time() const override {
+    return std::min(next_due(), calendar_.next_change());
+  }
   [[nodiscard]] bool is_replaying() const { return replays_ > 0; }
 
   // Before the first window.
-  void connect_threads(int threads) { meter_.connect_threads(threads); }
-  // At next_review(), when all earlier events have run.
-  void review(Time now, Kernel& kernel);
+  void connect(Kernel& kernel, int threads) {
+    kernel_ = &kernel;
+    meter_.connect_threads(threads);
+  }
+  // Holds a review.
+  std::optional<StopCause> act(Time now) override;
   // Adds the skipped bytes since the last call to the links' samples.
   void show(Time now, std::span<LinkSample> samples);
   // Counts the replays that the end of the run cuts short.
   void finish(Time now);
 
   [[nodiscard]] const SkippedTraffic& skipped() const { return skipped_; }
-  [[nodiscard]] std::vector<std::string> warnings(const Results& results) const;
+  [[nodiscard]] std::vector<std::string> warnings(const RunRecords& results) const;
 
  private:
   using GroupId = std::uint32_t;

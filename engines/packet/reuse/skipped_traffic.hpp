@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "core/results/run_records.hpp"
 #include "engines/packet/reuse/host_bytes.hpp"
-#include "engines/results.hpp"
 
 namespace netweave {
 

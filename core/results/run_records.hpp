@@ -8,18 +8,21 @@
 #include <vector>
 
 #include "core/ids.hpp"
+#include "core/results/class_counters.hpp"
+#include "core/results/collective_record.hpp"
+#include "core/results/link_counters.hpp"
+#include "core/results/workload_records.hpp"
 #include "core/units.hpp"
-#include "net/analysis/fabric_facts.hpp"
-#include "net/analysis/latency_budget.hpp"
-#include "net/links/class_counters.hpp"
-#include "net/links/link_counters.hpp"
-#include "transport/probe.hpp"
-#include "workloads/workload.hpp"
 
 // What a run produces, as plain rows.
 namespace netweave {
 
 enum class Status : std::uint8_t { complete, time_limit, stalled, deadlock, failed, interrupted };
+// Whether a run with this status was unable to do its work, and so says why.
+constexpr bool needs_diagnosis(Status status) {
+  return status == Status::stalled || status == Status::deadlock || status == Status::failed;
+}
+
 enum class FlowStatus : std::uint8_t { finished, unfinished, failed };
 
 struct NodeRow {
@@ -75,9 +78,6 @@ struct PacketTotals {
   std::int64_t data_sent = 0;  // first transmissions
   std::int64_t data_hops = 0;
   std::int64_t retransmitted = 0;
-  std::int64_t cnps = 0;
-  std::int64_t reordered = 0;
-  std::int64_t needless_resends = 0;
 };
 
 // What the reuse mode replayed in place of simulating it.
@@ -88,7 +88,8 @@ struct ReuseTotals {
   std::int64_t resumed = 0;      // of those, the ones that went back to packets
 };
 
-struct Results {
+// What the engines and the workloads report of a run.
+struct RunRecords {
   Status status = Status::complete;
   // For stalled, deadlock and failed: who waits for whom, the pause cycle or the flows, a line
   // each.
@@ -96,11 +97,9 @@ struct Results {
   // Noticed while running; set-up's are in the scenario's Findings.
   std::vector<std::string> warnings;
   Time sim_time = 0;
-  std::string digest;
-  FabricFacts fabric;
-  LatencyBudget latency;
-  Time pause_response = kNever;  // the longest from deciding on a pause until it was obeyed
-  Time mark_response = kNever;   // from the first ECN mark until a sender first heard of one
+  std::vector<std::string> deadlock;  // a line for each cycle of queues that wait for each other
+  Time pause_response = kNever;       // the longest from deciding on a pause until it was obeyed
+  Time mark_response = kNever;        // from the first ECN mark until a sender first heard of one
   PacketTotals packets;
   Bytes buffered_bytes = 0;  // left in switches
   std::vector<NodeRow> nodes;
@@ -109,33 +108,6 @@ struct Results {
   std::vector<FlowRow> flows;
   std::vector<WorkloadRow> workloads;
   ReuseTotals reuse = {};
-};
-
-struct TelemetryRow {
-  Time start = 0;
-  Time end = 0;
-  std::span<const LinkSample> links;  // in the order of Results::links
-  // Where given, all other links' samples are zero.
-  std::optional<std::span<const LinkId>> busy = {};
-};
-
-struct Progress {
-  Time now = 0;
-  double fraction = 0;  // of the workloads' work, or of the stop time where that is further on
-};
-
-// Takes what streams out of a run, always on the thread that called Simulation::run. An exception
-// from it ends the run and reaches that caller.
-class RunObserver {
- public:
-  virtual ~RunObserver() = default;
-
-  virtual void on_telemetry(const TelemetryRow& /*row*/) {}
-  // Both come in batches, in time order.
-  virtual void on_events(std::span<const LinkEvent> /*events*/) {}
-  virtual void on_probes(std::span<const ProbeSample> /*samples*/) {}
-  // Called many times a second. Returning false interrupts the run.
-  virtual bool on_progress(const Progress& /*progress*/) { return true; }
 };
 
 }  // namespace netweave

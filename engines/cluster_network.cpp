@@ -1,7 +1,6 @@
-#include "engines/packet/locality.hpp"
+#include "engines/cluster_network.hpp"
 
-#include <algorithm>
-
+#include "core/random.hpp"
 #include "net/topologies/server.hpp"
 
 namespace netweave {
@@ -18,7 +17,15 @@ NodeId next_outward(const FabricPlan& fabric, NodeId node) {
 
 }  // namespace
 
-HostPlace place_of(const FabricPlan& fabric, HostId host) {
+Rate ClusterNetwork::host_rate(HostId host) const {
+  const Topology& topology = cluster_.plan.topology();
+  if (topology.links_from(host).empty()) settings().fail("", topology.name(host) + " has no link");
+  const Rate rate = cluster_.plan.line_rate(host, true);
+  return rate > 0 ? rate : topology.links_from(host).front().spec.rate;
+}
+
+HostPlace ClusterNetwork::place(HostId host) const {
+  const FabricPlan& fabric = cluster_.plan;
   const auto nodes = fabric.topology().nodes();
   const std::uint32_t server = nodes[host].server;
   const NodeId next = next_outward(fabric, host);
@@ -31,22 +38,9 @@ HostPlace place_of(const FabricPlan& fabric, HostId host) {
           .slot = slot};
 }
 
-PathFacts path_facts(const FabricPlan& fabric, const TransportProfile& profile, HostId src,
-                     HostId dst) {
-  const std::vector<Hop> hops = fabric.best_hops(src, dst);
-  const auto payload = static_cast<double>(profile.facts.mtu);
-  double rate = kFastestRate;
-  Time delay = 0;
-  const int ports = fabric.nic_ports(src, dst).count;
-  for (const Hop& hop : hops) {
-    // A connection that does not spray still has siblings, which share the host's ports.
-    const double links = &hop == hops.data() ? hop.links : ports;
-    const double efficiency =
-        payload / (payload + static_cast<double>(profile.header + hop.overhead));
-    rate = std::min(rate, static_cast<double>(hop.rate) * links * efficiency);
-    delay += hop.transit;
-  }
-  return {std::llround(rate), delay};
+// By name, so that a named workload keeps its traffic when others are added before it.
+std::uint64_t ClusterNetwork::seed() const {
+  return combine(mix(cluster_.scenario.integer("seed")), cluster_.workloads[workload_].name);
 }
 
 }  // namespace netweave

@@ -12,6 +12,11 @@ namespace netweave {
 enum class DropCause : std::uint8_t { overflow, headroom, loss, link_down, watchdog, no_route };
 inline constexpr auto kDropCauseNames = std::to_array<std::string_view>(
     {"overflow", "headroom", "loss", "link_down", "watchdog", "no_route"});
+inline constexpr auto kDropCauseHelp = std::to_array<std::string_view>(
+    {"Packets dropped because a buffer was full",
+     "Lossless packets dropped because a port's headroom ran out",
+     "Packets dropped by a lossy link", "Packets dropped by a link that was down",
+     "Packets dropped by the PFC watchdog", "Packets dropped for lack of a route"});
 
 // Of one direction of a link. A drop or trim counts on the link that the packet was to take or,
 // where it had none, on the way back over the link that it came by.

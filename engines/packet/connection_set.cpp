@@ -1,41 +1,53 @@
-#include "engines/packet/workload_set.hpp"
+#include "engines/packet/connection_set.hpp"
 
 #include <algorithm>
 
 #include "core/format.hpp"
-#include "engines/packet/locality.hpp"
+#include "engines/cluster_network.hpp"
 
 namespace netweave {
 
-class WorkloadSet::Registrar final : public Network {
- public:
-  Registrar(WorkloadSet& traffic, const Settings& settings, std::uint64_t seed)
-      : traffic_(traffic),
-        topology_(traffic.fabric_.topology()),
-        settings_(settings),
-        workload_(static_cast<std::uint32_t>(traffic.jobs_.size())),
-        traffic_class_(static_cast<int>(settings.integer("class"))),
-        seed_(seed),
-        logs_messages_(settings.config().find("message_rows") != nullptr &&
-                       settings.flag("message_rows")) {}
+namespace {
 
-  [[nodiscard]] std::span<const HostId> hosts() const override { return topology_.hosts(); }
-  [[nodiscard]] Rate host_rate(HostId host) const override {
-    if (topology_.links_from(host).empty())
-      settings_.fail("", topology_.name(host) + " has no link");
-    const Rate rate = traffic_.fabric_.line_rate(host, true);
-    return rate > 0 ? rate : topology_.links_from(host).front().spec.rate;
+PathFacts path_facts(const FabricPlan& fabric, const TransportProfile& profile, HostId src,
+                     HostId dst) {
+  const std::vector<Hop> hops = fabric.best_hops(src, dst);
+  const auto payload = static_cast<double>(profile.facts.mtu);
+  double rate = kFastestRate;
+  Time delay = 0;
+  const int ports = fabric.nic_ports(src, dst).count;
+  for (const Hop& hop : hops) {
+    // A connection that does not spray still has siblings, which share the host's ports.
+    const double links = &hop == hops.data() ? hop.links : ports;
+    const double efficiency =
+        payload / (payload + static_cast<double>(profile.header + hop.overhead));
+    rate = std::min(rate, static_cast<double>(hop.rate) * links * efficiency);
+    delay += hop.transit;
   }
-  [[nodiscard]] HostPlace place(HostId host) const override {
-    return place_of(traffic_.fabric_, host);
-  }
+  return {std::llround(rate), delay};
+}
+
+}  // namespace
+
+class ConnectionSet::PacketNetwork final : public ClusterNetwork {
+ public:
+  PacketNetwork(ConnectionSet& traffic, std::uint32_t workload)
+      : ClusterNetwork(traffic.cluster_, workload),
+        traffic_(traffic),
+        traffic_class_(static_cast<int>(settings().integer("class"))),
+        logs_messages_(settings().config().find("message_rows") != nullptr &&
+                       settings().flag("message_rows")) {}
+
   [[nodiscard]] PathFacts path(HostId src, HostId dst) const override {
     require_route(src, dst);
     return path_facts(traffic_.fabric_, profile_between(src, dst), src, dst);
   }
-  [[nodiscard]] std::uint64_t seed() const override { return seed_; }
-  [[nodiscard]] bool is_taken(HostId host) const override { return traffic_.is_taken_[host]; }
-  void take(HostId host) override { traffic_.is_taken_[host] = true; }
+
+  [[nodiscard]] std::unique_ptr<CallService> call_service(const Settings& job) override {
+    auto library = std::make_unique<Library>(job, *this);
+    traffic_.libraries_[workload_] = library.get();
+    return library;
+  }
 
   ConnectionId connect(const ConnectionRequest& request) override {
     const bool is_in_server = traffic_.fabric_.share_a_server(request.src, request.dst);
@@ -74,7 +86,7 @@ class WorkloadSet::Registrar final : public Network {
   std::vector<ConnectionId> connect_tree(const TreeRequest& request) override {
     require_room(std::ssize(request.sources));
     if (!traffic_.trees_)
-      traffic_.trees_ = std::make_unique<TreeSet>(traffic_.scenario_, traffic_.fabric_,
+      traffic_.trees_ = std::make_unique<TreeSet>(cluster_.scenario, traffic_.fabric_,
                                                   traffic_.transports_, traffic_.table_);
     const auto traffic_class = static_cast<std::uint8_t>(traffic_class_);
     std::vector<ConnectionId> sources = traffic_.trees_->connect(request, workload_, traffic_class);
@@ -96,8 +108,8 @@ class WorkloadSet::Registrar final : public Network {
 
   void require_room(std::int64_t connections) const {
     if (std::ssize(traffic_.table_.connections) + connections <= kMostConnections) return;
-    settings_.fail("", fmt::format("the scenario needs more than the limit of {} connections",
-                                   kMostConnections));
+    settings().fail("", fmt::format("the scenario needs more than the limit of {} connections",
+                                    kMostConnections));
   }
   [[nodiscard]] QueuePairs queue_pairs_for(const ConnectionRequest& request,
                                            const TransportProfile& profile) const {
@@ -127,49 +139,38 @@ class WorkloadSet::Registrar final : public Network {
     const FabricPlan& fabric = traffic_.fabric_;
     if (src == dst || fabric.share_a_server(src, dst) || fabric.network().connects(src, dst))
       return;
-    settings_.fail("", fmt::format("{} cannot reach {}: no cable or run of switches joins them",
-                                   topology_.name(src), topology_.name(dst)));
+    settings().fail("", fmt::format("{} cannot reach {}: no cable or run of switches joins them",
+                                    fabric.topology().name(src), fabric.topology().name(dst)));
   }
   [[nodiscard]] const TransportProfile& profile_between(HostId src, HostId dst) const {
     return traffic_.transports_.outline(workload_, src, dst);
   }
 
-  WorkloadSet& traffic_;
-  const Topology& topology_;
-  const Settings& settings_;
-  std::uint32_t workload_;
+  ConnectionSet& traffic_;
   int traffic_class_;
-  std::uint64_t seed_;
   bool logs_messages_;
 };
 
-WorkloadSet::WorkloadSet(const Settings& scenario, const FabricPlan& fabric)
-    : scenario_(scenario),
-      fabric_(fabric),
-      transports_(fabric, table_),
-      serials_(fabric.topology().nodes().size()),
-      is_taken_(serials_.size()) {
+ConnectionSet::ConnectionSet(Cluster& cluster)
+    : cluster_(cluster),
+      fabric_(cluster.plan),
+      transports_(fabric_, table_),
+      libraries_(cluster.workloads.size()),
+      serials_(fabric_.topology().nodes().size()) {
+  const Settings& scenario = cluster.scenario;
   table_.seed = scenario.integer("seed");
   table_.signal_delay = scenario.time("signal_delay");
-  const std::vector<Settings> workloads = scenario.sections("workloads");
-  if (workloads.empty()) scenario.fail("workloads", "is empty; there is nothing to simulate");
-  for (const Settings& settings : workloads) {
-    std::string name = settings.has("name") ? settings.text("name")
-                                            : fmt::format("{}{}", settings.kind(), jobs_.size());
-    if (std::ranges::find(jobs_, name, &Job::name) != jobs_.end()) {
-      settings.fail("name", fmt::format("two workloads are named '{}'", name));
-    }
-    transports_.add_workload(scenario, settings);
-    // By name, so that a named workload keeps its traffic when others are added before it.
-    Registrar network(*this, settings, combine(mix(table_.seed), name));
-    std::unique_ptr<Workload> workload =
-        settings.make<WorkloadMaker>(static_cast<Network&>(network));
-    jobs_.push_back({std::move(name), settings, std::move(workload)});
-  }
+  table_.counters = HostCounters::of(scenario.section("transport"));
+  for (const WorkloadEntry& entry : cluster.workloads)
+    transports_.add_workload(scenario, entry.settings);
 }
 
-const TrafficFacts& WorkloadSet::gather_facts(const FaultPlan& faults) {
-  transports_.leave_out_dead_links(faults, scenario_.section("reconvergence"));
+std::unique_ptr<Network> ConnectionSet::network_for(std::uint32_t workload) {
+  return std::make_unique<PacketNetwork>(*this, workload);
+}
+
+const TrafficFacts& ConnectionSet::gather_facts(const FaultPlan& faults) {
+  transports_.leave_out_dead_links(faults, cluster_.scenario.section("reconvergence"));
   transports_.assign_profiles(facts_);
   for (const SwitchModel* model : fabric_.switch_models()) {
     if (model->trim_size == 0) continue;
@@ -184,7 +185,7 @@ const TrafficFacts& WorkloadSet::gather_facts(const FaultPlan& faults) {
   return facts_;
 }
 
-void WorkloadSet::set_timers(const Fabric& fabric, const FaultPlan& faults) {
+void ConnectionSet::set_timers(const Fabric& fabric, const FaultPlan& faults) {
   transports_.set_timers(fabric, faults);
   if (trees_) trees_->finish();
 }

@@ -4,32 +4,31 @@
 #include <string>
 #include <vector>
 
+#include "collectives/library.hpp"
+#include "engines/cluster.hpp"
 #include "engines/packet/transport_set.hpp"
 #include "engines/packet/tree_set.hpp"
 #include "net/fabric.hpp"
 #include "transport/connection.hpp"
-#include "workloads/workload.hpp"
 
 namespace netweave {
 
-// A scenario's workloads with their transports, connections and agents.
-class WorkloadSet {
+// What the workloads declare to the packet engine: their transports, connections and agents.
+class ConnectionSet {
  public:
-  struct Job {
-    std::string name;
-    Settings settings;
-    std::unique_ptr<Workload> workload;
-  };
   struct Placement {
     HostId host;
     std::uint32_t workload;
     std::unique_ptr<Agent> agent;
   };
 
-  // `fabric` must outlive it.
-  WorkloadSet(const Settings& scenario, const FabricPlan& fabric);
+  // `cluster` must outlive it.
+  explicit ConnectionSet(Cluster& cluster);
 
-  [[nodiscard]] std::span<const Job> jobs() const { return jobs_; }
+  [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload);
+
+  // Null for a workload that is no job, or that runs on another engine.
+  [[nodiscard]] Library* library_of(std::uint32_t workload) const { return libraries_[workload]; }
   [[nodiscard]] const ConnectionTable& table() const { return table_; }
   ConnectionTable& table() { return table_; }
   [[nodiscard]] const TrafficFacts& facts() const { return facts_; }
@@ -42,21 +41,20 @@ class WorkloadSet {
   void set_timers(const Fabric& fabric, const FaultPlan& faults);
 
  private:
-  class Registrar;
+  class PacketNetwork;
   struct Serials {
     std::uint32_t data = 0;
     std::uint32_t aside = 0;
   };
 
-  Settings scenario_;
+  Cluster& cluster_;
   const FabricPlan& fabric_;
   ConnectionTable table_;
   TransportSet transports_;
-  std::unique_ptr<TreeSet> trees_;  // once a workload asks for one
-  std::vector<Job> jobs_;
+  std::unique_ptr<TreeSet> trees_;   // once a workload asks for one
+  std::vector<Library*> libraries_;  // by workload
   std::vector<Placement> placements_;
   std::vector<Serials> serials_;  // by node
-  std::vector<bool> is_taken_;    // by node
   TrafficFacts facts_;
   bool uses_signals_ = false;
 };

@@ -1,4 +1,4 @@
-#include "engines/packet/failed_links.hpp"
+#include "engines/fault_planning.hpp"
 
 #include <algorithm>
 #include <array>
@@ -54,8 +54,10 @@ FaultPlan with_scenario_faults(FaultPlan plan, const Settings& scenario, const T
   return plan;
 }
 
-void add_failed_links(const WorkloadSet& traffic, const Topology& topology, FaultPlan& plan) {
-  for (const WorkloadSet::Job& job : traffic.jobs()) {
+FaultPlan plan_faults(const Cluster& cluster) {
+  const Topology& topology = cluster.plan.topology();
+  FaultPlan plan;
+  for (const WorkloadEntry& job : cluster.workloads) {
     for (const FailedLink& failed : job.workload->failed_links()) {
       const Link link = find_link(failed, topology);
       for (const LinkId id :
@@ -64,6 +66,9 @@ void add_failed_links(const WorkloadSet& traffic, const Topology& topology, Faul
       }
     }
   }
+  plan = with_scenario_faults(std::move(plan), cluster.scenario, topology);
+  std::ranges::stable_sort(plan.gpus, {}, &ComputeFault::host);
+  return plan;
 }
 
 }  // namespace netweave

@@ -1,7 +1,6 @@
-// The part of Host that faces the workloads' agents.
+// The part of Host that opens connections and follows its client's messages.
 #include <algorithm>
 #include <functional>
-#include <stdexcept>
 
 #include "transport/host.hpp"
 #include "transport/paths/on_one_port.hpp"
@@ -36,67 +35,11 @@ ConnectionId next_turn(std::span<const Connection> all, ConnectionId id) {
 
 }  // namespace
 
-void Host::attach(std::uint32_t workload, std::unique_ptr<Agent> agent) {
-  seats_.push_back(std::make_unique<Seat>(*this, workload, std::move(agent)));
-}
-
-Host::Seat* Host::seat_of(std::uint32_t workload) const {
-  const auto found = std::ranges::lower_bound(seats_, workload, {},
-                                              [](const auto& seat) { return seat->workload; });
-  return found != seats_.end() && (*found)->workload == workload ? found->get() : nullptr;
-}
-
-const Agent* Host::agent(std::uint32_t workload) const {
-  const Seat* seat = seat_of(workload);
-  return seat == nullptr ? nullptr : seat->agent.get();
-}
-
-bool Host::are_agents_finished() const {
-  return std::ranges::all_of(seats_, [](const auto& seat) { return seat->agent->finished(); });
-}
-
-void Host::on_start() {
-  if (!seats_.empty()) set_timer(0, kStart, 0);
-}
-
-void Host::start_agents() {
-  for (const auto& seat : seats_) seat->agent->start(*seat);
-}
-
-void Host::add_wake(const Wake& wake) {
-  if (wake.time < now_ || wake.time >= kForever / 2) {
-    throw std::out_of_range("an agent asked to be woken in the past or beyond 26 days");
-  }
-  wakes_.push_back(wake);
-  std::ranges::push_heap(wakes_, std::greater{});
-  set_timer(wake.time, kWake, 0);
-}
-
-// Signals that arrive together have no order among themselves. So each comes a picosecond early
-// and only leaves a wake, which has one.
-void Host::send_signal(HostId host, const Wake& wake) {
-  if (host == id()) {
-    add_wake(wake);
-    return;
-  }
-  const Time time = wake.time + table_.signal_delay;
-  post(table_.process_of[host], host, kSignalPort, {time - 1, 0})
-      .store(Wake{time, wake.workload, wake.token});
-}
-
-void Host::run_wake() {
-  std::ranges::pop_heap(wakes_, std::greater{});
-  const Wake wake = wakes_.back();
-  wakes_.pop_back();
-  --progress_.pending_wakes;
-  progress_.last_progress = now_;
-  if (Seat* seat = seat_of(wake.workload)) seat->agent->on_wake(*seat, wake.token);
-}
-
 std::unique_ptr<PathSelector> Host::paths_for(const Connection& connection, int nic_ports) const {
   const PathScheme& scheme = table_.profile_of(connection).paths;
   std::unique_ptr<PathSelector> paths =
       scheme.create(Random(table_.seed, combine(connection.src, connection.serial), "paths"));
+  paths->host = connection.src;
   if (nic_ports == 1 || scheme.sprays) return paths;
   return std::make_unique<OnOnePort>(std::move(paths), port_turn(connection) % nic_ports,
                                      nic_ports);
@@ -127,26 +70,6 @@ void Host::open(ConnectionId id) {
           uses_all_ports || (has_live_routes_ && !connection.is_in_server && ports_.size() > 1),
       .is_in_server = connection.is_in_server,
       .uses_all_ports = uses_all_ports};
-}
-
-Time Host::compute_end(HostId host, Time duration) const {
-  const auto faults = std::ranges::equal_range(compute_faults_, host, {}, &ComputeFault::host);
-  if (faults.empty()) return now_ + duration;
-  Time now = now_;
-  for (auto left = static_cast<double>(duration);;) {
-    double factor = 1;
-    Time change = kForever;
-    for (const ComputeFault& fault : faults) {
-      if (fault.period.contains(now)) factor = std::max(factor, fault.factor);
-      if (fault.period.until > now)
-        change = std::min(change, fault.period.from > now ? fault.period.from : fault.period.until);
-    }
-    const auto span = static_cast<double>(change - now);
-    if (left * factor <= span || change == kForever)
-      return now + std::llround(std::min(left * factor, span));
-    left -= span / factor;
-    now = change;
-  }
 }
 
 void Host::send_message(ConnectionId id, Bytes bytes, Bytes framing) {
@@ -180,13 +103,12 @@ void Host::send_message(ConnectionId id, Bytes bytes, Bytes framing) {
 void Host::count_delivered(ConnectionId id, int messages) {
   Connection& connection = table_.connections[id];
   connection.delivered = progress_.last_progress = now_;
-  Seat* seat = seat_of(connection.workload);
   for (; messages > 0; --messages) {
     ++connection.messages_delivered;
     for (auto left = completed_messages(table_.connections, id, &Connection::messages_delivered);
          left > 0; --left) {
       if (MessageLog* log = table_.log_of(id - connection.qp_index)) log->delivered.push_back(now_);
-      if (seat != nullptr) seat->agent->on_delivered(*seat, connection.tag);
+      client_->on_delivered(connection.workload, connection.tag);
     }
   }
 }
@@ -194,14 +116,13 @@ void Host::count_delivered(ConnectionId id, int messages) {
 void Host::count_acknowledged(ConnectionId id, int messages) {
   Connection& connection = table_.connections[id];
   connection.finish = progress_.last_progress = now_;
-  Seat* seat = seat_of(connection.workload);
   for (; messages > 0; --messages) {
     ++connection.messages_acknowledged;
     for (auto left = completed_messages(table_.connections, id, &Connection::messages_acknowledged);
          left > 0; --left) {
       if (MessageLog* log = table_.log_of(id - connection.qp_index))
         log->acknowledged.push_back(now_);
-      seat->agent->on_acknowledged(*seat, connection.tag);
+      client_->on_acknowledged(connection.workload, connection.tag);
     }
   }
 }

@@ -1,7 +1,9 @@
-#include "transport/credit_pacer.hpp"
+#include "transport/cc/credit_pacer.hpp"
 
 #include <algorithm>
 #include <cmath>
+
+#include "core/ring.hpp"
 
 namespace netweave {
 namespace {
@@ -9,22 +11,57 @@ namespace {
 // An empty grant, which only repeats the total, holds the pacer for as long as this many bytes.
 constexpr Bytes kEmptyGrantCost = 1024;
 
-CongestionScheme::Credit terms_of(const Receiver& receiver) {
-  return receiver.profile().cc.credit.value_or(CongestionScheme::Credit{});
-}
+struct Account final : InboundState {
+  explicit Account(const CongestionScheme::Credit& given) : terms(given) {}
 
-}  // namespace
+  CongestionScheme::Credit terms;
+  Bytes wanted = 0;
+  Bytes granted = 0;
+  bool is_active = false;  // whether it is among those that ask
+  bool is_idle = false;    // whether it is among the satisfied
+};
 
-bool CreditPacer::observe(const Packet& packet, Receiver& receiver, Time now) {
-  if (const CongestionScheme::Credit terms = terms_of(receiver);
-      terms.adapt_period != 0 && packet.kind != PacketKind::probe) {
-    catch_up(now, terms);
+class CreditPacer final : public ReceiverControl {
+ public:
+  explicit CreditPacer(ReceiverFacts facts)
+      : state_of_(std::move(facts.state_of)),
+        line_rate_(static_cast<double>(facts.line_rate)),
+        random_(facts.random) {}
+
+  bool on_packet(const Packet& packet, InboundState& state, Time now) override;
+  Grant next_grant(Time now) override;
+
+ private:
+  void catch_up(Time now, const CongestionScheme::Credit& terms);
+  void adapt(double least_share);
+
+  std::function<InboundState*(ConnectionId)> state_of_;
+  double line_rate_;
+  Random random_;
+  Ring<ConnectionId> asking_;
+  Ring<ConnectionId> satisfied_;
+  bool is_awake_ = false;
+
+  // For congestion before the last hop, which credit alone does not see.
+  double fabric_share_ = 1;
+  double mark_average_ = 0;
+  double packets_ = 0;
+  double whole_packets_ = 0;
+  double marks_ = 0;
+  double trims_ = 0;
+  int increases_ = 0;  // in a row
+  Time period_end_ = 0;
+};
+
+bool CreditPacer::on_packet(const Packet& packet, InboundState& state, Time now) {
+  auto& account = static_cast<Account&>(state);
+  if (account.terms.adapt_period != 0 && packet.kind != PacketKind::probe) {
+    catch_up(now, account.terms);
     ++packets_;
     if (packet.kind == PacketKind::data) ++whole_packets_;
     if (packet.kind == PacketKind::data && packet.is_marked) ++marks_;
     if (packet.kind == PacketKind::trimmed && !packet.was_trimmed_at_last_hop) ++trims_;
   }
-  Receiver::Account& account = receiver.account;
   const Bytes wanted = widen(packet.byte_count, account.wanted);
   const bool asks = wanted > account.wanted || packet.kind != PacketKind::data;
   account.wanted = std::max(account.wanted, wanted);
@@ -33,17 +70,17 @@ bool CreditPacer::observe(const Packet& packet, Receiver& receiver, Time now) {
   return !std::exchange(is_awake_, true);
 }
 
-CreditPacer::Grant CreditPacer::next(Time now) {
+CreditPacer::Grant CreditPacer::next_grant(Time now) {
   while (!asking_.empty() || !satisfied_.empty()) {
     const bool was_asked = !asking_.empty();
     Ring<ConnectionId>& turn = was_asked ? asking_ : satisfied_;
     const ConnectionId id = turn.front();
     turn.pop();
-    Receiver* receiver = connections_[id].receiver.get();
-    if (receiver == nullptr) continue;
+    InboundState* state = state_of_(id);
+    if (state == nullptr) continue;
 
-    Receiver::Account& account = receiver->account;
-    const CongestionScheme::Credit terms = terms_of(*receiver);
+    auto& account = static_cast<Account&>(*state);
+    const CongestionScheme::Credit& terms = account.terms;
     (was_asked ? account.is_active : account.is_idle) = false;
     // Spare capacity goes to senders that did not ask, for a trim or their next message.
     const Bytes ceiling = account.wanted + (was_asked ? 0 : terms.most_unasked);
@@ -91,6 +128,16 @@ void CreditPacer::adapt(double least_share) {
   }
   fabric_share_ = std::clamp(fabric_share_, least_share, 1.0);
   packets_ = whole_packets_ = marks_ = trims_ = 0;
+}
+
+std::unique_ptr<ReceiverControl> make_pacer(ReceiverFacts facts) {
+  return std::make_unique<CreditPacer>(std::move(facts));
+}
+
+}  // namespace
+
+ReceiverScheme credit_pacer(const CongestionScheme::Credit& terms) {
+  return {make_pacer, [terms] { return std::make_unique<Account>(terms); }};
 }
 
 }  // namespace netweave

@@ -37,8 +37,8 @@ struct StepRecord {
   std::optional<double> tokens_per_second = {};
 };
 
-// A figure for the summary, as workloads.N.NAME. The name may be dotted, and ends in its unit as
-// the summary's do: "incast_factor", "ttft_ps.p99".
+// A figure for the summary, as workloads.N.NAME, such as "incast_factor" or "ttft_ps.p99". The
+// workload's model declares its unit and help among its outputs.
 struct Metric {
   std::string name;
   std::optional<double> value;

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/recorder.hpp"
+#include "core/results/link_counters.hpp"
+#include "core/results/probe.hpp"
+
+namespace netweave {
+
+struct TelemetryRow {
+  Time start = 0;
+  Time end = 0;
+  std::span<const LinkSample> links;  // in the order of RunRecords::links
+  // Where given, all other links' samples are zero.
+  std::optional<std::span<const LinkId>> busy = {};
+};
+
+struct Progress {
+  Time now = 0;
+  double fraction = 0;  // of the workloads' work, or of the stop time where that is further on
+};
+
+// Takes what streams out of a run, always on the thread that called Simulation::run. An exception
+// from it ends the run and reaches that caller.
+class RunObserver {
+ public:
+  virtual ~RunObserver() = default;
+
+  virtual void on_telemetry(const TelemetryRow& /*row*/) {}
+  // These come in batches, in time order.
+  virtual void on_events(std::span<const LinkEvent> /*events*/) {}
+  virtual void on_probes(std::span<const ProbeSample> /*samples*/) {}
+  virtual void on_series(const NamedOutput& /*series*/, std::span<const SeriesSample> /*samples*/) {
+  }
+  // Called many times a second. Returning false interrupts the run.
+  virtual bool on_progress(const Progress& /*progress*/) { return true; }
+};
+
+}  // namespace netweave

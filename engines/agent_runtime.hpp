@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/messaging.hpp"
+#include "core/results/run_records.hpp"
+#include "engines/cluster.hpp"
+#include "engines/shortlist.hpp"
+
+namespace netweave {
+
+struct Wake {
+  Time time;
+  std::uint32_t workload;
+  std::uint32_t token;
+
+  auto operator<=>(const Wake&) const = default;
+};
+
+// Runs the workloads' agents on one host, under any engine. It gives each its Endpoint, and times
+// their compute. An engine derives from it to carry their messages and to wake them.
+class AgentRuntime {
+ public:
+  // `clock` holds the time of the event that is running. It and `cluster` must outlive the runtime.
+  AgentRuntime(const Cluster& cluster, HostId host, const Time& clock);
+  AgentRuntime(const AgentRuntime&) = delete;
+  AgentRuntime& operator=(const AgentRuntime&) = delete;
+  virtual ~AgentRuntime();
+
+  // In the order of the workloads.
+  void attach(std::uint32_t workload, std::unique_ptr<Agent> agent);
+
+  // Each does nothing where the workload has no agent on this host.
+  void start(std::uint32_t workload);
+  void wake(std::uint32_t workload, std::uint32_t token);
+  void deliver(std::uint32_t workload, std::uint32_t tag);
+  void acknowledge(std::uint32_t workload, std::uint32_t tag);
+  void start_all();
+
+  [[nodiscard]] bool is_at_work(std::uint32_t workload) const;
+  [[nodiscard]] bool is_finished() const;
+  // Marks the workloads whose agents here have not finished.
+  void note_work_left(RunRecords& records) const;
+  // Adds a line for each such agent, which says what it waits for.
+  void list_waits(Shortlist& list) const;
+
+ protected:
+  [[nodiscard]] HostId host() const { return host_; }
+  [[nodiscard]] Time now() const { return clock_; }
+  // Throws unless the engine's clock can hold the wake's time.
+  void check_wake(const Wake& wake) const;
+
+  virtual void send(ConnectionId connection, Bytes bytes, Bytes framing) = 0;
+  // The engine calls wake() at that time.
+  virtual void schedule(const Wake& wake) = 0;
+  // The same on another host, once the signal has got there.
+  virtual void signal(HostId to, const Wake& wake) = 0;
+
+ private:
+  class AgentEndpoint;
+
+  [[nodiscard]] AgentEndpoint* endpoint_of(std::uint32_t workload) const;
+  [[nodiscard]] Time compute_end(Time duration) const;
+
+  const Cluster& cluster_;
+  HostId host_;
+  const Time& clock_;
+  std::vector<std::unique_ptr<AgentEndpoint>> endpoints_;  // ascending by workload
+};
+
+}  // namespace netweave

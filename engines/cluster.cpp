@@ -1,0 +1,24 @@
+#include "engines/cluster.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+
+namespace netweave {
+
+Cluster::Cluster(const Settings& settings)
+    : scenario(settings),
+      plan(settings.section("topology"), settings.section("switch"), settings.sections("faults")),
+      is_taken(plan.topology().nodes().size()) {
+  for (const Settings& workload : scenario.sections("workloads")) {
+    std::string name = workload.has("name")
+                           ? workload.text("name")
+                           : fmt::format("{}{}", workload.kind(), workloads.size());
+    if (std::ranges::find(workloads, name, &WorkloadEntry::name) != workloads.end())
+      workload.fail("name", fmt::format("two workloads are named '{}'", name));
+    workloads.push_back({std::move(name), workload});
+  }
+  if (workloads.empty()) scenario.fail("workloads", "is empty; there is nothing to simulate");
+}
+
+}  // namespace netweave

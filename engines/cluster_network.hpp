@@ -1,0 +1,30 @@
+#pragma once
+
+#include "collectives/call_service.hpp"
+#include "engines/cluster.hpp"
+
+namespace netweave {
+
+// The part of a workload's Network that is the same under every engine: the hosts and their places.
+class ClusterNetwork : public CallNetwork {
+ public:
+  ClusterNetwork(Cluster& cluster, std::uint32_t workload)
+      : cluster_(cluster), workload_(workload) {}
+
+  [[nodiscard]] std::span<const HostId> hosts() const final {
+    return cluster_.plan.topology().hosts();
+  }
+  [[nodiscard]] Rate host_rate(HostId host) const final;
+  [[nodiscard]] HostPlace place(HostId host) const final;
+  [[nodiscard]] std::uint64_t seed() const final;
+  [[nodiscard]] bool is_taken(HostId host) const final { return cluster_.is_taken[host]; }
+  void take(HostId host) final { cluster_.is_taken[host] = true; }
+
+ protected:
+  [[nodiscard]] const Settings& settings() const { return cluster_.workloads[workload_].settings; }
+
+  Cluster& cluster_;
+  std::uint32_t workload_;
+};
+
+}  // namespace netweave

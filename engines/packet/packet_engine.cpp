@@ -1,0 +1,157 @@
+#include "engines/packet/packet_engine.hpp"
+
+#include <algorithm>
+
+#include "core/kernel/cores.hpp"
+#include "engines/packet/collect.hpp"
+#include "engines/packet/diagnosis.hpp"
+#include "engines/packet/hidden_keys.hpp"
+#include "engines/packet/reuse/reuse.hpp"
+#include "engines/packet/stall_watch.hpp"
+#include "engines/packet/telemetry_sampler.hpp"
+#include "net/deadlock.hpp"
+
+namespace netweave {
+namespace {
+
+Partition partition_of(const World& world, const Reuse* reuse) {
+  Partition partition = world.fabric.partition();
+  if (world.traffic.uses_signals()) {
+    partition.lookahead = std::min(partition.lookahead, world.traffic.table().signal_delay - 1);
+  }
+  if (reuse != nullptr) partition.lookahead = std::min(partition.lookahead, Reuse::kReviewDelay);
+  return partition;
+}
+
+int threads_for(const World& world, int asked) {
+  // Below this many busy hosts a thread, the windows hold too little to pay for meeting.
+  constexpr int kHostsPerThread = 32;
+  const auto processes = static_cast<int>(world.fabric.partition().position.size());
+  const auto busy_hosts =
+      static_cast<int>(std::min(world.hosts.size(), 2 * world.traffic.table().connections.size()));
+  const int helpful = std::min(usable_cores(), busy_hosts / kHostsPerThread);
+  return std::clamp(asked > 0 ? asked : helpful, 1, processes);
+}
+
+// Lets the routes follow failures and repairs.
+class RouteUpdates final : public Coordinator {
+ public:
+  explicit RouteUpdates(LiveRoutes& routes) : routes_(routes) {}
+
+  [[nodiscard]] Time next_time() const override { return routes_.next_change(); }
+  std::optional<StopCause> act(Time now) override {
+    routes_.advance(now);
+    return std::nullopt;
+  }
+
+ private:
+  LiveRoutes& routes_;
+};
+
+}  // namespace
+
+struct PacketEngine::Running {
+  Running(PacketEngine& engine, const RunContext& context, int threads)
+      : observer(context.observer),
+        kernel(engine.world_->fabric.nodes(), partition_of(*engine.world_, engine.reuse_.get()),
+               threads, engine.reuse_ ? &engine.reuse_->stop_request() : nullptr),
+        watch(*engine.world_, context.activity),
+        routes(engine.world_->fabric.live_routes()),
+        // A replay moves bytes with no event.
+        sampler(engine.cluster_.scenario,
+                LinkSampler(engine.world_->fabric, kernel, engine.reuse_.get()), observer,
+                [&engine] { return engine.is_replaying() ? 0 : engine.next_event(); }) {}
+
+  RunObserver& observer;
+  Kernel kernel;
+  StallWatch watch;
+  RouteUpdates routes;
+  TelemetrySampler sampler;
+  std::vector<LinkEvent> events;
+};
+
+PacketEngine::PacketEngine(Cluster& cluster)
+    : cluster_(cluster), connections_(std::make_unique<ConnectionSet>(cluster)) {}
+
+PacketEngine::~PacketEngine() = default;
+
+std::unique_ptr<Network> PacketEngine::network_for(std::uint32_t workload) {
+  return connections_->network_for(workload);
+}
+
+void PacketEngine::prepare() {
+  world_ = std::make_unique<World>(cluster_, *connections_);
+  check_telemetry_size(*world_);
+  if (cluster_.scenario.has("reuse")) reuse_ = std::make_unique<Reuse>(*world_);
+  explain_hidden_keys(*world_);
+}
+
+Bytes PacketEngine::largest_packet() const { return connections_->facts().largest_packet; }
+
+std::vector<Coordinator*> PacketEngine::start(const RunContext& context) {
+  const int threads = threads_for(*world_, context.threads);
+  running_ = std::make_unique<Running>(*this, context, threads);
+  world_->fabric.connect_threads(threads);
+  if (context.threads == 0) running_->kernel.spare_threads();
+  std::vector<Coordinator*> coordinators{&running_->watch, &running_->routes};
+  if (reuse_) {
+    reuse_->connect(running_->kernel, threads);
+    coordinators.push_back(reuse_.get());
+  }
+  coordinators.push_back(&running_->sampler);
+  return coordinators;
+}
+
+bool PacketEngine::advance(Time limit) {
+  const bool is_at_limit = running_->kernel.advance(limit);
+  stream(running_->kernel.last_arrival());
+  return is_at_limit;
+}
+
+Time PacketEngine::next_event() const {
+  return std::min(running_->kernel.next_time(), reuse_ ? reuse_->next_due() : kForever);
+}
+
+std::int64_t PacketEngine::events_run() const { return running_->kernel.events(); }
+
+Activity PacketEngine::activity() const {
+  Activity activity = world_->activity();
+  if (reuse_) activity.add({reuse_->skipped().totals.skipped_bytes, 0, is_replaying()});
+  return activity;
+}
+
+bool PacketEngine::has_work_left() const { return world_->has_work_left(); }
+
+Time PacketEngine::last_event() const { return world_->last_activity(running_->kernel); }
+
+void PacketEngine::finish(StopCause cause, RunRecords& records) {
+  const Time end = records.sim_time;
+  if (cause == StopCause::time_limit) running_->watch.finds_deadlock(end);
+  if (reuse_) reuse_->finish(end);
+  running_->sampler.finish(end);
+  stream(end);
+  records.deadlock = cause == StopCause::out_of_events ? find_deadlock(world_->fabric, kForever)
+                                                       : running_->watch.deadlock();
+  std::int64_t packets_on_links = 0;
+  running_->kernel.for_each_pending([&](const Arrival& arrival) {
+    packets_on_links += static_cast<int>((arrival.port & kLinkFrameBit) == 0);
+  });
+  running_.reset();
+  collect_records(*world_, reuse_.get(), packets_on_links, records);
+}
+
+void PacketEngine::explain(RunRecords& records) const {
+  if (needs_diagnosis(records.status)) add_diagnosis(*world_, records);
+  std::ranges::move(run_warnings(*world_, records), std::back_inserter(records.warnings));
+  warn_of_idle_faults(*world_, records);
+}
+
+bool PacketEngine::is_replaying() const { return reuse_ && reuse_->is_replaying(); }
+
+void PacketEngine::stream(Time until) {
+  world_->fabric.take_events(until, running_->events);
+  if (!running_->events.empty()) running_->observer.on_events(running_->events);
+  world_->probes.stream(running_->observer);
+}
+
+}  // namespace netweave

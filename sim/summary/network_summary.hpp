@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sim/summary/summary.hpp"
+
+namespace netweave {
+
+// The totals of packets, drops, pauses and links.
+void add_network_totals(const Results& results, Summary& summary);
+
+}  // namespace netweave
