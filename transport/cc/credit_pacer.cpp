@@ -23,8 +23,8 @@ struct Account final : InboundState {
 
 class CreditPacer final : public ReceiverControl {
  public:
-  explicit CreditPacer(ReceiverFacts facts)
-      : state_of_(std::move(facts.state_of)),
+  explicit CreditPacer(const ReceiverFacts& facts)
+      : state_of_(facts.state_of),
         line_rate_(static_cast<double>(facts.line_rate)),
         random_(facts.random) {}
 
@@ -130,8 +130,8 @@ void CreditPacer::adapt(double least_share) {
   packets_ = whole_packets_ = marks_ = trims_ = 0;
 }
 
-std::unique_ptr<ReceiverControl> make_pacer(ReceiverFacts facts) {
-  return std::make_unique<CreditPacer>(std::move(facts));
+std::unique_ptr<ReceiverControl> make_pacer(const ReceiverFacts& facts) {
+  return std::make_unique<CreditPacer>(facts);
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ class ReceiverControl {
 struct ReceiverScheme {
   // At each host, all schemes with the same function share one control. Parameters therefore belong
   // in the connections' states.
-  std::unique_ptr<ReceiverControl> (*create)(ReceiverFacts) = nullptr;
+  std::unique_ptr<ReceiverControl> (*create)(const ReceiverFacts&) = nullptr;
   std::function<std::unique_ptr<InboundState>()> create_state;
 };
 
