@@ -134,7 +134,7 @@ void expect(const std::string& text) {
   if (leaves_the_folder(text)) return;
   static const ScenarioSource source = ScenarioSource::from_text(kSmallScenario, {});
   static const Summary summary = summarize(Results());
-  const Expectations expectations(source.resolve({{"expect", parse_yaml(text, {})}}));
+  const Expectations expectations(source.resolve({{"expect", parse_yaml(text, {})}}), Results());
   if (text.find("workloads") == std::string::npos) std::ignore = expectations.misses(summary);
 }
 
