@@ -93,7 +93,7 @@ def main() -> int:
     groups = grouped([Path(name).resolve() for name in sys.argv[1:]], frozenset())
     has_failed = False
     with ThreadPoolExecutor(CORES) as pool:
-        for errors in pool.map(lambda group: check(*group, flags), groups):
+        for errors in pool.map(lambda group: check(group[0], group[1], flags), groups):
             print(errors, end="", flush=True)
             has_failed |= bool(errors)
     return 1 if has_failed else 0
