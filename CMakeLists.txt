@@ -27,7 +27,8 @@ target_compile_options(netweave_headers INTERFACE -ffp-contract=off)
 target_link_libraries(netweave_headers INTERFACE Threads::Threads spdlog::spdlog)
 
 set(libraries Boost::program_options hdf5::hdf5_hl hdf5::hdf5 OpenSSL::Crypto yaml-cpp::yaml-cpp
-              pugixml::pugixml ZLIB::ZLIB nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+              pugixml::pugixml ZLIB::ZLIB nlohmann_json::nlohmann_json cminpack::cminpack
+              ${CMAKE_DL_LIBS})
 add_library(netweave_library SHARED)
 set_target_properties(netweave_library PROPERTIES OUTPUT_NAME netweave)
 target_link_libraries(netweave_library PUBLIC netweave_headers PRIVATE ${libraries})

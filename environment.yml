@@ -6,6 +6,7 @@ dependencies:
   - c-compiler
   - cmake>=3.22
   - ninja
+  - cminpack
   - hdf5>=1.10.7
   - libboost-devel
   - nlohmann_json

@@ -1,8 +1,14 @@
 #include "tools/bench/least_squares.hpp"
 
+#include <cminpack.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <exception>
+#include <map>
+#include <numeric>
+#include <span>
 
 namespace netweave {
 namespace {
@@ -13,154 +19,180 @@ constexpr double kOutlier = 0.1;
 constexpr double kPull = 1e-5;  // towards the origin
 // Wide enough to step over the jitter that packets' timing gives.
 constexpr double kProbe = 0.03;
-constexpr double kLongestStep = 1;
+constexpr double kLongestFirstStep = 1;
+constexpr double kLeastGain = 0.02;  // of the cost, for a step to be worth another
 constexpr int kMostSteps = 15;
-constexpr auto kDampings = std::to_array({1e-4, 1e-2, 1e-1, 1.0});
 constexpr auto kLeaps = std::to_array({-0.4, -0.15, 0.15, 0.4});
 
-double cost_of(const Vector& point, const Vector& residuals) {
-  double cost = 0;
+// The square root of the weight that Huber's loss gives a residual.
+double scale_of(double residual) {
+  return std::sqrt(kOutlier / std::max(kOutlier, std::abs(residual)));
+}
+
+// MINPACK minimises a plain sum of squares, so it is given terms whose squares sum to our cost: the
+// weighted residuals, the pull on each coordinate, and the rest of Huber's loss. The Jacobian holds
+// the weights and that rest constant, which leaves the cost's gradient exact.
+Vector terms_of(const Vector& point, const Vector& residuals) {
+  Vector terms;
+  double rest = 0;
   for (const double residual : residuals) {
-    const double size = std::abs(residual);
-    cost += size <= kOutlier ? size * size : kOutlier * ((2 * size) - kOutlier);
+    terms.push_back(scale_of(residual) * residual);
+    rest += kOutlier * std::max(0.0, std::abs(residual) - kOutlier);
   }
-  for (const double coordinate : point) cost += kPull * coordinate * coordinate;
-  return cost;
-}
-
-// Of the residuals along one coordinate; zeros where it cannot move either way.
-Vector slopes_along(const LeastSquares& problem, const Vector& point, const Vector& residuals,
-                    std::size_t coordinate) {
-  Vector slopes(residuals.size());
-  for (const double probe : {kProbe, -kProbe}) {
-    Vector moved = point;
-    moved[coordinate] += probe;
-    const std::optional<Vector> there = problem.residuals(moved);
-    if (!there) continue;
-    for (std::size_t row = 0; row < slopes.size(); ++row)
-      slopes[row] = ((*there)[row] - residuals[row]) / probe;
-    break;
-  }
-  return slopes;
-}
-
-double weight_of(double residual) { return 1 / std::max(1.0, std::abs(residual) / kOutlier); }
-
-// Solves the damped normal equations for one right-hand side, by Gauss-Jordan elimination. They are
-// positive definite, so it needs no pivots.
-Vector solve_normal(const Vector& residuals, const std::vector<Vector>& slopes, double damping,
-                    Vector side) {
-  const std::size_t size = slopes.size();
-  std::vector<Vector> normal(size, Vector(size));
-  for (std::size_t one = 0; one < size; ++one) {
-    normal[one][one] = damping + kPull;
-    for (std::size_t row = 0; row < residuals.size(); ++row) {
-      for (std::size_t other = 0; other < size; ++other)
-        normal[one][other] += weight_of(residuals[row]) * slopes[one][row] * slopes[other][row];
-    }
-  }
-  for (std::size_t pivot = 0; pivot < size; ++pivot) {
-    for (std::size_t one = 0; one < size; ++one) {
-      if (one == pivot) continue;
-      const double factor = normal[one][pivot] / normal[pivot][pivot];
-      for (std::size_t other = pivot; other < size; ++other)
-        normal[one][other] -= factor * normal[pivot][other];
-      side[one] -= factor * side[pivot];
-    }
-  }
-  for (std::size_t one = 0; one < size; ++one) side[one] /= normal[one][one];
-  return side;
-}
-
-Vector next_point(const Vector& point, const Vector& residuals, const std::vector<Vector>& slopes,
-                  double damping) {
-  Vector downhill(point.size());
-  for (std::size_t one = 0; one < point.size(); ++one) {
-    downhill[one] = -kPull * point[one];
-    for (std::size_t row = 0; row < residuals.size(); ++row)
-      downhill[one] -= weight_of(residuals[row]) * slopes[one][row] * residuals[row];
-  }
-  const Vector step = solve_normal(residuals, slopes, damping, std::move(downhill));
-  double longest = kLongestStep;
-  for (const double length : step) longest = std::max(longest, std::abs(length));
-  Vector next = point;
-  for (std::size_t one = 0; one < point.size(); ++one)
-    next[one] += step[one] * kLongestStep / longest;
-  return next;
-}
-
-// Whether a change of 30% shows as 1% RMS in the residuals, however the others make up for it.
-bool is_determined(std::size_t coordinate, const Vector& residuals,
-                   const std::vector<Vector>& slopes) {
-  Vector unit(slopes.size());
-  unit[coordinate] = 1;
-  const double variance = solve_normal(residuals, slopes, 0, std::move(unit))[coordinate];
-  return 0.01 * std::sqrt(variance * static_cast<double>(residuals.size())) < 0.3;
+  for (const double coordinate : point) terms.push_back(std::sqrt(kPull) * coordinate);
+  terms.push_back(std::sqrt(rest));
+  return terms;
 }
 
 class Search {
  public:
   Search(const LeastSquares& problem, std::size_t dimensions)
-      : best{Vector(dimensions), std::vector<bool>(dimensions), std::vector<bool>(dimensions)},
-        at_best(problem.residuals(best.point).value()),
-        problem_(problem) {}
+      : problem_(problem),
+        best_{Vector(dimensions), std::vector<bool>(dimensions), std::vector<bool>(dimensions)},
+        rows_(residuals_at(best_.point).value().size()) {}
 
-  [[nodiscard]] double cost() const { return cost_of(best.point, at_best); }
+  LeastSquares::Solution run() {
+    for (bool has_leapt = !best_.point.empty(); has_leapt && steps_ < kMostSteps;) {
+      descend();
+      const double enough = (1 - kLeastGain) * cost_at(best_.point);
+      leap();
+      has_leapt = cost_at(best_.point) < enough;
+      report(best_.point);
+    }
+    return best_;
+  }
+
+ private:
+  // Each point costs a simulation of every row, and MINPACK asks for some more than once.
+  const std::optional<Vector>& residuals_at(const Vector& point) {
+    if (const auto known = known_.find(point); known != known_.end()) return known->second;
+    return known_[point] = problem_.residuals(point);
+  }
+
+  double cost_at(const Vector& point) {
+    const std::optional<Vector>& residuals = residuals_at(point);
+    if (!residuals) return HUGE_VAL;
+    const Vector terms = terms_of(point, *residuals);
+    return std::inner_product(terms.begin(), terms.end(), terms.begin(), 0.0);
+  }
+
+  void report(const Vector& point) { problem_.on_step(steps_, residuals_at(point).value()); }
+
+  // MINPACK works on the move from the best point, because it scales its first step to where it
+  // starts, unless that is zero. Its rounding errors must not move a coordinate that has no effect.
+  [[nodiscard]] Vector moved_by(const double* move) const {
+    Vector point = best_.point;
+    for (std::size_t each = 0; each < point.size(); ++each) {
+      if (best_.has_effect[each]) point[each] += move[each];
+    }
+    return point;
+  }
+
+  void write_terms(const Vector& point, std::span<double> terms) {
+    if (const std::optional<Vector>& residuals = residuals_at(point)) {
+      std::ranges::copy(terms_of(point, *residuals), terms.begin());
+    } else {
+      std::ranges::fill(terms, 1e6);  // MINPACK rejects so bad a step, and tries a shorter one
+    }
+  }
+
+  // The slopes are left at zero where the coordinate cannot move either way.
+  void write_slopes(const Vector& point, std::size_t coordinate, std::span<double> column) {
+    std::ranges::fill(column, 0);
+    column[rows_ + coordinate] = std::sqrt(kPull);
+    const Vector& here = residuals_at(point).value();
+    for (const double probe : {kProbe, -kProbe}) {
+      Vector moved = point;
+      moved[coordinate] += probe;
+      const std::optional<Vector>& there = residuals_at(moved);
+      if (!there) continue;
+      for (std::size_t row = 0; row < rows_; ++row)
+        column[row] = scale_of(here[row]) * ((*there)[row] - here[row]) / probe;
+      if (*there != here) best_.has_effect[coordinate] = true;
+      return;
+    }
+  }
+
+  // MINPACK's callback, whose flag asks for the terms (1) or the Jacobian (2). A negative answer
+  // ends the descent, which is also how an exception gets past the C library.
+  static int evaluate(void* self, int terms, int dimensions, const double* move, double* values,
+                      double* jacobian, int stride, int flag) {
+    Search& search = *static_cast<Search*>(self);
+    try {
+      const Vector point = search.moved_by(move);
+      if (flag == 1) {
+        search.write_terms(point, {values, values + terms});
+        return 0;
+      }
+      if (search.steps_ == kMostSteps) return -1;
+      if (point != search.best_.point) search.report(point);
+      ++search.steps_;
+      for (int each = 0; each < dimensions; ++each, jacobian += stride)
+        search.write_slopes(point, each, {jacobian, jacobian + terms});
+      return 0;
+    } catch (...) {
+      search.error_ = std::current_exception();
+      return -1;
+    }
+  }
 
   void descend() {
-    std::vector<Vector> slopes;
-    for (std::size_t each = 0; each < best.point.size(); ++each) {
-      slopes.push_back(slopes_along(problem_, best.point, at_best, each));
-      if (std::ranges::any_of(slopes.back(), [](double slope) { return slope != 0; }))
-        best.has_effect[each] = true;
-    }
-    for (std::size_t each = 0; each < slopes.size(); ++each)
-      best.is_determined[each] = is_determined(each, at_best, slopes);
-    for (const double damping : kDampings) {
-      if (move_to(next_point(best.point, at_best, slopes, damping))) return;
+    const std::size_t size = best_.point.size();
+    const std::size_t terms = rows_ + size + 1;
+    const auto n = static_cast<int>(size);
+    const auto m = static_cast<int>(terms);
+    constexpr int kGivenScales = 2;  // lmder's `mode`
+    Vector scales(size, 1);          // all coordinates are logarithms
+    Vector move(size);
+    Vector values(terms);
+    Vector matrix(terms * size);
+    std::vector<int> pivots(size);
+    std::array<Vector, 5> work;
+    work.fill(Vector(terms));
+    int evaluations = 0;
+    int jacobians = 0;
+    lmder(evaluate, this, m, n, move.data(), values.data(), matrix.data(), m, /*ftol=*/kLeastGain,
+          /*xtol=*/1e-4, /*gtol=*/0, /*maxfev=*/4 * kMostSteps, scales.data(), kGivenScales,
+          kLongestFirstStep, /*nprint=*/0, &evaluations, &jacobians, pivots.data(), work[0].data(),
+          work[1].data(), work[2].data(), work[3].data(), work[4].data());
+    if (error_) std::rethrow_exception(error_);
+    best_.point = moved_by(move.data());
+
+    // lmder leaves the QR factors of its last Jacobian, which covar turns into the covariance. A
+    // coordinate is determined if a change of 30% in it shows as 1% RMS in the residuals, however
+    // the others make up for it.
+    covar(n, matrix.data(), m, pivots.data(), /*tol=*/0, work[0].data());
+    for (std::size_t each = 0; each < size; ++each) {
+      const double variance = matrix[(each * terms) + each];
+      best_.is_determined[each] = 0.01 * std::sqrt(variance * static_cast<double>(rows_)) < 0.3;
     }
   }
 
   // Slopes lead no further than the next cliff, as where the tuner changes its choice.
   void leap() {
-    for (std::size_t each = 0; each < best.point.size(); ++each) {
-      const Vector from = best.point;
+    for (std::size_t each = 0; each < best_.point.size(); ++each) {
+      if (!best_.has_effect[each]) continue;
+      const Vector from = best_.point;
       for (const double length : kLeaps) {
         Vector point = from;
         point[each] += length;
-        if (best.has_effect[each]) move_to(std::move(point));
+        if (cost_at(point) < cost_at(best_.point)) best_.point = std::move(point);
       }
     }
   }
 
-  LeastSquares::Solution best;
-  Vector at_best;
-
- private:
-  // Only if it is better.
-  bool move_to(Vector point) {
-    std::optional<Vector> there = problem_.residuals(point);
-    if (!there || cost_of(point, *there) >= cost()) return false;
-    best.point = std::move(point);
-    at_best = std::move(*there);
-    return true;
-  }
-
   const LeastSquares& problem_;
+  std::map<Vector, std::optional<Vector>> known_;
+  LeastSquares::Solution best_;
+  std::size_t rows_;
+  int steps_ = 0;
+  std::exception_ptr error_;
 };
 
 }  // namespace
 
 LeastSquares::Solution LeastSquares::solve(std::size_t dimensions) const {
-  Search search(*this, dimensions);
-  for (int step = 1; step <= kMostSteps; ++step) {
-    const double enough = 0.98 * search.cost();
-    search.descend();
-    if (search.cost() >= enough) search.leap();
-    on_step(step, search.at_best);
-    if (search.cost() >= enough) break;
-  }
-  return search.best;
+  return Search(*this, dimensions).run();
 }
 
 }  // namespace netweave

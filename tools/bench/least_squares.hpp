@@ -20,8 +20,8 @@ struct LeastSquares {
     std::vector<bool> has_effect;     // by coordinate, at any point that was tried
     std::vector<bool> is_determined;  // its effect is clear, and no others can stand in for it
   };
-  // Levenberg-Marquardt from the origin, which must be in bounds. Residuals beyond 10% count
-  // linearly (Huber), and coordinates that they do not tell apart stay near the origin.
+  // MINPACK's Levenberg-Marquardt from the origin, which must be in bounds. Residuals beyond 10%
+  // count linearly (Huber), and coordinates that they do not tell apart stay near the origin.
   [[nodiscard]] Solution solve(std::size_t dimensions) const;
 };
 
