@@ -76,6 +76,8 @@ def shared():
     """Third-party inputs and reference results, which the repository does not hold."""
     folder = ROOT.parent / "shared"
     if not folder.is_dir():
+        if os.environ.get("NETWEAVE_NEEDS_SHARED"):
+            pytest.fail("../shared is missing, and NETWEAVE_NEEDS_SHARED is set")
         pytest.skip("../shared is missing")
     return folder
 

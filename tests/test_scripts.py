@@ -1,6 +1,11 @@
 import subprocess
 import sys
 
+import pytest
+
+from benchmarks import peers
+from benchmarks.timing import Contender
+
 
 def test_layer_check_names_what_reaches_upwards_or_sideways(root, tmp_path):
     files = {
@@ -29,8 +34,55 @@ def test_layer_check_names_what_reaches_upwards_or_sideways(root, tmp_path):
     ]
 
 
-def test_benchmark_prints_a_line_for_each_target(netweave, root, shared):
-    words = ["--netweave", netweave.path, "--only=perm_1024", "--repeats=1"]
-    output = subprocess.check_output([sys.executable, root / "scripts/benchmark.py", *words])
-    targets = [line.split("|")[3].strip() for line in output.decode().splitlines()[2:]]
-    assert targets == ["30 times", "50 times", "1.7 times"]
+@pytest.mark.parametrize(("target", "is_met"), [(30, True), (31, False)])
+def test_benchmark_holds_the_ratio_of_medians_to_its_target(target, is_met):
+    ours, peer = Contender([], seconds=[9, 1, 2]), Contender([], seconds=[60, 50, 100])
+    line = peers.beside("case", ours, peer, target)
+    assert line.figure.startswith("30.0 times: 2 s")
+    assert line.is_met is is_met
+
+
+@pytest.mark.parametrize(("seconds", "is_met"), [(1.0, True), (1.25, False)])
+def test_benchmark_wants_two_threads_to_be_the_faster(seconds, is_met):
+    line = peers.two_threads("case", Contender([], seconds=[2]), Contender([], seconds=[seconds]))
+    assert (line.figure, line.is_met) == (f"{2 / seconds:.2f} times", is_met)
+
+
+@pytest.fixture
+def benchmark_of(root, tmp_path):
+    """Runs a program through a case of the benchmark, whose traffic is cut to one packet."""
+    inputs = tmp_path / "reference/htsim/inputs"
+    inputs.mkdir(parents=True)
+    (inputs / "perm_1024_2MB.cm").write_text("Nodes 1024\nConnections 1\n0->1 start 0 size 1000\n")
+
+    def run(program):
+        words = ["--netweave", program, "--shared", tmp_path, "--only=perm_1024", "--repeats=1"]
+        command = [sys.executable, root / "scripts/benchmark.py", *words]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    return run
+
+
+def test_benchmark_gives_no_verdict_beside_a_peer_that_it_lacks(netweave, benchmark_of):
+    done = benchmark_of(netweave.path)
+    assert done.returncode == 0, done.stderr
+    verdicts = [line.split("|")[4].strip() for line in done.stdout.splitlines()[2:]]
+    assert [verdict != "" for verdict in verdicts] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("""echo '{"status": "stalled", "digest": "0"}'""", "did not all complete"),
+        ("""echo '{"status": "complete", "digest": "'$3'"}'""", "one digest"),  # $3 is --threads
+        ("exit 3", "exit code 3"),
+    ],
+)
+def test_benchmark_gives_no_figure_for_a_faulty_run(tmp_path, benchmark_of, script, message):
+    program = tmp_path / "faulty"
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    done = benchmark_of(program)
+    assert done.returncode == 1
+    assert message in done.stderr
+    assert "times" not in done.stdout

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
 STUDIES = sorted(ROOT.glob("configs/studies/*.yaml"))
@@ -44,7 +45,17 @@ def test_small_form_shows_its_effect(netweave, path):
 @pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
 def test_manual_has_the_figure(path):
     assert f"(figures/{path.stem}.svg)" in (ROOT / "docs/studies.md").read_text()
-    assert (ROOT / f"docs/figures/{path.stem}.svg").is_file()
+    figure = ET.parse(ROOT / f"docs/figures/{path.stem}.svg").getroot()
+    drawn = {"".join(text.itertext()) for text in figure.iterfind(".//{*}text")}
+    study = yaml.safe_load(path.read_text())
+    panels = [group for group in figure.iter() if group.get("id", "").startswith("axes_")]
+    assert len(panels) == len(study["plots"])
+    for plot in study["plots"]:
+        words = {plot[key] for key in ("title", "x_label", "y_label") if key in plot}
+        if "y" in plot and "y_label" not in plot:
+            value = plot["y"][0] if isinstance(plot["y"], list) else plot["y"]
+            words.add(study["values"][value].get("label", value))
+        assert words <= drawn
 
 
 @pytest.fixture

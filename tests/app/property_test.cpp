@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
+#include <numeric>
 #include <regex>
 
 #include "core/error.hpp"
@@ -15,6 +16,8 @@
 
 namespace netweave::test {
 namespace {
+
+constexpr const char* kByClass = "telemetry.by_class=true";
 
 // Only set-up may refuse: an InputError from the run itself fails the test.
 bool is_refused(const std::string& yaml) {
@@ -110,11 +113,54 @@ void check_links(const Outcome& run) {
   }
 }
 
+// For each node, the packets that its links brought it, less those that it dropped or, if it is a
+// switch, sent on. The run must have counted by class.
+std::vector<std::int64_t> packets_kept(const Outcome& run) {
+  std::vector<std::int64_t> kept(run.nodes.size());
+  for (const ClassCounters& row : run.link_classes) {
+    const LinkRow& link = run.links[row.link];
+    kept[link.dst] += row.tx_packets - row.drops;
+    if (run.nodes[link.src].kind != "host") kept[link.src] -= row.tx_packets;
+  }
+  // A link's drops include those of the node before it, which never took the link.
+  for (const LinkRow& link : run.links) {
+    using enum DropCause;
+    for (const DropCause cause : {overflow, headroom, watchdog, no_route}) {
+      const std::int64_t drops = link.totals.drops_by_cause[static_cast<std::size_t>(cause)];
+      kept[link.src] -= drops;
+      kept[link.dst] += drops;
+    }
+  }
+  return kept;
+}
+
+// The engine refuses a run whose packet totals do not add up, so this derives them afresh from the
+// links' counters, and holds each switch to its own balance.
+void check_packets_are_conserved(const Outcome& run) {
+  const auto is_host = [&](NodeId node) { return run.nodes[node].kind == "host"; };
+  std::int64_t from_hosts = 0;
+  for (const ClassCounters& row : run.link_classes) {
+    if (is_host(run.links[row.link].src)) from_hosts += row.tx_packets;
+  }
+  const std::vector<std::int64_t> kept = packets_kept(run);
+  // Only the switches of a reduction tree make and consume packets.
+  const std::int64_t from_switches = run.packets.sent - from_hosts;
+  CHECK(std::reduce(kept.begin(), kept.end()) + from_switches ==
+        run.packets.received + run.packets.in_flight);
+  if (!std::ranges::all_of(run.flows, is_host, &FlowRow::dst)) return;
+  CHECK(from_switches == 0);
+  std::int64_t at_switches = 0;
+  for (NodeId node = 0; node < kept.size(); ++node) {
+    CHECK(kept[node] >= 0);
+    if (!is_host(node)) at_switches += kept[node];
+  }
+  CHECK(at_switches <= run.packets.in_flight);
+}
+
 void check_run(const RandomScenario& scenario, const Outcome& run) {
   check_status_is_true(run);
   check_flows(run);
   check_links(run);
-  CHECK(run.packets.sent == run.packets.received + run.packets.dropped + run.packets.in_flight);
   CHECK(std::ranges::is_sorted(run.events, {}, &LinkEvent::time));
   CHECK(std::ranges::count(run.events, LinkEventKind::pause, &LinkEvent::kind) ==
         run.total(&LinkTotals::pauses));
@@ -161,18 +207,20 @@ Status check_scenario(const RandomScenario& scenario, int threads) {
     CHECK(run.buffered_bytes == 0);
   }
   const std::string rows = fmt::format("telemetry.interval={}ps", 7301 + (run.sim_time / 37));
-  const Outcome threaded = simulate(scenario.yaml, {rows}, threads);
+  const Outcome threaded = simulate(scenario.yaml, {rows, kByClass}, threads);
   check_same(threaded, run);
+  check_packets_are_conserved(threaded);
   threaded.check_telemetry_adds_up();
 
   const Time part = run.flows.empty() ? 0 : run.last_finish() / 3;
   if (part <= 0) return run.status;
   const std::string stop = fmt::format("stop.time={}ps", part);
   INFO(stop);
-  const Outcome cut = simulate(scenario.yaml, {stop});
+  const Outcome cut = simulate(scenario.yaml, {stop, kByClass});
   CHECK((cut.status == Status::time_limit || cut.status == run.status));
   CHECK(cut.status != Status::complete);
   check_run(scenario, cut);
+  check_packets_are_conserved(cut);
   check_same(simulate(scenario.yaml, {stop, "telemetry=off"}, 2), cut);
   return run.status;
 }

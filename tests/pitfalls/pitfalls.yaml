@@ -1,6 +1,7 @@
 # Faults that users have met in other network simulators (1 to 35), or that their sources show (S1
 # to S13). Each has the result that netweave must give, and the tests that check it: a pytest
-# function, or a Catch2 case by its name. test_map.py fails where one of them is gone.
+# function, or a Catch2 case by its name. test_map.py fails where one of them is gone, is disabled
+# or checks nothing.
 1:
   right: Thousands of ports and 65,536 hosts work, in memory that grows with the links
   tests:
@@ -65,6 +66,7 @@
   tests:
     - test_a_faulty_trace_is_refused_with_its_file_and_node
     - test_a_faulty_file_is_refused_with_its_line
+    - test_a_faulty_aicb_file_is_refused_with_its_line
 14:
   right: A late CNP raises the peak queue by the excess rate times the delay
   tests:
@@ -100,7 +102,7 @@
   tests:
     - test_bytes_follow_the_closed_forms_whatever_the_compute_times
     - test_bytes_of_four_parallelisms_add_up_whatever_the_compute
-    - test_a_faulty_file_is_refused_with_its_line
+    - test_a_faulty_aicb_file_is_refused_with_its_line
 20:
   right: Kernels of one stream keep their order without edges between them
   tests:

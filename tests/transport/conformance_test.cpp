@@ -5,7 +5,9 @@
 #include "core/format.hpp"
 #include "core/registry.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/scripted_control.hpp"
 #include "tests/support/simulate.hpp"
+#include "transport/cc/nscc.hpp"
 
 namespace netweave::test {
 namespace {
@@ -16,9 +18,11 @@ std::vector<std::string> controls() {
   return kinds;
 }
 
-// UEC's controls run on the fabric that they were made for, and the others over PFC.
+// A control that declares UEC's marking curve or receiver credit runs on UEC's fabric, and any
+// other over PFC.
 Overrides with_control(const std::string& kind, Overrides rest) {
-  const bool is_uec = kind.find("scc") != std::string::npos || kind == "rccc";
+  const CongestionScheme scheme = ScriptedControl(kind).scheme;
+  const bool is_uec = scheme.ecn == kUecMarking || scheme.credit.has_value();
   rest.emplace_back(is_uec ? "extends=uec-400g" : "extends=roce-400g");
   rest.push_back("transport.cc=" + kind);
   return rest;

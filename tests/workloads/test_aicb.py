@@ -192,7 +192,7 @@ TOP = "HYBRID_TRANSFORMER model_parallel_NPU_group:"
     ],
     ids=range(16),
 )
-def test_a_faulty_file_is_refused_with_its_line(netweave, text, message):
+def test_a_faulty_aicb_file_is_refused_with_its_line(netweave, text, message):
     assert message in refusal(netweave, on_star(4, text_trace(netweave, "aicb", text)))
 
 
