@@ -26,6 +26,10 @@ struct Location {
   [[nodiscard]] bool is_users() const {
     return author == Author::file || author == Author::command_line;
   }
+  // Compares the names, since a sweep's worker holds its own copies of them.
+  [[nodiscard]] bool has_source_of(const Location& other) const {
+    return source == other.source || (source && other.source && *source == *other.source);
+  }
   // "file:line: message"
   [[nodiscard]] std::string describe(std::string_view message) const;
 };

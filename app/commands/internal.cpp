@@ -5,9 +5,11 @@
 #include "app/commands/command.hpp"
 #include "core/io/file_guard.hpp"
 #include "core/kernel/cores.hpp"
+#include "core/quantity.hpp"
 #include "core/system/output_file.hpp"
 #include "core/system/own_files.hpp"
 #include "sim/result/result_file.hpp"
+#include "tools/sweep/worker.hpp"
 
 namespace netweave {
 namespace {
@@ -40,6 +42,8 @@ int answer_python(const std::vector<std::string>& words) {
     std::cout << usable_cores() << '\n';
   } else if (words == std::vector<std::string>{"guard"}) {
     guard();
+  } else if (words.size() == 2 && words[0] == "sweep-worker") {
+    sweep::serve_sweep(static_cast<int>(parse_integer(words[1])));
   } else {
     throw InputError("'netweave internal' serves only the Python package of the same version");
   }

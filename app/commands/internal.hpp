@@ -17,6 +17,8 @@ namespace netweave {
 //   result PATH       the same for a name that any result file may give up
 //   keep PATH         keep_if_edited
 //   list SHA256 PATH  list_as_own
+//
+// `sweep-worker SOCKET` is how a sweep starts its worker processes.
 int answer_python(const std::vector<std::string>& words);
 
 }  // namespace netweave

@@ -119,8 +119,9 @@ class Sweep {
     stored.reset();
     catch_signals();
     if (tasks_ > 0) write_script(runs.size());
-    const SweepContext context{source_, design_, plan_.model, hashes_,
-                               folder_, limits_, jobs_,       threads_};
+    const SweepContext context{source_, design_,  plan_.model,
+                               hashes_, folder_,  limits_,
+                               jobs_,   threads_, {program_, "internal", "sweep-worker"}};
     const std::size_t done = runs_here() ? run_here(context, runs) : 0;
     if (collects) collect(folder_, log_);
     const int code = report(runs, done);
@@ -230,7 +231,7 @@ class Sweep {
   void write_script(std::size_t runs) {
     const int tasks = tasks_that_fit(static_cast<int>(std::min<std::size_t>(tasks_, runs)), log_);
     const std::vector<std::string> words = command(
-        program_path(),
+        program_,
         {"set", "seed", "output", "jobs", "threads", "timeout", "memory-limit", "log-level"});
     script_ = write_slurm_script(folder_, plan_, words, tasks,
                                  (arguments_.has("jobs") ? jobs_ : 1) * threads_, log_);
@@ -261,6 +262,7 @@ class Sweep {
   }
 
   const Arguments& arguments_;
+  std::string program_ = program_path();  // asked early, since a rebuilt program loses its name
   Log log_;
   Shard shard_;
   int tasks_;

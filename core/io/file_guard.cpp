@@ -16,13 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The same under every name of a file.
-using FileId = std::pair<dev_t, ino_t>;
-
-std::optional<FileId> id_of(const std::string& path) {
+std::optional<FileGuard::FileId> id_of(const std::string& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) return std::nullopt;
-  return FileId(status.st_dev, status.st_ino);
+  return FileGuard::FileId(status.st_dev, status.st_ino);
 }
 
 }  // namespace
@@ -83,6 +80,19 @@ std::string FileGuard::read_pipe(const std::string& path,
   auto& piped = active()->piped;
   if (!piped.contains(*id)) piped.emplace(*id, read());
   return piped.at(*id);
+}
+
+FileGuard::Snapshot FileGuard::snapshot() {
+  if (active() == nullptr) return {};
+  const std::scoped_lock lock(active()->mutex);
+  return {active()->inputs, active()->piped};
+}
+
+void FileGuard::restore(Snapshot snapshot) {
+  if (active() == nullptr) return;
+  const std::scoped_lock lock(active()->mutex);
+  active()->inputs = std::move(snapshot.paths);
+  active()->piped = std::move(snapshot.piped);
 }
 
 }  // namespace netweave

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace netweave {
@@ -12,6 +15,14 @@ namespace netweave {
 // the length of a command. Any thread may call the functions, which do nothing without a guard.
 class FileGuard {
  public:
+  // A device and an inode, which are the same under every name of a file.
+  using FileId = std::pair<std::uint64_t, std::uint64_t>;
+
+  struct Snapshot {
+    std::map<FileId, std::string> paths;  // of the inputs
+    std::map<FileId, std::string> piped;  // the bytes that each pipe gave
+  };
+
   FileGuard();
   FileGuard(const FileGuard&) = delete;
   FileGuard& operator=(const FileGuard&) = delete;
@@ -27,6 +38,10 @@ class FileGuard {
 
   // A pipe gives its bytes once. Only the first call for one uses `read`; the rest get the same.
   static std::string read_pipe(const std::string& path, const std::function<std::string()>& read);
+
+  // By these a child process takes over what its parent has read.
+  static Snapshot snapshot();
+  static void restore(Snapshot snapshot);
 
  private:
   struct Ledger;

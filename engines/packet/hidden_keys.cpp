@@ -23,7 +23,7 @@ void explain_aggregation(const World& world, const SwitchModel& model) {
   // A file that spells out an InfiniBand network names SHARP as part of its equipment.
   const bool comes_with_the_network =
       model.flow_control.kind == FlowControl::Kind::credit &&
-      keys.find("aggregation")->where.source == keys.find("flow_control")->where.source;
+      keys.find("aggregation")->where.has_source_of(keys.find("flow_control")->where);
   if (comes_with_the_network ||
       !std::ranges::all_of(world.traffic.table().trees.trees, &Tree::is_in_server))
     return;

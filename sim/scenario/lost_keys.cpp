@@ -39,7 +39,7 @@ class Comparison {
   void compare_items(const Config& before, const Config& after, const Parameter& place,
                      const std::string& path) {
     const bool was_within_new_list = std::exchange(
-        is_within_new_list_, is_within_new_list_ || before.where.source != after.where.source ||
+        is_within_new_list_, is_within_new_list_ || !before.where.has_source_of(after.where) ||
                                  before.where.line != after.where.line);
     for (std::size_t index = 0; index < before.children.size(); ++index) {
       compare(before.children[index], after.children[index], place_of_items(place),
@@ -67,7 +67,7 @@ class Comparison {
       lose(child, path, replaced, culprit_ + " removes it");
     } else if (place_of(after, place, child.key).name.empty()) {
       const Config* kind = before.find("kind");
-      const bool came_with_kind = kind != nullptr && kind->where.source == child.where.source;
+      const bool came_with_kind = kind != nullptr && kind->where.has_source_of(child.where);
       lose(child, path, came_with_kind ? replaced : dropped,
            fmt::format("{} changes the kind to {}, which has no such key", culprit_, model->kind));
     } else {

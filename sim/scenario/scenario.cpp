@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <mutex>
+#include <optional>
 
 #include "core/format.hpp"
 #include "core/io/text_file.hpp"
@@ -34,6 +35,12 @@ ScenarioChange parse_override(const std::string& text) {
           parse_yaml(text.substr(equals + 1), where, false)};
 }
 
+std::vector<ScenarioChange> parse_overrides(const std::vector<std::string>& texts) {
+  std::vector<ScenarioChange> overrides(texts.size());
+  std::ranges::transform(texts, overrides.begin(), parse_override);
+  return overrides;
+}
+
 Config parse_layer(const std::string& yaml, const Location& origin) {
   Config layer = parse_yaml(yaml, origin);
   if (layer.is_null()) return Config::map(origin);
@@ -61,7 +68,21 @@ Settings settled(const LayerStack& stack) {
 
 class ScenarioSource::Texts {
  public:
-  Texts(const std::string& identity, const std::string& yaml) : texts_{{identity, yaml}} {}
+  using Map = std::map<std::string, std::string>;
+
+  Texts(Map texts, Map paths) : texts_(std::move(texts)), paths_(std::move(paths)) {}
+
+  // A name keeps its first meaning, even if the file is then removed or a link to it is changed.
+  std::optional<std::string> find(const Config& name) {
+    const std::string key = name.where.describe(name.text);
+    const std::scoped_lock lock(mutex_);
+    if (!paths_.contains(key)) {
+      const std::string path = absolute_path(name);
+      if (std::error_code ignored; !fs::exists(path, ignored)) return std::nullopt;
+      paths_.emplace(key, path);
+    }
+    return paths_.at(key);
+  }
 
   std::string read(const std::string& path) {
     const std::scoped_lock lock(mutex_);
@@ -69,14 +90,20 @@ class ScenarioSource::Texts {
     return texts_.at(path);
   }
 
-  std::map<std::string, std::string> all() {
+  Map all() {
     const std::scoped_lock lock(mutex_);
     return texts_;
   }
 
+  Map paths() {
+    const std::scoped_lock lock(mutex_);
+    return paths_;
+  }
+
  private:
   std::mutex mutex_;
-  std::map<std::string, std::string> texts_;
+  Map texts_;
+  Map paths_;
 };
 
 // Merges a scenario over all that it extends, depth first, so that later wins.
@@ -114,12 +141,12 @@ class ScenarioSource::Layers {
       stack.add_preset(own.merged(), *origin.source);
       return;
     }
-    const std::string path = absolute_path(parent);
-    if (std::error_code ignored; !fs::exists(path, ignored)) {
-      fail(parent, fmt::format("'{}' is no preset, and there is no file {}; {}", parent.text, path,
-                               suggest(parent.text, names)));
+    const std::optional<std::string> path = texts_.find(parent);
+    if (!path) {
+      fail(parent, fmt::format("'{}' is no preset, and there is no file {}; {}", parent.text,
+                               absolute_path(parent), suggest(parent.text, names)));
     }
-    enter(parent, texts_.read(path), Location::in(path), stack);
+    enter(parent, texts_.read(*path), Location::in(*path), stack);
   }
 
   void enter(const Config& parent, const std::string& yaml, const Location& origin,
@@ -145,12 +172,12 @@ bool is_study_path(std::string_view path) {
   return is_under(path, "sweep") || is_under(path, "tune");
 }
 
-ScenarioSource::ScenarioSource(const std::string& yaml, const Location& origin,
-                               std::string identity, const std::vector<std::string>& overrides)
-    : identity_(std::move(identity)),
-      texts_(std::make_shared<Texts>(identity_, yaml)),
-      top_(parse_layer(yaml, origin)) {
-  for (const std::string& text : overrides) overrides_.push_back(parse_override(text));
+ScenarioSource::ScenarioSource(Snapshot snapshot)
+    : identity_(std::move(snapshot.identity)),
+      origin_(std::move(snapshot.origin)),
+      texts_(std::make_shared<Texts>(std::move(snapshot.texts), std::move(snapshot.paths))),
+      top_(parse_layer(texts_->read(identity_), origin_)),
+      overrides_(std::move(snapshot.overrides)) {
   stack_ = std::make_shared<const LayerStack>(layered({}));
   whole_ = stack_->scenario();
 }
@@ -158,12 +185,16 @@ ScenarioSource::ScenarioSource(const std::string& yaml, const Location& origin,
 ScenarioSource ScenarioSource::from_file(const std::string& path,
                                          const std::vector<std::string>& overrides) {
   const TextFile file(path);
-  return {file.text(), file.at(0), absolute_path(Config::scalar(path)), overrides};
+  const std::string identity = absolute_path(Config::scalar(path));
+  return ScenarioSource(
+      {identity, file.at(0), parse_overrides(overrides), {{identity, file.text()}}});
 }
 
 ScenarioSource ScenarioSource::from_text(const std::string& yaml,
                                          const std::vector<std::string>& overrides) {
-  return {yaml, Location::in("scenario"), "scenario", overrides};
+  const std::string identity = "scenario";
+  return ScenarioSource(
+      {identity, Location::in(identity), parse_overrides(overrides), {{identity, yaml}}});
 }
 
 // Of `changes`, applies only those to `extends`.
@@ -201,6 +232,10 @@ Settings ScenarioSource::resolve(const std::vector<ScenarioChange>& changes) con
 Settings ScenarioSource::resolve_whole() const { return settled(*stack_); }
 
 std::map<std::string, std::string> ScenarioSource::texts() const { return texts_->all(); }
+
+ScenarioSource::Snapshot ScenarioSource::snapshot() const {
+  return {identity_, origin_, overrides_, texts_->all(), texts_->paths()};
+}
 
 Settings load_scenario(const std::string& path, const std::vector<std::string>& overrides) {
   return ScenarioSource::from_file(path, overrides).resolve_whole();

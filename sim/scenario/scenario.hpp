@@ -24,6 +24,16 @@ bool is_study_path(std::string_view path);
 // edits change no variant. Threads may share it. Faults are thrown as InputErrors.
 class ScenarioSource {
  public:
+  // All that a source has read, from which another process makes the same one without the files.
+  struct Snapshot {
+    std::string identity;
+    Location origin;
+    std::vector<ScenarioChange> overrides;
+    std::map<std::string, std::string> texts;       // by identity
+    std::map<std::string, std::string> paths = {};  // the identity that each `extends` led to
+  };
+
+  explicit ScenarioSource(Snapshot snapshot);
   // Each of `overrides` is KEY=VALUE, as for --set.
   static ScenarioSource from_file(const std::string& path,
                                   const std::vector<std::string>& overrides);
@@ -42,17 +52,17 @@ class ScenarioSource {
   [[nodiscard]] const std::vector<ScenarioChange>& overrides() const { return overrides_; }
   // Of itself and of the files extended so far, by identity.
   [[nodiscard]] std::map<std::string, std::string> texts() const;
+  [[nodiscard]] Snapshot snapshot() const;
 
  private:
   class Texts;
   class Layers;
 
-  ScenarioSource(const std::string& yaml, const Location& origin, std::string identity,
-                 const std::vector<std::string>& overrides);
   [[nodiscard]] LayerStack layered(const std::vector<ScenarioChange>& changes) const;
   [[nodiscard]] LayerStack varied(const std::vector<ScenarioChange>& changes) const;
 
   std::string identity_;
+  Location origin_;
   std::shared_ptr<Texts> texts_;
   Config top_;
   std::vector<ScenarioChange> overrides_;

@@ -42,6 +42,8 @@ class Folder {
  public:
   // Checks that the path can be one, and changes nothing. Without a path it holds nothing.
   explicit Folder(const std::optional<std::string>& given);
+  // The folder at a path() that a sweep has created, unchecked. It takes no locks.
+  static Folder for_worker(std::string path) { return {std::move(path), -1}; }
   Folder(const Folder&) = delete;
   Folder& operator=(const Folder&) = delete;
   ~Folder();
@@ -80,6 +82,8 @@ class Folder {
   void unlock(std::string_view name) const;
 
  private:
+  Folder(std::string path, int locks) : path_(std::move(path)), locks_(locks) {}
+
   [[nodiscard]] Record stored_record(const std::string& id) const;
   [[nodiscard]] int set_lock(std::string_view name, int command, int type) const;
 

@@ -147,6 +147,11 @@ std::string FileHashes::of(const std::string& path) {
   return by_stamp_[stamp] = sha256_of_file(path);
 }
 
+std::map<std::string, std::string> FileHashes::snapshot() {
+  const std::scoped_lock lock(mutex_);
+  return by_stamp_;
+}
+
 std::string point_id(const Settings& scenario, const std::string& model, FileHashes& hashes) {
   return short_hash('p', model + CanonicalText(scenario, hashes).text());
 }

@@ -16,7 +16,13 @@ std::string model_version();
 // Reads a file again only when its size or time has changed. Threads may share it.
 class FileHashes {
  public:
+  FileHashes() = default;
+  // Begins with the hashes that another process has computed.
+  explicit FileHashes(std::map<std::string, std::string> snapshot)
+      : by_stamp_(std::move(snapshot)) {}
+
   std::string of(const std::string& path);
+  std::map<std::string, std::string> snapshot();
 
  private:
   std::mutex mutex_;

@@ -1,199 +1,67 @@
 #include "tools/sweep/runner.hpp"
 
-#include <malloc.h>
 #include <poll.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <deque>
 #include <filesystem>
-#include <fstream>
 #include <list>
-#include <numeric>
 
-#include "core/display/readable.hpp"
 #include "core/format.hpp"
-#include "core/io/file_hash.hpp"
 #include "core/system/process.hpp"
-#include "sim/pipeline.hpp"
+#include "tools/sweep/worker_process.hpp"
+#include "tools/sweep/worker_protocol.hpp"
 
 namespace netweave::sweep {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 
-constexpr int kMillisecondsBetweenLooks = 20;
-// A process whose run made it grow by more ends, so that no later run is charged for that memory.
-// Half of this is the libraries' code.
-constexpr Bytes kMostGrowthToKeep = 24 * kMiB;
+constexpr int kMillisecondsBetweenChecks = 20;
 
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+WorkerSetup setup_of(const SweepContext& context) {
+  return {.parent = ::getpid(),
+          .model = context.model,
+          .folder = context.folder.path(),
+          .threads = context.threads,
+          .memory_limit = context.limits.memory,
+          .scenario = context.source.snapshot(),
+          .inputs = FileGuard::snapshot(),
+          .hashes = context.hashes.snapshot()};
 }
 
-Record failure(std::string_view status, std::string cause, Clock::time_point start,
-               double limit = 0) {
-  return {.status = std::string(status),
-          .summary = {{{"wall_s", seconds_since(start)}}},
-          .diagnosis = {std::move(cause)},
-          .limit = limit};
+RunRequest request_for(const PlannedRun& run, const Design& design) {
+  RunRequest request{run.id(), run.point->id, changes_of(design.points.at(run.point->index))};
+  request.changes.push_back({"seed", Config::scalar(std::to_string(run.seed()))});
+  return request;
 }
 
-Record over_memory(Bytes limit, Clock::time_point start) {
-  const auto bytes = static_cast<double>(limit);
-  return failure(kOutOfMemory, "it needed more than the limit of " + readable_size(bytes), start,
-                 bytes);
-}
-
-// The record goes first, so that every file in runs/ is a finished run. False beyond the memory
-// limit.
-bool simulate(const SweepContext& context, const PlannedRun& run, Clock::time_point start) {
-  std::vector<ScenarioChange> changes = changes_of(context.design.points.at(run.point->index));
-  changes.push_back({"seed", Config::scalar(std::to_string(run.seed()))});
-  const Settings scenario = context.source.resolve(changes);
-  RunPipeline pipeline(scenario, start);
-  if (point_id(scenario, context.model, context.hashes) != run.point->id) {
-    throw InputError("an input has changed since the sweep began; start the sweep again");
-  }
-  const Folder& folder = context.folder;
-  auto [results, summary, misses, result_path, write_error] =
-      pipeline.run({context.threads, folder.work_path(run.id()) + "/result.h5"});
-  if (write_error) throw InputError(*write_error);
-  const std::string& written = *result_path;
-  const Bytes peak = peak_resident_bytes();
-  if (context.limits.memory > 0 && peak > context.limits.memory) {
-    folder.store(run.id(), over_memory(context.limits.memory, start));
-    return false;
-  }
-  Record record{.status = std::string(name_of(results.status)),
-                .summary = std::move(summary),
-                .diagnosis = results.diagnosis,
-                .warnings = scenario.findings().warnings,
-                .sha256 = sha256_of_file(written),
-                .bytes = static_cast<std::int64_t>(fs::file_size(written))};
-  record.warnings.insert(record.warnings.end(), results.warnings.begin(), results.warnings.end());
-  record.expect_misses = std::move(misses);
-  folder.store(run.id(), record);
-  fs::rename(written, folder.result_path(run.id()));
-  return true;
-}
-
-Bytes resident_bytes(pid_t process) {
-  std::ifstream pages(fmt::format("/proc/{}/statm", process));
-  Bytes mapped = 0;
-  Bytes resident = 0;
-  pages >> mapped >> resident;
-  return resident * ::sysconf(_SC_PAGESIZE);
-}
-
-// Whether the process is fit for another run.
-bool attempt(const SweepContext& context, const PlannedRun& run) {
-  const auto start = Clock::now();
-  try {
-    return simulate(context, run, start);
-  } catch (const std::bad_alloc&) {
-    context.folder.store(run.id(), failure(kOutOfMemory, "no memory was left", start));
-  } catch (const std::exception& error) {
-    context.folder.store(run.id(), failure(kError, error.what(), start));
-  }
-  return false;
-}
-
-// In the forked process, which must never return into the sweep. It is sent the places of runs, and
-// answers each with a byte or, once the run's record is written, by ending with code 0.
-[[noreturn]] void serve(const SweepContext& context, const std::vector<PlannedRun>& runs,
-                        int socket) {
-  try {
-    const Bytes most = resident_bytes(::getpid()) + kMostGrowthToKeep;
-    for (std::size_t place = 0; ::recv(socket, &place, sizeof place, 0) > 0;) {
-      if (!attempt(context, runs.at(place)) || peak_resident_bytes() > most) break;
-      ::send(socket, "", 1, 0);
-    }
-  } catch (...) {
-    ::_exit(1);
-  }
-  ::_exit(0);
-}
-
-// A process that does runs, apart from the sweep's own so that it can crash or be killed. It is
-// forked without exec and kept between small runs, which cost less than starting the program.
-class Hand {
+// Runs are done in worker processes, so that one can crash or be killed without harm to the sweep.
+// Workers are kept between small runs, which cost less than starting the program.
+class WorkerPool {
  public:
-  Hand(const SweepContext& context, const std::vector<PlannedRun>& runs) {
-    const pid_t parent = ::getpid();
-    std::array ends{-1, -1};
-    if (::socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) == 0) process_ = ::fork();
-    if (process_ < 0) {
-      throw InputError(
-          fmt::format("no process can be started: {}; lower -j", std::strerror(errno)));
-    }
-    if (process_ == 0) {
-      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-      if (::getppid() != parent) ::_exit(1);
-      serve(context, runs, ends[1]);
-    }
-    ::close(ends[1]);
-    socket_ = ends[0];
-  }
-  Hand(const Hand&) = delete;
-  Hand& operator=(const Hand&) = delete;
-  ~Hand() {
-    stop();
-    ::close(socket_);
-  }
-
-  [[nodiscard]] pid_t process() const { return process_; }
-  [[nodiscard]] int socket() const { return socket_; }
-
-  // Returns the status that waitpid gives.
-  int wait() {
-    int status = 0;
-    ::waitpid(std::exchange(process_, -1), &status, 0);
-    return status;
-  }
-
-  void stop() {
-    if (process_ < 0) return;
-    ::kill(process_, SIGKILL);
-    wait();
-  }
-
-  std::optional<std::size_t> place;  // of its run
-  Clock::time_point start;
-
- private:
-  pid_t process_ = -1;
-  int socket_ = -1;
-};
-
-class Pool {
- public:
-  Pool(const SweepContext& context, const std::vector<PlannedRun>& runs)
-      : context_(context), folder_(context.folder), runs_(runs), waiting_(runs.size()) {
-    std::iota(waiting_.begin(), waiting_.end(), std::size_t{0});
+  WorkerPool(const SweepContext& context, std::deque<PlannedRun> runs)
+      : context_(context), folder_(context.folder), waiting_(std::move(runs)) {
+    // Where an ancestor ignores this signal, the workers' exit statuses would be lost.
     std::signal(SIGCHLD, SIG_DFL);
-    ::malloc_trim(0);  // what the runs inherit counts as their memory
   }
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
 
-  ~Pool() {
-    for (Hand& hand : hands_) {
-      hand.stop();
-      if (hand.place) release(hand);
+  ~WorkerPool() {
+    for (Slot& slot : slots_) {
+      slot.process.kill();
+      if (slot.run) release(slot);
     }
   }
 
+  // Returns how many runs it did.
   std::size_t drain(ProgressMeter& meter) {
-    const std::size_t total = runs_.size();
+    const std::size_t total = waiting_.size();
     while (caught_signal() == 0) {
       fill();
       const std::size_t ended = total - waiting_.size() - busy_;
@@ -201,115 +69,134 @@ class Pool {
       meter.update(static_cast<double>(ended) / static_cast<double>(total),
                    [&] { return fmt::format("{} of {} runs", ended, total); });
       std::vector<pollfd> sockets;
-      sockets.reserve(hands_.size());
-      for (const Hand& hand : hands_) sockets.push_back({hand.socket(), POLLIN, 0});
-      ::poll(sockets.data(), sockets.size(), kMillisecondsBetweenLooks);
+      sockets.reserve(slots_.size());
+      for (const Slot& slot : slots_) sockets.push_back({slot.process.socket(), POLLIN, 0});
+      ::poll(sockets.data(), sockets.size(), kMillisecondsBetweenChecks);
       const pollfd* socket = sockets.data();
-      for (Hand& hand : hands_) look_at(hand, (socket++)->revents != 0);
-      hands_.remove_if([](const Hand& hand) { return hand.process() < 0; });
+      for (Slot& slot : slots_) (socket++)->revents != 0 ? take_answer(slot) : enforce_limits(slot);
+      slots_.remove_if([](const Slot& slot) { return slot.process.has_ended(); });
     }
     return done_;
   }
 
  private:
+  // A worker, and the run that it has been given.
+  struct Slot {
+    explicit Slot(const std::vector<std::string>& command) : process(command) {}
+
+    WorkerProcess process;
+    bool is_set_up = false;
+    std::optional<PlannedRun> run;
+    WallClock::time_point start;
+  };
+
   // A run that another process holds goes to the back, and is looked at again.
   void fill() {
     for (std::size_t left = waiting_.size(); left > 0 && busy_ < context_.jobs; --left) {
-      const std::size_t place = waiting_.front();
-      const std::string& id = runs_[place].id();
+      const PlannedRun run = waiting_.front();
       waiting_.pop_front();
-      if (!folder_.try_lock(id)) {
-        waiting_.push_back(place);
-      } else if (context_.limits.calls_for_a_run(folder_.record(id))) {
-        start(place);
+      if (!folder_.try_lock(run.id())) {
+        waiting_.push_back(run);
+      } else if (context_.limits.calls_for_a_run(folder_.record(run.id()))) {
+        assign(run);
       } else {
-        folder_.unlock(id);
+        folder_.unlock(run.id());
       }
     }
   }
 
-  void start(std::size_t place) {
-    const std::string work = folder_.work_path(runs_[place].id());
+  void assign(const PlannedRun& run) {
+    const std::string work = folder_.work_path(run.id());
     std::error_code error;
     fs::create_directories(work, error);
     if (error) throw InputError(Location::in(work), "cannot be written: " + error.message());
-    const auto idle = std::ranges::find_if(hands_, [](const Hand& hand) { return !hand.place; });
-    Hand& hand = idle != hands_.end() ? *idle : hands_.emplace_back(context_, runs_);
-    hand.place = place;
-    hand.start = Clock::now();
+    const auto idle = std::ranges::find_if(slots_, [](const Slot& slot) { return !slot.run; });
+    Slot& slot = idle != slots_.end() ? *idle : slots_.emplace_back(context_.worker_command);
+    slot.run = run;
+    slot.start = WallClock::now();
     ++busy_;
-    ::send(hand.socket(), &place, sizeof place, MSG_NOSIGNAL);
+    slot.is_set_up ? begin_run(slot) : send_message(slot.process.socket(), setup_of(context_));
   }
 
-  void release(Hand& hand) {
-    const std::string& id = runs_[*hand.place].id();
+  // The time limit counts from here, so that no run is charged for the start of its worker.
+  void begin_run(Slot& slot) const {
+    slot.start = WallClock::now();
+    send_message(slot.process.socket(), request_for(slot.run.value(), context_.design));
+  }
+
+  void take_answer(Slot& slot) {
+    if (!receive_answer(slot.process.socket())) {
+      finish(slot, failure_in(slot.process.wait(), slot));
+    } else if (std::exchange(slot.is_set_up, true)) {
+      finish(slot, std::nullopt);
+    } else {
+      begin_run(slot);
+    }
+  }
+
+  static std::optional<Record> failure_in(int exit_status, const Slot& slot) {
+    std::string cause;
+    if (WIFSIGNALED(exit_status)) {
+      cause = fmt::format("its process ended: {}", ::strsignal(WTERMSIG(exit_status)));
+    } else if (!slot.is_set_up) {
+      cause = fmt::format("its process did not start: exit code {}", WEXITSTATUS(exit_status));
+    } else if (exit_status != 0) {
+      cause = "its record could not be written";
+    } else {
+      return std::nullopt;
+    }
+    return failed_run(kError, cause, slot.start);
+  }
+
+  void enforce_limits(Slot& slot) {
+    if (!slot.run || !slot.is_set_up) return;
+    const RunLimits& limits = context_.limits;
+    std::optional<Record> failure = limits.time_exceeded(slot.start);
+    if (!failure && limits.memory > 0)
+      failure = limits.memory_exceeded(slot.process.resident_bytes(), slot.start);
+    if (!failure) return;
+    slot.process.kill();
+    finish(slot, failure);
+  }
+
+  // A result that the worker stored before it failed stands.
+  void finish(Slot& slot, const std::optional<Record>& failure) {
+    if (!slot.run) return;
+    const std::string& id = slot.run->id();
+    if (failure && folder_.record(id).sha256.empty()) folder_.store(id, *failure);
+    release(slot);
+    ++done_;
+  }
+
+  void release(Slot& slot) {
+    const std::string& id = slot.run->id();
     std::error_code ignored;
     fs::remove_all(folder_.work_path(id), ignored);
     folder_.unlock(id);
-    hand.place.reset();
+    slot.run.reset();
     --busy_;
-  }
-
-  [[nodiscard]] std::optional<Record> limit_met_by(const Hand& hand) const {
-    const auto [seconds, memory] = context_.limits;
-    if (seconds > 0 && seconds_since(hand.start) > seconds) {
-      return failure(kTimeout,
-                     "it took longer than the limit of " + readable_time(seconds * kSecond),
-                     hand.start, seconds);
-    }
-    if (memory > 0 && resident_bytes(hand.process()) > memory)
-      return over_memory(memory, hand.start);
-    return std::nullopt;
-  }
-
-  void look_at(Hand& hand, bool has_news) {
-    std::optional<Record> fault;
-    if (!has_news) {
-      if (hand.place) fault = limit_met_by(hand);
-      if (!fault) return;
-      hand.stop();
-    } else if (char byte = 0; ::recv(hand.socket(), &byte, 1, 0) <= 0) {
-      if (const int status = hand.wait(); WIFSIGNALED(status)) {
-        fault = failure(kError, fmt::format("its process ended: {}", ::strsignal(WTERMSIG(status))),
-                        hand.start);
-      } else if (status != 0) {
-        fault = failure(kError, "its record could not be written", hand.start);
-      }
-    }
-    if (!hand.place) return;
-    const std::string& id = runs_[*hand.place].id();
-    if (fault && folder_.record(id).sha256.empty()) folder_.store(id, *fault);
-    release(hand);
-    ++done_;
   }
 
   const SweepContext& context_;
   const Folder& folder_;
-  const std::vector<PlannedRun>& runs_;
-  std::deque<std::size_t> waiting_;
-  std::list<Hand> hands_;
+  std::deque<PlannedRun> waiting_;
+  std::list<Slot> slots_;
   int busy_ = 0;
   std::size_t done_ = 0;
 };
 
 }  // namespace
 
-bool RunLimits::calls_for_a_run(const Record& record) const {
-  if (!record.sha256.empty()) return false;
-  const double now = record.status == kTimeout ? seconds : static_cast<double>(memory);
-  return now == 0 || now > record.limit;
-}
-
 std::size_t run_missing(const SweepContext& context, const std::vector<PlannedRun>& runs,
                         ProgressMeter& meter) {
-  std::vector<PlannedRun> missing;
+  std::deque<PlannedRun> missing;
   for (const PlannedRun& run : runs) {
     if (context.limits.calls_for_a_run(context.folder.record(run.id()))) missing.push_back(run);
   }
   // All points once before any twice: the time left is then well judged, and a sweep that is cut
   // short covers its whole space.
   std::ranges::stable_sort(missing, {}, &PlannedRun::repeat);
-  return Pool(context, missing).drain(meter);
+  return WorkerPool(context, std::move(missing)).drain(meter);
 }
 
 }  // namespace netweave::sweep

@@ -1,18 +1,11 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
-#include "tools/sweep/folder.hpp"
+#include "tools/sweep/run_limits.hpp"
 
 namespace netweave::sweep {
-
-struct RunLimits {
-  double seconds = 0;  // of wall time; 0 for none
-  Bytes memory = 0;    // resident; 0 for none
-
-  // A run with no result is tried again, unless it would meet the same limit.
-  [[nodiscard]] bool calls_for_a_run(const Record& record) const;
-};
 
 struct SweepContext {
   const ScenarioSource& source;
@@ -23,6 +16,8 @@ struct SweepContext {
   RunLimits limits;
   int jobs = 1;
   int threads = 1;  // of each job
+  // The program and the words that make it call serve_sweep with its last word.
+  std::vector<std::string> worker_command;
 };
 
 // Does those of `runs` that the folder lacks, in other processes, and waits for any that
