@@ -2,16 +2,18 @@
 
 #include <iostream>
 #include <new>
+#include <utility>
 
 #include "app/commands/benchmarks.hpp"
 #include "app/commands/command.hpp"
 #include "app/commands/internal.hpp"
-#include "app/commands/python.hpp"
 #include "core/display/log.hpp"
+#include "core/display/messages.hpp"
 #include "core/display/readable.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/io/file_guard.hpp"
+#include "core/quantity.hpp"
 #include "core/system/process.hpp"
 #include "sim/version.hpp"
 
@@ -24,16 +26,35 @@ std::string overview(const std::vector<Command>& commands) {
   for (const Command& command : commands) rows.push_back({command.name, command.help});
   return fmt::format(
       "netweave, a packet-level simulator for AI cluster networks\n\n"
-      "Usage: netweave COMMAND [OPTION]...\n       netweave --help | --version\n\n"
-      "Commands:\n{}\n'netweave COMMAND --help' describes a command.\n",
+      "Usage: netweave [--messages FD] COMMAND [OPTION]...\n       netweave --help | --version\n\n"
+      "Commands:\n{}\n'netweave COMMAND --help' describes a command.\n"
+      "--messages also writes warnings, errors and progress to that descriptor, as JSON lines.\n",
       align_columns(rows));
 }
 
-int dispatch(const std::vector<std::string>& words) {
-  std::vector<Command> commands{run_command(),      check_command(),      sweep_command(),
-                                list_command(),     import_command(),     export_command(),
-                                diagnose_command(), nccl_tests_command(), perftest_command()};
-  for (Command& command : python_commands()) commands.push_back(std::move(command));
+// Takes a leading --messages FD off the words, and opens that descriptor.
+void open_messages(std::vector<std::string>& words) {
+  const std::string option = "--messages";
+  if (words.empty() || (words[0] != option && !words[0].starts_with(option + "="))) return;
+  const bool is_joined = words[0] != option;
+  if (!is_joined && words.size() < 2) throw InputError(option + " needs a descriptor, as 3");
+  try {
+    const std::int64_t descriptor =
+        parse_integer(is_joined ? words[0].substr(option.size() + 1) : words[1]);
+    if (!std::in_range<int>(descriptor)) throw ValueError("no descriptor is so large");
+    messages::open(static_cast<int>(descriptor));
+  } catch (const ValueError& error) {
+    throw InputError(Location::in(option), error.what());
+  }
+  words.erase(words.begin(), words.begin() + (is_joined ? 1 : 2));
+}
+
+int dispatch(std::vector<std::string> words) {
+  open_messages(words);
+  const std::vector<Command> commands{run_command(),      check_command(),      sweep_command(),
+                                      list_command(),     import_command(),     export_command(),
+                                      diagnose_command(), nccl_tests_command(), perftest_command(),
+                                      tune_command(),     report_command(),     study_command()};
   if (words.empty()) {
     std::cerr << overview(commands);
     return kExitBadInput;
@@ -48,7 +69,6 @@ int dispatch(const std::vector<std::string>& words) {
     return kExitSuccess;
   }
   if (name == "internal") return answer_python({words.begin() + 1, words.end()});
-  hand_over_if_python(words);
   std::vector<std::string> names;
   for (const Command& command : commands) {
     if (command.name == name) return execute(command, {words.begin() + 1, words.end()});
@@ -57,13 +77,10 @@ int dispatch(const std::vector<std::string>& words) {
   throw InputError(fmt::format("'{}' is not a command; {}", name, suggest(name, names)));
 }
 
-}  // namespace
-
-int run_program(int argc, const char* const* argv) {
-  exit_on_signals();
+int exit_code_for(std::vector<std::string> words) {
   try {
     const FileGuard guard;
-    const int code = dispatch({argv + std::min(argc, 1), argv + argc});
+    const int code = dispatch(std::move(words));
     if (!std::cout.flush()) throw InputError("the standard output cannot be written");
     return code;
   } catch (const InputError& error) {
@@ -75,6 +92,15 @@ int run_program(int argc, const char* const* argv) {
     Log().error(fmt::format("internal error, which is netweave's fault: {}", error.what()));
   }
   return kExitInternalError;
+}
+
+}  // namespace
+
+int run_program(int argc, const char* const* argv) {
+  exit_on_signals();
+  const int code = exit_code_for({argv + std::min(argc, 1), argv + argc});
+  messages::send_end(code);
+  return code;
 }
 
 }  // namespace netweave

@@ -44,8 +44,11 @@ LatencyBudget Simulation::latency_budget() const {
 
 std::vector<WorkloadRow> Simulation::blank_workloads() const {
   std::vector<WorkloadRow> rows;
-  for (const WorkloadSet::Job& job : parts_->world.traffic.jobs())
-    rows.emplace_back().metrics = job.workload->report().metrics;
+  for (const WorkloadSet::Job& job : parts_->world.traffic.jobs()) {
+    WorkloadRow& row = rows.emplace_back();
+    row.name = job.name;
+    row.metrics = job.workload->report().metrics;
+  }
   return rows;
 }
 

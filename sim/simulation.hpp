@@ -23,7 +23,7 @@ class Simulation {
   [[nodiscard]] const FabricFacts& fabric_facts() const;
   // Of the largest packet that the workloads send.
   [[nodiscard]] LatencyBudget latency_budget() const;
-  // The workloads with the names of their metrics, for Expectations.
+  // The workloads with their names and those of their metrics, for Expectations.
   [[nodiscard]] std::vector<WorkloadRow> blank_workloads() const;
   // Once. Zero threads means as many as help.
   Results run(int threads, RunObserver& observer);

@@ -95,8 +95,8 @@ def test_missed_expectation_names_its_line(netweave, write):
         ("repeats: 2", "repeat: 2", r":10: repeat: .*repeats"),
         ("y: fct, by: rate", "y: fct", r":17: plots.0: would mix the cases of 'rate'"),
         ("job.fct_ps", "job.fcts_ps", r":12: values.fct.is: .*'fcts_ps'.*fct_ps"),
-        ("is: seed", "is: __import__('os')", r":15: .*'__import__' is not known"),
-        ("80Gbps", "80", r"with rate = \$fast.*topology.link.rate"),
+        ("is: seed", "is: __import__('os')", r":15: .*'__import__' is no function"),
+        ("80Gbps", "80", r":8: topology.link.rate: .*\n  at the point \$rate=\$fast"),
         ("repeats: 2", "statuses: [deadlock]", r"ended as complete"),
     ],
 )

@@ -63,5 +63,8 @@ Command list_command();
 Command import_command();
 Command export_command();
 Command diagnose_command();
+Command tune_command();
+Command report_command();
+Command study_command();
 
 }  // namespace netweave

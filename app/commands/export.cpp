@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
+#include <map>
 
-#include "app/commands/command.hpp"
+#include "app/commands/python.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
+#include "core/quantity.hpp"
 #include "core/system/output_file.hpp"
 #include "core/text.hpp"
 #include "sim/result/result_source.hpp"
@@ -16,25 +18,46 @@ namespace {
 std::string format_from(const Arguments& arguments) {
   const std::vector<std::string> formats{"csv", "hpcc-fct", "hpcc-pfc", "parquet", "perfetto"};
   const std::filesystem::path output = arguments.value("output").value_or("table.csv");
-  if (!arguments.has("format") && output != "-" &&
-      lower_case(output.extension().string()) != ".csv") {
+  const std::map<std::string, std::string> by_ending{{".csv", "csv"},
+                                                     {".parquet", "parquet"},
+                                                     {".pftrace", "perfetto"},
+                                                     {".perfetto-trace", "perfetto"}};
+  const auto implied =
+      by_ending.find(output == "-" ? ".csv" : lower_case(output.extension().string()));
+  if (!arguments.has("format") && implied == by_ending.end()) {
     throw InputError(Location::in(output.string()),
                      "does not end in .csv, so give --format: " + join(formats, ", "));
   }
-  std::string format = lower_case(arguments.value("format").value_or("csv"));
+  std::string format =
+      arguments.has("format") ? lower_case(*arguments.value("format")) : implied->second;
   if (std::ranges::find(formats, format) == formats.end()) {
     throw InputError(Location::in("--format"),
                      fmt::format("'{}' is not known; {}", format, suggest(format, formats)));
   }
-  if (format != "csv" && arguments.has("table")) {
-    throw InputError(Location::in("--table"), "applies only to --format csv");
+  if (format != "csv" && format != "parquet" && arguments.has("table")) {
+    throw InputError(Location::in("--table"), "applies only to --format csv and parquet");
+  }
+  for (const std::string name : {"from", "to", "job", "rank"}) {
+    if (format != "perfetto" && arguments.has(name))
+      throw InputError(Location::in("--" + name), "applies only to --format perfetto");
   }
   return format;
+}
+
+// The Python package has a module and an extra of the format's name.
+int export_with_python(const std::string& format, Arguments arguments) {
+  if (!arguments.has("output")) throw InputError("give the file to write, as -o FILE");
+  for (const char* name : {"from", "to"}) {
+    if (const auto time = arguments.parsed(name, parse_time))
+      arguments.options[name] = {std::to_string(*time)};
+  }
+  return run_python({"export", format, {"", format}}, std::move(arguments), Log());
 }
 
 int export_result(const Arguments& arguments) {
   const std::string& path = arguments.operands[0];
   const std::string format = format_from(arguments);
+  if (format == "parquet" || format == "perfetto") return export_with_python(format, arguments);
   const auto write = [&](std::ostream& out) {
     const hdf5::Source result = open_result(path);
     if (has_replays(result))
@@ -68,7 +91,11 @@ Command export_command() {
           .options = {{"output,o", "FILE", "Write here, not to the standard output"},
                       {"format", "FORMAT",
                        "csv (the default), parquet, perfetto, hpcc-fct or hpcc-pfc"},
-                      {"table", "NAME", "flows (the default), links, telemetry, ..."}},
+                      {"table", "NAME", "flows (the default), links, telemetry, ..."},
+                      {"from", "TIME", "Of a trace: leave out what is earlier"},
+                      {"to", "TIME", "Of a trace: leave out what is later"},
+                      {"job", "NAME", "Of a trace: keep this workload; may be repeated", true},
+                      {"rank", "LIST", "Of a trace: keep these ranks, as 0,8-15", true}},
           .run = export_result};
 }
 

@@ -1,67 +1,27 @@
 #include "app/commands/python.hpp"
 
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
-#include <optional>
+#include <cstring>
+#include <iostream>
 #include <system_error>
 
+#include "app/commands/python_requests.hpp"
 #include "app/installation.hpp"
-#include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/system/loaded_files.hpp"
-#include "core/text.hpp"
+#include "core/system/process.hpp"
 
 namespace netweave {
 namespace {
-
-struct PythonRoute {
-  std::string_view command;
-  std::string_view module;                     // a key of MODULES in scripts/netweave/cli.py
-  std::string_view help = {};                  // of a whole command
-  std::vector<std::string_view> endings = {};  // of the files of the export format `module`
-  std::vector<std::string_view> options = {};  // of which any one asks for `module`
-};
-
-std::vector<PythonRoute> routes() {
-  return {
-      {.command = "sweep", .module = "cluster", .options = {"--scheduler", "--jobqueue"}},
-      {.command = "tune",
-       .module = "tune",
-       .help = "Search a scenario's parameters for the best values"},
-      {.command = "export", .module = "parquet", .endings = {".parquet"}},
-      {.command = "export", .module = "perfetto", .endings = {".pftrace", ".perfetto-trace"}},
-      {.command = "report",
-       .module = "report",
-       .help = "Draw a run, two runs or a sweep as an HTML page, or as PDF or SVG"},
-      {.command = "study", .module = "study", .help = "Run a study's cases and draw its figure"},
-  };
-}
-
-// In lower case, from `--name VALUE`, `--name=VALUE`, `-n VALUE` or `-nVALUE`.
-std::optional<std::string> value_of(std::string_view option,
-                                    const std::vector<std::string>& words) {
-  const std::string joined = std::string(option) + (option.starts_with("--") ? "=" : "");
-  for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
-    if (words[i] == option) return i + 1 < words.size() ? lower_case(words[i + 1]) : "";
-    if (words[i].starts_with(joined)) return lower_case(words[i].substr(joined.size()));
-  }
-  return std::nullopt;
-}
-
-bool takes(const PythonRoute& route, const std::vector<std::string>& words) {
-  if (route.command != words.front()) return false;
-  if (!route.help.empty()) return true;
-  for (const std::string_view option : route.options) {
-    if (value_of(option, words)) return true;
-  }
-  if (const auto format = value_of("--format", words)) return format == route.module;
-  const std::string output =
-      value_of("--output", words).value_or(value_of("-o", words).value_or(""));
-  bool matches = false;
-  for (const std::string_view ending : route.endings) matches |= output.ends_with(ending);
-  return matches;
-}
 
 std::string interpreter() {
   if (const char* named = std::getenv("NETWEAVE_PYTHON")) return named;
@@ -71,46 +31,81 @@ std::string interpreter() {
 
 // The package that came with this program goes first, and the working directory is not searched.
 constexpr const char* kStart = R"(import importlib.util, sys
-sys.path = [folder for folder in (sys.argv.pop(1), *sys.path) if folder]
-if sys.version_info < (3, 10) or not importlib.util.find_spec("netweave"):
-    print("error: this needs Python 3.10 or later with the package netweave; set NETWEAVE_PYTHON"
-          " to such a one in place of", sys.executable, file=sys.stderr)
-    sys.exit(2)
-from netweave.cli import serve
-serve())";
+sys.path = [folder for folder in (sys.argv[1], *sys.path) if folder]
+if sys.version_info >= (3, 10) and importlib.util.find_spec("netweave"):
+    from netweave.cli import serve
+    serve(int(sys.argv[2])))";
 
-[[noreturn]] void become_python(std::string_view module, const std::vector<std::string>& words) {
-  std::vector<std::string> line{interpreter(), "-c", kStart, shipped_folder("python"),
-                                std::string(module)};
-  line.insert(line.end(), words.begin(), words.end());
-  std::vector<char*> pointers;
-  pointers.reserve(line.size() + 1);
-  for (std::string& word : line) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  ::setenv("NETWEAVE", program_path().c_str(), 1);
-  ::execvp(pointers[0], pointers.data());
-  throw InputError("this 'netweave " + words.front() + "' needs Python, and " + line[0] +
-                   " cannot be started: " + std::generic_category().message(errno) +
-                   "; install it, or set NETWEAVE_PYTHON to its path");
-}
+// Python gets the other end of `socket`.
+class PythonProcess {
+ public:
+  explicit PythonProcess(const std::string& command) {
+    std::array ends{-1, -1};
+    if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
+      throw std::system_error(errno, std::generic_category(), "socketpair");
+    socket_ = ends[0];
+    ::fcntl(socket_, F_SETFD, FD_CLOEXEC);
+    ::setenv("NETWEAVE", program_path().c_str(), 1);
+    std::signal(SIGCHLD, SIG_DFL);  // a caller that ignores it would hide the exit status
+    std::array<std::string, 5> line{interpreter(), "-c", kStart, shipped_folder("python"),
+                                    std::to_string(ends[1])};
+    std::array<char*, line.size() + 1> words{};
+    std::ranges::transform(line, words.begin(), [](std::string& word) { return word.data(); });
+    const int error = ::posix_spawnp(&process_, words[0], nullptr, nullptr, words.data(), environ);
+    ::close(ends[1]);
+    if (error == 0) return;
+    ::close(socket_);
+    throw InputError(
+        fmt::format("this 'netweave {}' needs Python, and {} cannot be started: {}; install it, or "
+                    "set NETWEAVE_PYTHON to its path",
+                    command, line[0], std::generic_category().message(error)));
+  }
+  PythonProcess(const PythonProcess&) = delete;
+  PythonProcess& operator=(const PythonProcess&) = delete;
+  ~PythonProcess() { ::close(socket_); }
+
+  [[nodiscard]] int socket() const { return socket_; }
+  void terminate() const { ::kill(process_, SIGTERM); }
+
+  // Returns the signal that ended it, or 0.
+  [[nodiscard]] int wait() const {
+    int status = 0;
+    ::waitpid(process_, &status, 0);
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  }
+
+ private:
+  pid_t process_ = -1;
+  int socket_ = -1;
+};
 
 }  // namespace
 
-std::vector<Command> python_commands() {
-  std::vector<Command> commands;
-  for (const PythonRoute& route : routes()) {
-    if (route.help.empty()) continue;
-    Command& command = commands.emplace_back();
-    command.name = route.command;
-    command.help = route.help;
+int run_python(const PythonTask& task, Arguments arguments, const Log& log) {
+  arguments.options["command"] = {task.command};
+  arguments.options["module"] = {task.module};
+  arguments.options["extra"] = task.extras;
+  std::cout.flush();
+  catch_signals();
+  const PythonProcess python(task.command);
+  const PythonOutcome outcome =
+      answer_requests(python.socket(), arguments, log, [&] { python.terminate(); });
+  const int ending = python.wait();
+  const int signal = caught_signal() != 0 ? caught_signal() : ending;
+  if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP) {
+    log.error("interrupted");
+    return kExitSignalBase + signal;
   }
-  return commands;
-}
-
-void hand_over_if_python(const std::vector<std::string>& words) {
-  for (const PythonRoute& route : routes()) {
-    if (takes(route, words)) become_python(route.module, words);
+  if (outcome.exit_code) return *outcome.exit_code;
+  if (outcome.has_asked || signal != 0) {
+    log.error(fmt::format("Python ended before its work was done: {}",
+                          signal != 0 ? ::strsignal(signal) : "see its message above"));
+    return kExitInternalError;
   }
+  throw InputError(
+      "this needs Python 3.10 or later with the package netweave; set NETWEAVE_PYTHON to such a "
+      "one in place of " +
+      interpreter());
 }
 
 }  // namespace netweave

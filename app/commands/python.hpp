@@ -4,14 +4,19 @@
 #include <vector>
 
 #include "app/commands/command.hpp"
+#include "core/display/log.hpp"
 
-// The commands, and the forms of commands, that the Python package carries out.
 namespace netweave {
 
-// Those that are wholly Python's, for the overview. They have no `run`.
-std::vector<Command> python_commands();
+// The part of a command that needs Python's libraries.
+struct PythonTask {
+  std::string command;              // as the user typed it, for messages
+  std::string module;               // of the package; its `main` gets the arguments
+  std::vector<std::string> extras;  // of pyproject.toml, where "" is the package's own needs
+};
 
-// Where this command line is Python's, this process becomes Python and the call does not return.
-void hand_over_if_python(const std::vector<std::string>& words);
+// Does the task in a child process, and answers its requests. Returns the exit code for the
+// command, having logged the cause of any failure. From here on, signals only leave a mark.
+int run_python(const PythonTask& task, Arguments arguments, const Log& log);
 
 }  // namespace netweave

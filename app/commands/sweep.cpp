@@ -1,12 +1,14 @@
+#include "app/commands/sweep.hpp"
+
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
 #include <set>
 
+#include "app/commands/dask.hpp"
 #include "app/commands/scenario_options.hpp"
-#include "app/installation.hpp"
+#include "app/commands/sweep_options.hpp"
 #include "app/output/progress.hpp"
-#include "app/output/sweep_report.hpp"
 #include "core/format.hpp"
 #include "core/io/file_guard.hpp"
 #include "core/io/file_hash.hpp"
@@ -14,7 +16,6 @@
 #include "core/quantity.hpp"
 #include "core/system/loaded_files.hpp"
 #include "core/system/process.hpp"
-#include "core/text.hpp"
 #include "tools/sweep/dataset.hpp"
 #include "tools/sweep/slurm.hpp"
 #include "tools/sweep/trials.hpp"
@@ -51,30 +52,30 @@ std::int64_t parse_limit(std::string_view text) {
   return limit;
 }
 
-void refuse_together(const Arguments& arguments, const std::vector<std::string>& names) {
-  std::vector<std::string> given;
-  for (const std::string& name : names) {
-    if (arguments.has(name)) given.push_back("--" + name);
-  }
-  if (given.size() > 1) throw InputError(join(given, " and ") + " do not go together");
-}
+// Shows progress, and calls `on_doubling` when the first work is done and whenever that has
+// doubled.
+class WatchedProgress final : public ProgressMeter {
+ public:
+  WatchedProgress(const Log& log, std::function<void()> on_doubling)
+      : display_(log), on_doubling_(std::move(on_doubling)) {}
 
-std::optional<std::string> folder_from(const Arguments& arguments) {
-  refuse_together(arguments, {"dry-run", "collect", "plan", "slurm"});
-  refuse_together(arguments, {"no-collect", "collect", "plan", "slurm"});
-  refuse_together(arguments, {"shard", "slurm", "trials"});
-  if (arguments.has("slurm") && arguments.operands[0] == "-") {
-    throw InputError("--slurm needs the scenario in a file, for the tasks to read");
+  void update(double fraction, const std::function<std::string()>& achieved) override {
+    if (fraction > 0 && fraction >= 2 * last_fraction_) {
+      last_fraction_ = fraction;
+      on_doubling_();
+    }
+    display_.update(fraction, achieved);
   }
-  if (!arguments.has("output") && !arguments.has("dry-run")) {
-    throw InputError("give the sweep's folder, as -o DIR");
-  }
-  return arguments.value("output");
-}
+
+ private:
+  ProgressDisplay display_;
+  std::function<void()> on_doubling_;
+  double last_fraction_ = 0;
+};
 
 class Sweep {
  public:
-  explicit Sweep(const Arguments& arguments)
+  Sweep(const Arguments& arguments, Folder& folder, Experiment experiment)
       : arguments_(arguments),
         log_(arguments.parsed("log-level", parse_log_level).value_or(Log::Level::info)),
         shard_(arguments.parsed("shard", parse_shard).value_or(Shard{})),
@@ -86,14 +87,18 @@ class Sweep {
             static_cast<double>(arguments.parsed("timeout", parse_limit<parse_time>).value_or(0)) /
                 kSecond,
             arguments.parsed("memory-limit", parse_limit<parse_size>).value_or(0)},
-        folder_(folder_from(arguments)),
-        source_(source_from(arguments)) {
-    if (const auto request = arguments.value("trials")) trials_.emplace(source_, *request);
-    design_ = trials_ ? trials_->design() : expand(source_);
+        folder_(folder),
+        experiment_(std::move(experiment)) {
+    if (const auto request = arguments.value("trials")) {
+      design_ = trials_.emplace(source_, *request).design();
+    }
     name_plan();
   }
 
   int run() {
+    const bool is_on_dask = uses_dask(arguments_);
+    if (const int code = is_on_dask ? check_dask(experiment_.command, arguments_, log_) : 0)
+      return code;
     std::optional<Plan> stored = folder_.plan(plan_.key);
     const bool is_known = stored && stands(*stored);
     if (is_known) {
@@ -106,6 +111,7 @@ class Sweep {
     for (const auto& [path, hash] : plan_.inputs) FileGuard::note_input(path);
     folder_.claim_summary();
     const bool is_dry = arguments_.has("dry-run");
+    if (experiment_.before_writing) experiment_.before_writing();
     if (!is_dry) folder_.create();
     verify_results(runs, is_dry);
     if (is_dry) return report(runs, 0);
@@ -119,14 +125,19 @@ class Sweep {
     stored.reset();
     catch_signals();
     if (tasks_ > 0) write_script(runs.size());
+    if (is_on_dask) return run_remotely(runs);
     const SweepContext context{source_, design_,  plan_.model,
                                hashes_, folder_,  limits_,
                                jobs_,   threads_, {program_, "internal", "sweep-worker"}};
     const std::size_t done = runs_here() ? run_here(context, runs) : 0;
     if (collects) collect(folder_, log_);
     const int code = report(runs, done);
-    if (caught_signal() == 0) return code;
-    log_.warning("interrupted; the same command does the rest");
+    // A command that has said so itself was interrupted after the runs.
+    if (caught_signal() == 0 || code >= kExitSignalBase) return code;
+    log_.warning(arguments_.has(experiment_.folder_option)
+                     ? "interrupted; the same command does the rest"
+                     : fmt::format("interrupted; with --{} DIR, a second call would resume",
+                                   experiment_.folder_option));
     return kExitSignalBase + caught_signal();
   }
 
@@ -134,48 +145,69 @@ class Sweep {
   void check_points() {
     ProgressDisplay display(log_);
     validate(plan_, design_, source_, hashes_, jobs_, log_, display, trials_ ? &faults_ : nullptr);
+    plan_.sources[experiment_.file] = experiment_.text;
+    if (experiment_.file != source_.identity()) plan_.sources.erase(source_.identity());
   }
 
   std::size_t run_here(const SweepContext& context, const std::vector<PlannedRun>& runs) {
-    ProgressDisplay display(log_);
-    return run_missing(context, runs, display);
+    WatchedProgress progress(log_, [&] {
+      if (experiment_.on_results) experiment_.on_results(plan_);
+    });
+    return run_missing(context, runs, progress);
+  }
+
+  int run_remotely(const std::vector<PlannedRun>& runs) {
+    DaskShards shards{.line = command(program_, {"set", "seed", "small", experiment_.folder_option,
+                                                 "threads", "timeout", "memory-limit"}),
+                      .input = arguments_.operands[0] == "-" ? experiment_.text : "",
+                      .is_to_do = {}};
+    shards.line.insert(shards.line.end(), {"--jobs=1", "--no-collect", "--log-level=error"});
+    for (const PlannedRun& run : runs)
+      shards.is_to_do.push_back(limits_.calls_for_a_run(folder_.record(run.id())));
+    collect(folder_, log_);
+    const int code = run_on_dask(experiment_.command, arguments_, shards, log_);
+    collect(folder_, log_);
+    if (code != kExitSuccess) return code;
+    const auto pending = std::ranges::count(
+        runs, kPending, [&](const PlannedRun& run) { return folder_.record(run.id()).status; });
+    if (pending == 0) return report(runs, std::ranges::count(shards.is_to_do, true));
+    log_.error(fmt::format(
+        "{} runs have not come back; the workers must see this machine's files at their paths",
+        pending));
+    return kExitInternalError;
   }
 
   [[nodiscard]] bool runs_here() const {
     return tasks_ == 0 && !arguments_.has("collect") && !arguments_.has("plan");
   }
 
-  // Collecting changes no plan, and a thousand shards need not each set up every point.
+  // Collecting changes no plan, and a thousand shards need not each set up every point. A command
+  // that draws conclusions needs the plan to match its design.
   [[nodiscard]] bool stands(const Plan& stored) {
-    if (arguments_.has("collect") && !trials_) return true;
+    if (arguments_.has("collect") && !trials_ && !experiment_.conclude) return true;
     return arguments_.has("shard") && is_current(stored, plan_, hashes_);
   }
 
   [[nodiscard]] std::vector<std::string> command(std::string program,
                                                  const std::vector<std::string>& options) const {
-    const std::string& operand = arguments_.operands[0];
-    std::vector<std::string> words{
-        std::move(program), trials_ ? "tune" : "sweep",
-        operand.size() > 1 && operand[0] == '-' ? "./" + operand : operand};
-    for (const std::string& name : options) {
-      for (const std::string& value : arguments_.values(name)) {
-        words.push_back(fmt::format("--{}={}", name, value));
-      }
-    }
+    std::vector<std::string> words = option_words(arguments_, options);
+    words.insert(words.begin(), {std::move(program), trials_ ? "tune" : experiment_.command,
+                                 operand_word(arguments_.operands[0])});
     return words;
   }
 
   // One file with the same name and --set values is one sweep, however it is edited.
   void name_plan() {
-    const std::string& path = source_.identity();
+    const std::string& path = experiment_.file;
     const bool is_file = path.starts_with('/');
     const Config scenario = source_.variant({});
     const Config* name = scenario.find("name");
     const std::string stem = fs::path(path).stem().string();
     plan_.name = name != nullptr && name->is_scalar() ? name->text : stem;
-    std::string changes;
+    std::string changes = experiment_.variant;
     for (const auto& [key, value] : source_.overrides()) {
-      if (!is_study_path(key)) changes += fmt::format(" {}={}", key, cell_of(value));
+      if (value.where.author == Author::command_line && !is_study_path(key))
+        changes += fmt::format(" {}={}", key, cell_of(value));
     }
     if (trials_) changes += fmt::format(" {}", trials_->label());
     const std::string& operand = arguments_.operands[0];
@@ -185,12 +217,12 @@ class Sweep {
                                    : plan_.name;
     plan_.key = sha256_of_text(shell_line({origin, plan_.name, changes})).substr(0, kPlanKeyDigits);
     plan_.name += changes;
-    plan_.command = shell_line(command("netweave", {"set", "seed", "output"}));
+    plan_.command =
+        shell_line(command("netweave", {"set", "seed", "small", experiment_.folder_option}));
     plan_.directory = fs::current_path().string();
     plan_.model = model_version();
-    plan_.recipe =
-        sha256_of_text(shell_line({plan_.model, plan_.directory, path, source_.texts().at(path),
-                                   shell_line(command("", {"set", "seed"}))}));
+    plan_.recipe = sha256_of_text(shell_line({plan_.model, plan_.directory, path, experiment_.text,
+                                              shell_line(command("", {"set", "seed", "small"}))}));
   }
 
   [[nodiscard]] std::vector<PlannedRun> own_runs() const {
@@ -230,9 +262,9 @@ class Sweep {
 
   void write_script(std::size_t runs) {
     const int tasks = tasks_that_fit(static_cast<int>(std::min<std::size_t>(tasks_, runs)), log_);
-    const std::vector<std::string> words = command(
-        program_,
-        {"set", "seed", "output", "jobs", "threads", "timeout", "memory-limit", "log-level"});
+    const std::vector<std::string> words =
+        command(program_, {"set", "seed", "small", "keep", "output", "jobs", "threads", "timeout",
+                           "memory-limit", "log-level"});
     script_ = write_slurm_script(folder_, plan_, words, tasks,
                                  (arguments_.has("jobs") ? jobs_ : 1) * threads_, log_);
   }
@@ -244,6 +276,9 @@ class Sweep {
     }
     const SweepReport state(plan_, runs, folder_, limits_, done);
     const bool is_dry = arguments_.has("dry-run");
+    if (experiment_.conclude && !is_dry && tasks_ == 0) {
+      return caught_signal() == 0 ? experiment_.conclude(plan_, state) : kExitWorkLeft;
+    }
     if (arguments_.has("json")) {
       std::cout << state.json(script_);
     } else {
@@ -269,17 +304,39 @@ class Sweep {
   int threads_;
   int jobs_;
   RunLimits limits_;
-  Folder folder_;
-  ScenarioSource source_;
+  Folder& folder_;
+  Experiment experiment_;
+  const ScenarioSource& source_ = experiment_.source;
+  Design& design_ = experiment_.design;
   std::optional<Trials> trials_;
-  Design design_;
   Plan plan_;
   FileHashes hashes_;
   std::map<std::size_t, std::string> faults_;
   std::string script_;
 };
 
+int sweep_scenario(const Arguments& arguments) {
+  check_cluster_options(arguments);
+  if (!arguments.has("output") && !arguments.has("dry-run")) {
+    throw InputError("give the sweep's folder, as -o DIR");
+  }
+  Folder folder(arguments.value("output"));
+  const ScenarioSource source = source_from(arguments);
+  return run_experiment(arguments, folder,
+                        {.command = "sweep",
+                         .folder_option = "output",
+                         .source = source,
+                         .design = arguments.has("trials") ? Design() : expand(source),
+                         .file = source.identity(),
+                         .text = source.texts().at(source.identity())});
+}
+
 }  // namespace
+
+int run_experiment(const Arguments& arguments, Folder& folder, Experiment experiment) {
+  return Sweep(arguments, folder, std::move(experiment)).run();
+}
+
 }  // namespace netweave::sweep
 
 namespace netweave {
@@ -290,25 +347,13 @@ Command sweep_command() {
           .operands = "SCENARIO -o DIR",
           .least_operands = 1,
           .most_operands = 1,
-          .options = scenario_options({
+          .options = scenario_options(with_cluster_options({
               {"output,o", "DIR", "The sweep's folder, which is made if need be"},
-              {"jobs,j", "N", "Runs at a time; by default as many as fill the cores"},
-              {"threads", "N", "Threads of each run; 1 by default"},
-              {"timeout", "TIME", "End a run after this much wall time, as 600s"},
-              {"memory-limit", "SIZE", "End a run that holds more memory, as 4GiB"},
-              {"dry-run", "", "Check and list the runs, and write nothing"},
-              {"shard", "I/N", "Do every Nth run from the Ith; I counts from 0 or from 1"},
-              {"slurm", "TASKS", "Run nothing, but write a Slurm job array of this many shards"},
-              {"scheduler", "ADDRESS", "Run on the workers of this Dask scheduler"},
-              {"jobqueue", "SYSTEM", "Run on Dask workers that slurm or pbs starts; add --help"},
-              {"collect", "", "Run nothing, but renew the summary"},
               {"plan", "", "Run nothing, but store the sweep as it is now and renew the summary"},
-              {"no-collect", "", "Run, but leave the summary to a later call"},
               {"trials", "FILE", "For optimisers: run these points of the scenario's tune"},
               {"json", "", "Print one JSON object"},
-              {"log-level", "LEVEL", "info (the default, with progress), warning or error"},
-          }),
-          .run = [](const Arguments& arguments) { return sweep::Sweep(arguments).run(); }};
+          })),
+          .run = sweep::sweep_scenario};
 }
 
 }  // namespace netweave

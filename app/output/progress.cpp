@@ -7,13 +7,14 @@
 #include <cmath>
 #include <iostream>
 
+#include "core/display/messages.hpp"
 #include "core/display/readable.hpp"
 #include "core/format.hpp"
 
 namespace netweave {
 namespace {
 
-constexpr double kSecondsBetweenBars = 0.2;
+constexpr double kSecondsBetweenUpdates = 0.2;
 constexpr double kSecondsToFirstLine = 1;
 constexpr double kMostSecondsBetweenLines = 60;
 constexpr std::size_t kBarWidth = 20;
@@ -35,7 +36,8 @@ std::size_t room_on_a_line() {
 ProgressDisplay::ProgressDisplay(const Log& log)
     : log_(log),
       is_terminal_(::isatty(STDERR_FILENO) != 0),
-      next_seconds_(is_terminal_ ? kSecondsBetweenBars : kSecondsToFirstLine) {}
+      next_seconds_(kSecondsBetweenUpdates),
+      next_line_seconds_(kSecondsToFirstLine) {}
 
 ProgressDisplay::~ProgressDisplay() {
   if (has_bar_) std::cerr << kClearLine;
@@ -50,15 +52,16 @@ void ProgressDisplay::update(double fraction, const std::function<std::string()>
   std::string text =
       fmt::format("{:.0f}%, {} in {}", std::floor(100 * done), achieved(), clock_time(seconds));
   if (done > 1e-4) text += fmt::format(", {} left", clock_time(seconds * (1 - done) / done));
+  next_seconds_ = seconds + kSecondsBetweenUpdates;
+  messages::send_progress(done, text);
   if (is_terminal_) {
     const std::string filled(static_cast<std::size_t>(done * kBarWidth), '#');
     const std::string bar = fmt::format("[{:.<{}}] {}", filled, kBarWidth, text);
     std::cerr << std::string(kClearLine) + bar.substr(0, room_on_a_line());
     has_bar_ = true;
-    next_seconds_ = seconds + kSecondsBetweenBars;
-  } else {
+  } else if (seconds >= next_line_seconds_) {
     log_.info(text);
-    next_seconds_ = seconds + std::min(seconds, kMostSecondsBetweenLines);
+    next_line_seconds_ = seconds + std::min(seconds, kMostSecondsBetweenLines);
   }
 }
 

@@ -10,6 +10,7 @@
 namespace netweave {
 
 // On stderr: a bar on a terminal, and a log line now and then elsewhere. A short run shows neither.
+// A calling program gets a message as often as the bar would move.
 class ProgressDisplay final : public ProgressMeter {
  public:
   explicit ProgressDisplay(const Log& log);
@@ -25,7 +26,8 @@ class ProgressDisplay final : public ProgressMeter {
   bool is_terminal_;
   bool has_bar_ = false;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  double next_seconds_;
+  double next_seconds_;       // of the next update
+  double next_line_seconds_;  // of the next log line
 };
 
 }  // namespace netweave

@@ -102,6 +102,11 @@ void SweepReport::log_equal_repeats(const Log& log) const {
       alike, digests.size()));
 }
 
+bool SweepReport::has_lost_runs() const {
+  return std::ranges::any_of(
+      rows_, [](const Row& row) { return row.digest.empty() && row.status != kPending; });
+}
+
 int SweepReport::exit_code() const {
   if (unsound_ > 0) return kExitWorkLeft;
   return missed_ > 0 ? kExitExpectationMissed : kExitSuccess;

@@ -24,6 +24,8 @@ class SweepReport {
   void log_faults(const Log& log) const;
   // Warns of points whose repeats all gave one result.
   void log_equal_repeats(const Log& log) const;
+  // Whether a run met a limit or crashed, and so ended without a result.
+  [[nodiscard]] bool has_lost_runs() const;
   [[nodiscard]] int exit_code() const;
 
  private:

@@ -10,7 +10,7 @@ class logger;
 
 namespace netweave {
 
-// Messages on stderr, each led by its level.
+// Messages on stderr, each led by its level. A calling program gets them too; see messages.hpp.
 class Log {
  public:
   enum class Level : std::uint8_t { debug, info, warning, error };
@@ -22,10 +22,9 @@ class Log {
   void info(std::string_view message) const { write(Level::info, message); }
   void warning(std::string_view message) const { write(Level::warning, message); }
   void error(std::string_view message) const { write(Level::error, message); }
-
- private:
   void write(Level level, std::string_view message) const;
 
+ private:
   Level least_;
   std::shared_ptr<spdlog::logger> logger_;
 };

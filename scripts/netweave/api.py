@@ -2,14 +2,16 @@
 
 A scenario is a path, `example:NAME`, or a dict whose paths are relative to the working directory.
 `set` maps dotted paths to values, as --set does. Bad input raises an InputError, and the
-program's warnings come through `warnings.warn`.
+program's warnings come through `warnings.warn`. With `progress=True` they go to the standard
+error with its progress; a function there is called with the fraction done and a line of text.
 """
 
 import json
 import shutil
 import tempfile
+import warnings
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from netweave.program import StrPath
 from netweave.result import Result
 
 Scenario = StrPath | Mapping[str, Any]
+Progress = bool | Callable[[float, str], object]
 
 
 def _call(
@@ -26,7 +29,7 @@ def _call(
     scenario: Scenario,
     changes: Mapping[str, object] | None,
     options: Mapping[str, object],
-    progress: bool = False,
+    progress: Progress = False,
 ) -> Any:
     words = [command, "--json", *program.set_options(changes or {})]
     words += [f"--{name}={value}" for name, value in options.items() if value is not None]
@@ -35,7 +38,14 @@ def _call(
         operand, stdin = "-", program.to_yaml(scenario)
     else:
         operand, stdin = scenario, ""
-    return json.loads(program.call([*words, "--", operand], stdin, progress=progress, warn_at=3))
+    on_progress = progress if callable(progress) else None
+    shows_log = bool(progress) and not on_progress
+    printed, warned = program.call(
+        [*words, "--", operand], stdin, on_progress=on_progress, shows_log=shows_log
+    )
+    for text in [] if shows_log else warned:
+        warnings.warn(text, stacklevel=3)
+    return json.loads(printed)
 
 
 def open(path: StrPath) -> Result | Sweep:
@@ -50,7 +60,7 @@ def run(
     set: Mapping[str, object] | None = None,
     seed: int | None = None,
     threads: int | None = None,
-    progress: bool = False,
+    progress: Progress = False,
 ) -> Result:
     """Simulates. Without `output` the file is temporary, and lasts as long as the Result.
 
@@ -83,7 +93,7 @@ def sweep(
     set: Mapping[str, object] | None = None,
     seed: int | None = None,
     jobs: int | None = None,
-    progress: bool = False,
+    progress: Progress = False,
 ) -> Sweep:
     """Does the runs of the scenario's `sweep` that the folder `output` lacks, and opens it.
 

@@ -1,47 +1,19 @@
-"""The options that the commands which wrap `netweave sweep` pass on to it."""
+"""What the program hands to a module's `main`, once it has read the command line."""
 
-import argparse
-import sys
 from collections.abc import Sequence
 
-_PASSED = {
-    "seed": ("N", "use this seed in place of the scenario's"),
-    "threads": ("N", "threads of each run; 1 by default"),
-    "timeout": ("TIME", "end a run after this much wall time, as 600s"),
-    "memory-limit": ("SIZE", "end a run that holds more memory, as 4GiB"),
-}
 
+class Arguments:
+    """Values by the option's long name. Operands go by the name `operand`."""
 
-def sweep_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description, allow_abbrev=False)
-    parser.add_argument("scenario", metavar="SCENARIO")
-    parser.add_argument("-o", "--output", required=True, metavar="DIR", help="the sweep's folder")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a key"
-    )
-    for name, (value, meaning) in _PASSED.items():
-        parser.add_argument(f"--{name}", dest=name, metavar=value, help=meaning)
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument(
-        "--log-level", choices=["debug", "info", "warning", "error"], default="info"
-    )
-    return parser
+    def __init__(self, names_and_values: Sequence[str]) -> None:
+        self._pairs = list(zip(names_and_values[::2], names_and_values[1::2], strict=True))
 
+    def values(self, name: str) -> list[str]:
+        return [value for key, value in self._pairs if key == name]
 
-def piped_scenario(arguments: argparse.Namespace) -> str:
-    """The standard input if it holds the scenario, with any bytes that are not UTF-8 kept."""
-    if arguments.scenario != "-":
-        return ""
-    return sys.stdin.buffer.read().decode("utf-8", "surrogateescape")
+    def get(self, name: str, default: str = "") -> str:
+        return next(iter(self.values(name)), default)
 
-
-def sweep_words(arguments: argparse.Namespace, more: Sequence[str]) -> list[str]:
-    given = {name: getattr(arguments, name) for name in ("output", *_PASSED)}
-    return [
-        "sweep",
-        *(f"--set={change}" for change in arguments.set),
-        *(f"--{name}={value}" for name, value in given.items() if value is not None),
-        *more,
-        "--",
-        arguments.scenario,
-    ]
+    def __contains__(self, name: str) -> bool:
+        return bool(self.values(name))

@@ -1,9 +1,10 @@
 """The Python half of the one `netweave` command.
 
-The compiled program reads every command line, and hands those in the table of
-app/commands/python.cpp to `serve`. Only the standard library may be imported here.
+The compiled program reads every command line, and starts `serve` for the parts of its work that
+need Python's libraries. Only the standard library may be imported here.
 """
 
+import ctypes
 import os
 import shlex
 import signal
@@ -12,10 +13,12 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import NoReturn
 
-from netweave import guard, program
-from netweave.errors import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, InputError, NetweaveError
+from netweave import program, requests
+from netweave.arguments import Arguments
+from netweave.errors import InputError, NetweaveError
 from netweave.interruption import exit_on_signals
 
+PR_SET_PDEATHSIG = 1
 # What pyproject.toml requires, by the name that is imported; "" is the package itself.
 EXTRAS: dict[str, dict[str, str]] = {
     "": {
@@ -35,17 +38,6 @@ EXTRAS: dict[str, dict[str, str]] = {
     "tune": {"optuna": "optuna"},
 }
 
-# Each module has `main(words: list[str]) -> int`, which gets the words after the command's name
-# and raises an InputError for bad input. Beside it stand the extras that it needs.
-MODULES: dict[str, tuple[str, ...]] = {
-    "cluster": ("dask",),
-    "parquet": ("", "parquet"),
-    "tune": ("tune",),
-    "perfetto": ("", "perfetto"),
-    "report": ("", "report"),
-    "study": ("", "report"),
-}
-
 
 def require(what: str, *extras: str) -> None:
     """Raises an InputError that says what to install, where `what` lacks a package."""
@@ -56,24 +48,32 @@ def require(what: str, *extras: str) -> None:
         raise InputError(f"{what} needs Python packages{named}; install them with: {install}")
 
 
-def serve() -> NoReturn:
-    """Runs the command line `MODULE COMMAND WORD...` that the program has handed over."""
-    module, command, *words = sys.argv[1:]
-    sys.argv = [f"netweave {command}", *words]  # for argparse's usage line
+def _do_task(arguments: Arguments) -> str:
+    """Returns how it ended, as one of the kinds in core/system/exit_codes.hpp.
+
+    The module's `main(arguments)` returns such a kind too, or None for success.
+    """
     try:
-        with exit_on_signals(), guard.watching():
-            require(f"this 'netweave {command}'", *MODULES[module])
-            code = import_module(f"netweave.{module}").main(words)
-            sys.stdout.flush()
-        sys.exit(code)
+        require(f"this 'netweave {arguments.get('command')}'", *arguments.values("extra"))
+        kind: str | None = import_module(f"netweave.{arguments.get('module')}").main(arguments)
+        sys.stdout.flush()
     except NetweaveError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_INTERNAL_ERROR)
+        requests.ask("error", str(error))
+        return "bad_input" if isinstance(error, InputError) else "internal_error"
     except OSError as error:
-        print(f"error: {error}", file=sys.stderr)
+        requests.ask("error", str(error))
         # If the standard output is what failed, Python would try it again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(EXIT_BAD_INPUT)
+        return "bad_input"
+    return kind or "success"
+
+
+def serve(descriptor: int) -> None:
+    """Does the task of the program that started this Python, and that answers on `descriptor`."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)  # so that no work outlives it
+    with exit_on_signals():
+        requests.connect_to_command(descriptor)
+        requests.ask("end", _do_task(Arguments(requests.ask("arguments"))))
 
 
 def main() -> NoReturn:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from netweave import guard, stats
+from netweave import requests, stats
 from netweave.errors import InputError
 from netweave.program import SOUND, StrPath
 from netweave.result import Result
@@ -32,7 +32,7 @@ class Sweep:
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path).absolute()
         file = self.path / "manifest.json"
-        guard.note_inputs([file, self.path / "summary.csv", self.path / "summary.h5"])
+        requests.note_inputs([file, self.path / "summary.csv", self.path / "summary.h5"])
         try:
             self.manifest: dict[str, Any] = json.loads(file.read_bytes())
             if self.manifest["format_version"] > NEWEST_FORMAT:

@@ -2,16 +2,13 @@
 
 Python drops an exception that a handler raises inside a finaliser, and h5py runs many of those.
 So the exit is raised again and again, until it is on its way up the stack.
+The process then ends by that signal, which the program that started it reports.
 """
 
-import os
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-
-from netweave import program
-from netweave.errors import EXIT_SIGNAL_BASE
 
 SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 RETRY_SECONDS = 0.005
@@ -20,7 +17,7 @@ _caught: list[int] = []
 
 def exit_if_interrupted() -> None:
     if _caught:
-        sys.exit(EXIT_SIGNAL_BASE + _caught[0])
+        sys.exit()
 
 
 def _is_exiting() -> bool:
@@ -45,9 +42,6 @@ def _interrupt(number: int, _: object) -> None:
     if _caught:
         return
     _caught.append(number)
-    with suppress(OSError):  # the reader of a pipe may have ended on the same signal
-        os.write(sys.stderr.fileno(), b"error: interrupted\n")
-    program.stop_all()
     sys.unraisablehook = _report_all_but_exits
     signal.signal(signal.SIGALRM, _retry)
     signal.setitimer(signal.ITIMER_REAL, RETRY_SECONDS, RETRY_SECONDS)
@@ -65,8 +59,10 @@ def exit_on_signals() -> Iterator[None]:
         yield
     finally:
         # Nothing is left to unwind, and nothing would stop a timer that began after this.
-        if not _caught:
-            for number in handled:
-                signal.signal(number, signal.SIG_DFL)
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        exit_if_interrupted()
+        if _caught:
+            with suppress(OSError):  # the reader of a pipe may have ended on the same signal
+                sys.stdout.flush()
+            signal.raise_signal(_caught[0])

@@ -1,6 +1,5 @@
 """`netweave export --format parquet`: a table of one result, or of all runs of a sweep."""
 
-import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from netweave.arguments import Arguments
 from netweave.dataset import Sweep
 from netweave.errors import InputError
 from netweave.output import staged
@@ -59,14 +59,6 @@ def export(source: Path, table: str, output: Path) -> None:
             schema = pa.schema([*schema, *further], schema.metadata)
 
 
-def main(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("source", type=Path, metavar="RESULT.h5|DIR")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.parquet")
-    parser.add_argument("--format", type=str.lower, choices=["parquet"])
-    parser.add_argument(
-        "--table", default="flows", help="flows (the default), links, ...; or a sweep's summary"
-    )
-    arguments = parser.parse_args(words)
-    export(arguments.source, arguments.table, arguments.output)
-    return 0
+def main(arguments: Arguments) -> None:
+    table = arguments.get("table", "flows")
+    export(Path(arguments.get("operand")), table, Path(arguments.get("output")))

@@ -3,29 +3,19 @@
 import errno
 import json
 import os
-import re
 import shutil
-import signal
 import sys
-import threading
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from subprocess import PIPE, CompletedProcess, Popen
+from subprocess import PIPE, Popen
 from typing import Any
 
-from netweave.errors import (
-    EXIT_BAD_INPUT,
-    EXIT_EXPECTATION_MISSED,
-    EXIT_WORK_LEFT,
-    InputError,
-    NetweaveError,
-)
+from netweave.errors import InputError, NetweaveError
+from netweave.messages import Message, failure
 
 StrPath = str | os.PathLike[str]
 PACKAGE = Path(__file__).resolve().parent
-_children: set[Popen[str]] = set()
-_stopping = threading.Event()
 # The statuses of runs that ended as their scenario meant them to.
 SOUND = ("complete", "time_limit")
 
@@ -64,69 +54,47 @@ def set_options(changes: Mapping[str, object]) -> list[str]:
     return [f"--set={key}={to_yaml(value)}" for key, value in changes.items()]
 
 
-def stop_all() -> None:
-    """Interrupts the calls that are under way, and any that worker threads still make."""
-    _stopping.set()
-    for child in list(_children):
-        child.terminate()
-
-
-def _run(line: Sequence[StrPath], stdin: str, **options: Any) -> CompletedProcess[str]:
+def start(words: Sequence[StrPath], descriptors: Sequence[int], **streams: Any) -> Popen[bytes]:
+    """The program, which inherits `descriptors`."""
     try:
-        child = Popen(line, stdin=PIPE, **options)
+        return Popen([path(), *words], pass_fds=descriptors, env=environment(), **streams)
     except OSError as error:
         hint = "; put long lists in a file" if error.errno == errno.E2BIG else ""
-        raise InputError(f"{line[0]} cannot be started: {error.strerror}{hint}") from error
-    with child:
-        _children.add(child)
-        if _stopping.is_set() and threading.current_thread() is not threading.main_thread():
-            child.terminate()
-        try:
-            output, messages = child.communicate(stdin)
-        except BaseException:
-            # A command that is told to stop removes its temporary files, and is waited for.
-            child.send_signal(signal.SIGTERM if _stopping.is_set() else signal.SIGKILL)
-            raise
-        finally:
-            _children.discard(child)
-    return CompletedProcess(line, child.returncode, output, messages)
+        raise InputError(f"{path()} cannot be started: {error.strerror}{hint}") from error
 
 
 def call(
     words: Sequence[StrPath],
     stdin: str = "",
     *,
-    progress: bool = False,
-    relay: bool = False,
-    warn_at: int | None = None,
-    cwd: StrPath | None = None,
-) -> str:
-    """The standard output. A run that stalls or misses an expectation is a result, not an error.
+    on_progress: Callable[[float, str], object] | None = None,
+    shows_log: bool = False,
+) -> tuple[str, list[str]]:
+    """The standard output and the warnings. A failure is raised with the program's own message.
 
-    With `progress` the program's messages go to our standard error, and not into the exception.
-    With `relay` they go there afterwards, where there is no exception.
-    With `warn_at` its warnings become Python's, at that `stacklevel` as the caller counts it.
+    With `shows_log`, the program also writes to our standard error as it does for a person.
     """
-    done = _run(
-        [path(), *words],
-        stdin,
-        cwd=cwd,
-        stdout=PIPE,
-        stderr=None if progress else PIPE,
-        encoding="utf-8",
-        errors="surrogateescape",
-        env=environment(),
-    )
-    if done.returncode in (0, EXIT_WORK_LEFT, EXIT_EXPECTATION_MISSED):
-        if relay:
-            sys.stderr.write(done.stderr)
-        if warn_at is not None:
-            # A message may go on over several lines.
-            parts = re.split(r"^(debug|info|warning|error): ", done.stderr or "", flags=re.M)
-            for level, text in zip(parts[1::2], parts[2::2], strict=True):
-                if level == "warning":
-                    warnings.warn(text.strip(), stacklevel=warn_at + 1)
-        return done.stdout
-    message = (done.stderr or "").strip().removeprefix("error: ")
-    failure = InputError if done.returncode == EXIT_BAD_INPUT else NetweaveError
-    raise failure(message or f"netweave {words[0]} ended with code {done.returncode}")
+    piped = stdin.encode("utf-8", "surrogateescape")
+    reading, writing = os.pipe()
+    messages: list[Message] = []
+    with os.fdopen(reading, "rb") as lines, ThreadPoolExecutor(1) as pool:
+        with os.fdopen(writing, "wb"):
+            streams = {"stdin": PIPE, "stdout": PIPE, "stderr": None if shows_log else PIPE}
+            child = start([f"--messages={writing}", *words], [writing], **streams)
+        try:
+            communication = pool.submit(child.communicate, piped)
+            for message in map(Message.parse, lines):
+                if message.type != "progress":
+                    messages.append(message)
+                elif on_progress:
+                    on_progress(message.fraction, message.text)
+            output, stderr = communication.result()
+        except BaseException:
+            # The program removes its temporary files on this signal, and the pool waits for it.
+            child.terminate()
+            lines.close()
+            raise
+    if error := failure(messages, child.returncode, stderr):
+        raise error
+    warnings = [each.text for each in messages if each.type == "warning"]
+    return output.decode("utf-8", "surrogateescape"), warnings

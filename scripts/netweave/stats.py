@@ -31,20 +31,20 @@ def slowdown_by_size(
     if isinstance(bins, int):
         if bins < 1:
             raise InputError(f"bins: {bins} is too small; the least is 1")
-        ranks = -(-np.arange(1, bins + 1) * len(sizes) // bins)
-        bounds = np.unique(sizes[ranks - 1]) if len(sizes) else sizes
+        ends = -(-np.arange(1, bins + 1) * len(sizes) // bins)
+        bounds = np.unique(sizes[ends - 1]) if len(sizes) else sizes
     else:
         bounds = np.unique(np.array(bins, dtype=np.int64))
         bounds = np.append(bounds, sizes[-1:][sizes[-1:] > bounds.max(initial=-1)])
     classes = np.searchsorted(bounds, kept["bytes"])
 
     def describe(group: pd.DataFrame) -> list[float]:
-        values = np.sort(group["slowdown"].dropna().to_numpy())
+        values = group["slowdown"].dropna().to_numpy()
         counts = [len(group), int((group["status"] != "finished").sum())]
         if not len(values):
             return [*counts, *[np.nan] * 5]
-        ranks = -(-np.array([50, 95, 99, 100]) * len(values) // 100)
-        return [*counts, values.mean(), *values[ranks - 1]]
+        nearest_ranks = np.percentile(values, [50, 95, 99, 100], method="inverted_cdf")
+        return [*counts, values.mean(), *nearest_ranks]
 
     return pd.DataFrame(
         [describe(kept[classes == number]) for number in range(len(bounds))],

@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import pandas as pd
 
-from netweave import guard
+from netweave import requests
 from netweave.errors import InputError
 
 NEWEST_FORMAT = 1
@@ -24,7 +24,7 @@ def reading(path: Path, what: str) -> Iterator[h5py.File]:
     """The open file. What a damaged or foreign one raises becomes an InputError."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
-    guard.note_inputs([path])
+    requests.note_inputs([path])
     try:
         with h5py.File(path, driver=DRIVER, **DRIVER_OPTIONS) as file:
             if file.attrs["format_version"] > NEWEST_FORMAT:

@@ -3,13 +3,11 @@
 The same command continues a search that was stopped or given more trials.
 """
 
-import argparse
 import json
 import math
 import random
 import re
 import statistics
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,10 +21,10 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from netweave import guard, program
-from netweave.arguments import piped_scenario, sweep_parser, sweep_words
-from netweave.errors import EXIT_EXPECTATION_MISSED, InputError
-from netweave.output import remove_own, staged, write_own
+from netweave import program, requests
+from netweave.arguments import Arguments
+from netweave.errors import InputError
+from netweave.output import staged
 
 # Where a trial lies on each axis, from 0 to 1. None is the scenario as it is given.
 Positions = dict[str, float] | None
@@ -87,9 +85,8 @@ class Outcome:
 class Search:
     """The sampler is seeded and the folder keeps every run, so starting over is resuming."""
 
-    def __init__(self, arguments: argparse.Namespace) -> None:
+    def __init__(self, arguments: Arguments) -> None:
         self.arguments = arguments
-        self.stdin = piped_scenario(arguments)
         facts = self._call([], "--dry-run")
         self.settings: dict[str, int] = facts["settings"]
         self.space: list[dict[str, Any]] = facts["space"]
@@ -98,16 +95,18 @@ class Search:
         self.outcomes: list[Outcome] = []
 
     def _call(self, trials: list[Positions], *more: str, holdout: bool = False) -> Any:
-        jobs = [f"--jobs={self.arguments.jobs}"] if self.arguments.jobs is not None else []
-        quiet = "--log-level=" + ("error" if self.arguments.log_level == "error" else "warning")
+        options = [*self.arguments.values("sweep-option"), *more]
         with tempfile.TemporaryDirectory() as scratch:
             request = Path(scratch) / "trials.json"
             with staged(request) as temporary:
                 temporary.write_text(json.dumps({"trials": trials, "holdout": holdout}))
-            words = sweep_words(self.arguments, [f"--trials={request}", quiet, *jobs, *more])
-            # Only the calls that renew the summary show the scenario's warnings.
-            answer = json.loads(program.call(words, self.stdin, relay=not more))
-        guard.note_inputs(answer["files_read"])
+            words = ["sweep", self.arguments.get("operand"), *options, f"--trials={request}"]
+            printed, warnings = program.call(words, self.arguments.get("stdin"))
+        # Only the calls that renew the summary show the scenario's warnings.
+        for text in [] if more else warnings:
+            requests.ask("warning", text)
+        answer = json.loads(printed)
+        requests.note_inputs(answer["files_read"])
         return answer
 
     def evaluate(self, trials: list[Positions], *more: str, holdout: bool = False) -> list[Outcome]:
@@ -137,9 +136,8 @@ class Search:
             for trial, outcome in zip(batch, outcomes, strict=True):
                 trial.set_constraint("expect", outcome.violation)
                 study.tell(trial, self._told(outcome))
-                if self.arguments.log_level in ("debug", "info"):
-                    place = f"trial {trial.number + 1} of {self.settings['trials']}"
-                    print(f"info: {place}: {outcome.text()}", file=sys.stderr)
+                place = f"trial {trial.number + 1} of {self.settings['trials']}"
+                requests.ask("info", f"{place}: {outcome.text()}")
             self.tried += positions
             self.outcomes += outcomes
         return study
@@ -190,9 +188,8 @@ def _claim(folder: Path) -> list[Path]:
     scenarios = [
         path for path in folder.glob("*.yaml") if re.fullmatch(r"best|pareto-[1-9]\d*", path.stem)
     ]
-    files = [path for path in (*scenarios, report) if path.exists()]
-    guard.ask("reclaim", [path for path in files if path.name in listed])
-    guard.ask("claim", [path for path in files if path.name not in listed])
+    for path in (*scenarios, report):
+        requests.ask("reclaim" if path.name in listed else "claim", path)
     return scenarios
 
 
@@ -215,11 +212,8 @@ def _describe(report: dict[str, Any], front: list[Outcome], held: list[Outcome])
     return "\n".join(lines)
 
 
-def main(words: list[str]) -> int:
-    parser = sweep_parser(__doc__)
-    parser.add_argument("-j", "--jobs", metavar="N", help="runs at a time; by default one a core")
-    arguments = parser.parse_args(words)
-    folder = Path(arguments.output)
+def main(arguments: Arguments) -> str | None:
+    folder = Path(arguments.get("output"))
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     search = Search(arguments)
     search.refuse_hopeless_space()
@@ -244,19 +238,19 @@ def main(words: list[str]) -> int:
         "trials": [outcome.json() for outcome in search.outcomes],
     }
     earlier = _claim(folder)  # the trials may have read more inputs
-    write_own(folder / "tune.json", json.dumps(report, indent=1) + "\n")
+    requests.ask("write_own", folder / "tune.json", json.dumps(report, indent=1) + "\n")
     for outcome, path in zip(front, paths, strict=True):
-        write_own(path, outcome.answer["scenario"])
+        requests.ask("write_own", path, outcome.answer["scenario"])
     for stale in set(earlier) - set(paths):
-        remove_own(stale)
-    if arguments.json or front:
-        print(json.dumps(report) if arguments.json else _describe(report, front, held))
+        requests.ask("remove_own", stale)
+    if "json" in arguments or front:
+        print(json.dumps(report) if "json" in arguments else _describe(report, front, held))
     if held and _are_all_equal(front[0].answer["runs"] + held[0].answer["runs"]):
-        print(f"warning: {EQUAL_SEEDS}", file=sys.stderr)
+        requests.ask("warning", EQUAL_SEEDS)
     if held and held[0].violation:
-        print(f"warning: the best point fails on other seeds: {held[0].cause}", file=sys.stderr)
+        requests.ask("warning", f"the best point fails on other seeds: {held[0].cause}")
     if front:
-        return 0
+        return None
     nearest = min(search.outcomes, key=lambda outcome: outcome.violation)
-    print(f"error: no trial is feasible; of the nearest: {nearest.cause}", file=sys.stderr)
-    return EXIT_EXPECTATION_MISSED
+    requests.ask("error", f"no trial is feasible; of the nearest: {nearest.cause}")
+    return "expectation_missed"

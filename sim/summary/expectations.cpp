@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "core/resolve.hpp"
+#include "sim/summary/relation.hpp"
 
 namespace netweave {
 namespace {
@@ -90,7 +91,7 @@ void Expectations::add(const Config& given, const std::string& key, const std::s
                        const Summary& blank) {
   const bool is_text = std::holds_alternative<std::string>(blank.at(key));
   std::vector<std::string> relations{"equals"};
-  if (!is_text) relations.insert(relations.begin(), {"min", "max"});
+  if (!is_text) relations.assign(kRelations.begin(), kRelations.end());
   if (std::ranges::find(relations, relation) == relations.end()) {
     fail(given, key, fmt::format("'{}' is no bound; {}", relation, suggest(relation, relations)));
   }
@@ -109,9 +110,7 @@ std::vector<std::string> Expectations::misses(const Summary& summary) const {
   for (const auto& [key, relation, given, limit] : bounds_) {
     const std::string actual = shown(summary.at(key));
     const std::optional<double> value = summary.number(key);
-    const bool is_met = limit ? value && (relation == "max" || *value >= *limit) &&
-                                    (relation == "min" || *value <= *limit)
-                              : actual == given.text;
+    const bool is_met = limit ? value && meets(*value, relation, *limit) : actual == given.text;
     if (is_met) continue;
     lines.push_back(given.where.describe(
         fmt::format("expect: {} is {}, against {} {}", key, actual, relation, given.text)));

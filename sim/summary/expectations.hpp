@@ -25,7 +25,7 @@ class Expectations {
  private:
   struct Bound {
     std::string key;
-    std::string relation;  // min, max or equals
+    std::string relation;  // one of kRelations
     Config given;
     std::optional<double> limit;  // empty where the value is text
   };

@@ -57,7 +57,7 @@ WRITERS = [
     ("tune s.yaml -o out", ["best.yaml", "pareto-1.yaml", "tune.json"], SCENARIO),
     (
         "study study.yaml -o out/a.svg --keep out",
-        ["a.svg", "values.csv", "0-0.h5"],
+        ["a.svg", "values.csv"],
         ["study.yaml", *SCENARIO],
     ),
 ]
@@ -152,7 +152,7 @@ def test_a_search_keeps_what_the_user_put_in_its_folder(netweave, project):
         ("sweep s.yaml -o out", "manifest.json"),
         ("tune s.yaml -o out", "tune.json"),
         ("study study.yaml --keep out", "values.csv"),
-        ("study study.yaml --keep out", "0-0.h5"),
+        ("study study.yaml --keep out", "summary.csv"),
     ],
 )
 def test_a_foreign_file_is_not_replaced(netweave, project, line, name):

@@ -39,7 +39,8 @@ COMMANDS = {
     "perfetto": ["export incast.h5 -o a.pftrace"],
     "report": ["report incast.h5 -o a.html", "study study.yaml -o a.svg"],
     "tune": ["tune scenario.yaml -o out"],
-    "dask": ["sweep --scheduler=x --help"],
+    # With no run left to do, no scheduler is looked for.
+    "dask": ["sweep scenario.yaml -o data", "sweep scenario.yaml -o data --scheduler=x"],
 }
 
 

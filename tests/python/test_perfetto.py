@@ -6,7 +6,7 @@ import pytest
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
 from netweave import InputError, Result
-from netweave.perfetto import export, main, trace
+from netweave.perfetto import export, trace
 
 # At a byte a nanosecond, with no headers.
 PLAIN = {
@@ -50,7 +50,7 @@ class Parsed:
 def exported(netweave):
     def exported(*words):
         path = netweave.folder / "a.pftrace"
-        assert main([str(netweave.folder / "a.h5"), "-o", str(path), *words]) == 0
+        netweave("export", "a.h5", "-o", path, *words)
         return Parsed(path)
 
     return exported

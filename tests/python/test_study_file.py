@@ -1,6 +1,5 @@
 """A study's file gives its values, or says what is wrong with it."""
 
-import os
 import re
 
 import pytest
@@ -35,12 +34,18 @@ VALUES = {
     "(flows.total == 1) + (flows.delivered_bytes == 1000)": 2,
     "sum((tables.flows.src == 0) + (tables.flows.dst == 1))": 2,
     "sum(-(tables.flows.src == 0)) - (flows.total == 1)": -2,
+    "1+" * 1500 + "1": 1501,
+    "flows.delivered_bytes / 1KiB * 1us": 976_560,  # to five digits
+    "sum(tables.flows.status == 'finished') + (status == 'stalled')": 1,
+    "mean(tables.links.src == 0) + min(tables.flows.bytes, 7)": 7.25,
+    "workloads['flows0'].flows.bytes + workloads.0.flows.total + tables.flows.dst[0]": 1002,
+    "(step_ps.max > 0) + (step_ps.max < 0) + (step_ps.max == 0)": 0,
 }
 
 
-@pytest.mark.parametrize("formula", VALUES)
+@pytest.mark.parametrize("formula", VALUES, ids=lambda formula: formula[:60])
 def test_arithmetic_neither_wraps_nor_saturates(netweave, formula):
-    printed = netweave("study", netweave.write(STUDY.replace(FORMULA, formula))).stdout
+    printed = netweave("study", netweave.write(STUDY.replace(FORMULA, f'"{formula}"'))).stdout
     assert float(printed.split()[3]) == VALUES[formula]
 
 
@@ -49,19 +54,29 @@ FAULTS = {
     "tab": ("  topology", "\ttopology", ":2: not valid YAML: .*indent with spaces"),
     "no-break space": ("repeats: 1", "repeats:\u00a01", "not valid YAML: .*no-break space"),
     "nesting": ("repeats: 1", "repeats: " + "[" * 600 + "]" * 600, "limit of 64"),
-    "aliases": ("scenario:", f"scenario:\n  a: [&a0 1, {ALIASES}]\n  b: *a2000", "b: its aliases"),
-    "tag": ("repeats: 1", "repeats: !%c0%80 1", "is not UTF-8 text"),
+    "aliases": (
+        "scenario:",
+        f"scenario:\n  a: [&a0 1, {ALIASES}]\n  b: *a2000",
+        ":2: .*limit of 64",
+    ),
     "null": ("topology", '"a\\0"', ":2: scenario: holds a null character"),
     "runs": ("repeats: 1", "repeats: 500001", "limit of 1000000 runs"),
     "signs": (FORMULA, "'" + "-" * 100_000 + "1'", ":8: .*nested too deeply"),
-    "terms": (FORMULA, "1+" * 1500 + "1", ":8: .*nested too deeply"),
     "overflow": (FORMULA, "9" * 400, ":8: .*does not give one number"),
     "words": (FORMULA, "1 + '2'", ":8: .*does not give one number"),
     "many terms and a word": (FORMULA, "1+" * 400 + "status", ":8: .*does not give one number"),
     "no chart": (f"x: {SIZE}, y: bytes", "chart: ''", ":10: plots.0.chart: needs the name"),
     "x again": ("y: bytes", f"y: bytes, by: {SIZE}", ":10: plots.0.by: .*already the plot's x"),
-    # Linux takes a word of 32 pages.
-    "long": ("hosts: 2", "hosts: " + "0" * 32 * os.sysconf("SC_PAGESIZE"), "lists in a file"),
+    "key": ("y: bytes", "y: bytes, titel: A", ":10: plots.0.titel: .*did you mean 'title'"),
+    "style": ("y: bytes", "y: bytes, style: bars", ":10: plots.0.style: .*did you mean 'bar'"),
+    "chart and x": ("y: bytes", "chart: rate", ":10: plots.0.x: does not go with 'chart'"),
+    "value": ("y: bytes", "y: byte", ":10: plots.0.y.0: .*did you mean 'bytes'"),
+    "case": ("y: bytes", f"y: bytes, where: {{{SIZE}: 3KB}}", ":10: plots.0.where.*'3KB'"),
+    "group": (FORMULA, "fct_ps", ":8: .*add one of: mean, p50"),
+    "table": (FORMULA, "sum(tables.flow.bytes)", ":8: .*did you mean 'flows'"),
+    "column": (FORMULA, "sum(tables.flows.byte)", ":8: .*did you mean 'bytes'"),
+    "rows": (FORMULA, "tables.links.tx_bytes", ":8: .*take its mean"),
+    "lengths": (FORMULA, "sum(tables.flows.bytes * tables.links.src)", ":8: .*1 and 4 rows"),
 }
 
 
@@ -86,3 +101,37 @@ def test_a_value_that_no_run_has_is_drawn_also_on_a_log_axis(netweave):
 def test_a_missed_expectation_of_the_scenario_is_shown(netweave):
     path = netweave.write(STUDY.replace("scenario:", "scenario:\n  expect: {flows.total: 2}"))
     assert "flows.total" in netweave("study", path).stderr
+
+
+@pytest.mark.parametrize("formula", ["1 / packets.dropped", "max(step_ps.max, 1)"])
+def test_a_value_that_is_not_defined_meets_no_bound(netweave, formula):
+    path = netweave.write(STUDY.replace(FORMULA, f'"{formula}"'))
+    assert "bytes is NaN, not above 0" in netweave("study", path, "--small", code=4).stderr
+
+
+@pytest.mark.parametrize(
+    ("bound", "code"),
+    [("above", 4), ("below", 4), ("min", 0), ("max", 0), ("equals", 0)],
+)
+def test_a_bound_treats_its_limit_as_a_scenarios_does(netweave, tiny, bound, code):
+    path = netweave.write(STUDY.replace("above: 0", f"{bound}: 1500, times: 2"))
+    netweave("study", path, "--small", code=code)
+    netweave.run(tiny | {"expect": {"flows.bytes": {bound: 1000}}}, code=code)
+
+
+def test_a_later_change_wins_whatever_its_path(netweave):
+    later = "  flows:\n    new: {workloads.0.flows: [{src: 0, dst: 1, size: 5KB}]}\nrepeats"
+    printed = netweave("study", netweave.write(STUDY.replace("repeats", later))).stdout
+    assert printed.split()[3:] == ["1KB", "new", "5000", "2KB", "new", "5000"]
+
+
+def test_a_column_of_telemetry_has_a_cell_for_each_time_and_link(netweave):
+    # Host 0 has one link, which carries the whole flow.
+    sent = "sum(tables.telemetry.tx_bytes * (tables.telemetry.link == 0))"
+    text = STUDY.replace(FORMULA, sent).replace("scenario:", "scenario:\n  transport.header: 0B")
+    assert netweave("study", netweave.write(text)).stdout.split()[3::2] == ["1000", "2000"]
+
+
+def test_utf_16_is_read(netweave):
+    (netweave.folder / "a.yaml").write_text(STUDY, "utf-16")
+    assert netweave("study", "a.yaml").stdout.split()[2:] == ["1KB", "1000", "2KB", "2000"]

@@ -92,6 +92,7 @@ std::optional<Amount::Dimension> shared_dimension(const Amount& one, const Amoun
 }
 
 bool is_close(double one, double other) {
+  if (std::isinf(one) || std::isinf(other)) return one == other;
   return std::abs(one - other) <= 1e-13 * std::max(std::abs(one), std::abs(other));
 }
 

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <limits>
+#include <optional>
 #include <utility>
-#include <variant>
 
 #include "core/error.hpp"
 #include "core/format.hpp"
@@ -17,7 +18,25 @@ namespace {
 
 constexpr int kDeepestNesting = 200;
 
-using Operand = std::variant<Amount, bool, std::string>;
+constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
+
+using Numbers = std::vector<double>;
+using Words = std::vector<std::string>;
+using Operand = std::variant<Amount, bool, std::string, Numbers, Words>;
+
+// Empty for what is no column.
+std::optional<std::size_t> rows_of(const Operand& operand) {
+  if (const auto* numbers = std::get_if<Numbers>(&operand)) return numbers->size();
+  if (const auto* words = std::get_if<Words>(&operand)) return words->size();
+  return std::nullopt;
+}
+
+// What is no column stands for itself in every row.
+Operand at_row(const Operand& operand, std::size_t row) {
+  if (const auto* numbers = std::get_if<Numbers>(&operand)) return Amount{(*numbers)[row]};
+  if (const auto* words = std::get_if<Words>(&operand)) return (*words)[row];
+  return operand;
+}
 
 Operand operand_of(const std::string& text) {
   if (const auto amount = parse_amount(text)) return *amount;
@@ -31,13 +50,32 @@ Operand operand_of(const std::string& text) {
 std::string text_of(const Operand& operand) {
   if (const auto* amount = std::get_if<Amount>(&operand)) return amount->text();
   if (const auto* truth = std::get_if<bool>(&operand)) return *truth ? "true" : "false";
-  return std::get<std::string>(operand);
+  if (const auto* word = std::get_if<std::string>(&operand)) return *word;
+  throw ValueError("a column has many rows; take its mean, min, max or sum");
 }
 
 const Amount& amount_of(const Operand& operand) {
   if (const auto* amount = std::get_if<Amount>(&operand)) return *amount;
   throw ValueError(fmt::format("'{}' is no number or quantity{}", text_of(operand),
                                text_of(operand) == "auto" ? "; give that key a value" : ""));
+}
+
+double number_of(const Operand& operand) {
+  if (const auto* truth = std::get_if<bool>(&operand)) return *truth ? 1 : 0;
+  return amount_of(operand).value;
+}
+
+// Applies `rule` to the operands, or to each of their rows where either is a column.
+template <class Rule>
+Operand by_rows(const Operand& left, const Operand& right, Rule rule) {
+  const std::optional<std::size_t> rows = rows_of(left) ? rows_of(left) : rows_of(right);
+  if (!rows) return rule(left, right);
+  if (rows_of(right).value_or(*rows) != *rows)
+    throw ValueError(fmt::format("its columns have {} and {} rows", *rows, *rows_of(right)));
+  Numbers results(*rows);
+  for (std::size_t row = 0; row < *rows; ++row)
+    results[row] = number_of(rule(at_row(left, row), at_row(right, row)));
+  return results;
 }
 
 bool truth_of(const Operand& operand) {
@@ -53,11 +91,14 @@ Amount::Dimension agree(const Amount& left, const Amount& right) {
 bool compare(std::string_view relation, const Operand& left, const Operand& right) {
   const bool is_equality = relation == "==" || relation == "!=";
   if (is_equality && (left.index() != 0 || right.index() != 0)) {
+    // No number equals a word, and some numbers have no text.
+    if (left.index() == 0 || right.index() == 0) return relation == "!=";
     return (lower_case(text_of(left)) == lower_case(text_of(right))) == (relation == "==");
   }
   const Amount& one = amount_of(left);
   const Amount& other = amount_of(right);
   agree(one, other);
+  if (std::isnan(one.value) || std::isnan(other.value)) return relation == "!=";
   if (is_close(one.value, other.value)) return relation.size() == 2 && relation != "!=";
   return relation == "!=" || relation.starts_with(one.value < other.value ? '<' : '>');
 }
@@ -69,7 +110,6 @@ Amount calculate(char sign, Amount left, const Amount& right) {
     if (!left.is_plain() || !right.is_plain()) throw ValueError("^ takes plain numbers");
     return {std::pow(left.value, right.value)};
   }
-  if (sign != '*' && right.value == 0) throw ValueError("it divides by zero");
   if (sign == '%') return {std::fmod(left.value, right.value), agree(left, right)};
   for (std::size_t i = 0; i < left.dimension.size(); ++i) {
     left.dimension[i] += sign == '*' ? right.dimension[i] : -right.dimension[i];
@@ -78,20 +118,35 @@ Amount calculate(char sign, Amount left, const Amount& right) {
   return left;
 }
 
-Amount call_function(const std::string& function, const std::vector<Operand>& operands) {
-  Amount result = amount_of(operands.front());
-  if (function == "min" || function == "max") {
-    for (const Operand& operand : operands) {
-      const Amount& other = amount_of(operand);
-      result.dimension = agree(result, other);
-      if ((other.value < result.value) == (function == "min")) result.value = other.value;
+// The min, max, sum or mean of all operands and their rows.
+Amount aggregate(const std::string& function, const std::vector<Operand>& operands) {
+  std::optional<Amount> extreme;
+  long double sum = 0;
+  double count = 0;
+  for (const Operand& operand : operands) {
+    for (std::size_t row = 0; row < rows_of(operand).value_or(1); ++row, ++count) {
+      const Operand cell = at_row(operand, row);
+      const Amount& next = amount_of(cell);
+      Amount& best = extreme ? *extreme : extreme.emplace(next);
+      best.dimension = agree(best, next);
+      const bool is_beyond = function == "min" ? next.value < best.value : next.value > best.value;
+      if (is_beyond || std::isnan(next.value)) best.value = next.value;
+      sum += next.value;
     }
-    return result;
   }
-  const std::vector<std::string> known{"min", "max", "round", "floor", "ceil"};
+  Amount result = extreme.value_or(Amount{kNoValue});
+  if (function == "sum") result.value = static_cast<double>(sum);
+  if (function == "mean") result.value = static_cast<double>(sum / count);
+  return result;
+}
+
+Amount call_function(const std::string& function, const std::vector<Operand>& operands) {
+  const std::vector<std::string> known{"min", "max", "sum", "mean", "round", "floor", "ceil"};
   if (std::ranges::find(known, function) == known.end()) {
     throw ValueError(fmt::format("'{}' is no function; {}", function, suggest(function, known)));
   }
+  if (is_among(function, "min max sum mean")) return aggregate(function, operands);
+  const Amount result = amount_of(operands.front());
   if (operands.size() > 1 || !result.is_plain()) {
     throw ValueError(fmt::format("{0} takes one plain number, as in {0}(x / 1KB) * 1KB", function));
   }
@@ -111,7 +166,11 @@ bool starts_number(char letter) { return letter == '.' || (letter >= '0' && lett
 // Evaluates as it parses. The side of `and` or `or` that cannot matter is only parsed.
 class Evaluator {
  public:
-  Evaluator(std::string_view text, const Lookup& lookup) : rest_(text), lookup_(lookup) {}
+  // What an expression is about. Figures follow the rules that `measure` describes.
+  enum class Domain : std::uint8_t { scenario, figures };
+
+  Evaluator(std::string_view text, Domain domain, std::function<Operand(const std::string&)> lookup)
+      : rest_(text), is_of_figures_(domain == Domain::figures), lookup_(std::move(lookup)) {}
 
   Operand whole() {
     Operand result = logic("or");
@@ -159,7 +218,10 @@ class Evaluator {
     for (const std::string_view relation : {"==", "!=", "<=", ">=", "<", ">"}) {
       if (!take(relation)) continue;
       const Operand right = chain("+-");
-      return is_live_ && compare(relation, left, right);
+      if (!is_live_) return false;
+      return by_rows(left, right, [&](const Operand& one, const Operand& other) {
+        return Operand(compare(relation, counted(one), counted(other)));
+      });
     }
     return left;
   }
@@ -176,7 +238,20 @@ class Evaluator {
   }
 
   [[nodiscard]] Operand combine(char sign, const Operand& left, const Operand& right) const {
-    return is_live_ ? calculate(sign, amount_of(left), amount_of(right)) : Amount();
+    if (!is_live_) return Amount();
+    return by_rows(left, right, [&](const Operand& one, const Operand& other) {
+      const Amount first = amount_of(counted(one));
+      const Amount second = amount_of(counted(other));
+      if (!is_of_figures_ && (sign == '/' || sign == '%') && second.value == 0)
+        throw ValueError("it divides by zero");
+      return Operand(calculate(sign, first, second));
+    });
+  }
+
+  // Among figures, a condition is 1 or 0.
+  [[nodiscard]] Operand counted(const Operand& operand) const {
+    const bool counts = is_of_figures_ && std::holds_alternative<bool>(operand);
+    return counts ? Amount{number_of(operand)} : operand;
   }
 
   Operand power() {
@@ -194,25 +269,43 @@ class Evaluator {
       if (!take(")")) fail("')'");
       return inner;
     }
-    if (rest_.starts_with('\'') || rest_.starts_with('"')) {
-      const std::size_t end = rest_.find(rest_[0], 1);
-      if (end == std::string_view::npos) fail("a closing quote for the one");
-      return operand_of(
-          std::string(std::exchange(rest_, rest_.substr(end + 1)).substr(1, end - 1)));
-    }
+    if (const auto text = quoted()) return is_of_figures_ ? Operand(*text) : operand_of(*text);
     const std::string name = word();
     if (starts_number(name[0])) {
-      if (const auto amount = parse_amount(name)) return *amount;
+      if (const auto amount = parse_amount(name))
+        return is_of_figures_ ? Amount{amount->magnitude()} : *amount;
       throw ValueError(fmt::format("'{}' is no number or quantity", name));
     }
     if (take("(")) return call(name);
     if (name == "true" || name == "false") return name == "true";
-    return is_live_ ? operand_of(lookup_(name)) : Amount();
+    const std::string path = with_items(name);
+    return is_live_ ? lookup_(path) : Amount();
+  }
+
+  std::optional<std::string> quoted() {
+    rest_ = trim(rest_);
+    if (!rest_.starts_with('\'') && !rest_.starts_with('"')) return std::nullopt;
+    const std::size_t end = rest_.find(rest_[0], 1);
+    if (end == std::string_view::npos) fail("a closing quote for the one");
+    return std::string(std::exchange(rest_, rest_.substr(end + 1)).substr(1, end - 1));
+  }
+
+  // Reads on from the start of a path: a[0].b is a.0.b, and a['any key'] is a.any key.
+  std::string with_items(std::string path) {
+    while (take("[")) {
+      const std::optional<std::string> key = quoted();
+      path += "." + (key ? *key : word());
+      if (!take("]")) fail("']'");
+      if (rest_.starts_with('.')) path += word();
+    }
+    return path;
   }
 
   Operand call(const std::string& function) {
-    std::vector<Operand> operands{logic("or")};
-    while (take(",")) operands.push_back(logic("or"));
+    std::vector<Operand> operands;
+    do {
+      operands.push_back(counted(logic("or")));
+    } while (take(","));
     if (!take(")")) fail("')'");
     return is_live_ ? call_function(function, operands) : Amount();
   }
@@ -235,7 +328,8 @@ class Evaluator {
   }
 
   std::string_view rest_;
-  const Lookup& lookup_;
+  bool is_of_figures_;
+  std::function<Operand(const std::string&)> lookup_;
   bool is_live_ = true;
   int depth_ = 0;
 };
@@ -243,7 +337,21 @@ class Evaluator {
 }  // namespace
 
 std::string evaluate(std::string_view expression, const Lookup& lookup) {
-  return text_of(Evaluator(expression, lookup).whole());
+  const auto value_of = [&](const std::string& name) { return operand_of(lookup(name)); };
+  return text_of(Evaluator(expression, Evaluator::Domain::scenario, value_of).whole());
+}
+
+double measure(std::string_view expression, const FigureLookup& lookup) {
+  const auto value_of = [&](const std::string& name) -> Operand {
+    Figure figure = lookup(name);
+    if (const auto* number = std::get_if<double>(&figure)) return Amount{*number};
+    if (auto* numbers = std::get_if<Numbers>(&figure)) return std::move(*numbers);
+    if (auto* words = std::get_if<Words>(&figure)) return std::move(*words);
+    return std::get<std::string>(std::move(figure));
+  };
+  const Operand result = Evaluator(expression, Evaluator::Domain::figures, value_of).whole();
+  const double value = number_of(rows_of(result) == 1 ? at_row(result, 0) : result);
+  return std::isfinite(value) ? value : kNoValue;
 }
 
 }  // namespace netweave::sweep

@@ -3,6 +3,8 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
 namespace netweave::sweep {
 
@@ -12,5 +14,14 @@ using Lookup = std::function<std::string(const std::string& name)>;
 // Arithmetic with units, comparisons and logic, as docs/sweeps.md lists them. The result is written
 // as in a scenario; a condition gives true or false. Throws a ValueError.
 std::string evaluate(std::string_view expression, const Lookup& lookup);
+
+// A figure of a run's summary, which is NaN for null, or a column of one of its tables.
+using Figure = std::variant<double, std::string, std::vector<double>, std::vector<std::string>>;
+using FigureLookup = std::function<Figure(const std::string& name)>;
+
+// The same language on a run's figures, which are bare numbers in bytes, picoseconds and bit/s, as
+// a quantity then is too. A condition counts as 1 or 0, and operators act on each row of a column.
+// The result is NaN where it is not finite. Throws a ValueError unless it is one number.
+double measure(std::string_view expression, const FigureLookup& lookup);
 
 }  // namespace netweave::sweep

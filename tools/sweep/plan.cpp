@@ -26,7 +26,7 @@ struct Checked {
 std::vector<std::string> parameters_of(const Design& design) {
   std::vector<std::string> names;
   for (const Point& point : design.points) {
-    for (const ScenarioChange& change : point) {
+    for (const ScenarioChange& change : point.values) {
       if (std::ranges::find(names, change.path) == names.end()) names.push_back(change.path);
     }
   }
@@ -35,8 +35,8 @@ std::vector<std::string> parameters_of(const Design& design) {
 
 // What the point gives, or else what the scenario has there.
 std::string cell_at(const std::string& name, const Point& point, const Settings& scenario) {
-  const auto own = std::ranges::find(point, name, &ScenarioChange::path);
-  if (own != point.end()) return cell_of(own->value);
+  const auto own = std::ranges::find(point.values, name, &ScenarioChange::path);
+  if (own != point.values.end()) return cell_of(own->value);
   const Config* value = find_path(scenario.config(), name);
   if (value == nullptr) return "";
   const Config* kind = value->find("kind");
@@ -50,6 +50,7 @@ Checked check(const Plan& plan, const Design& design, std::size_t index,
   try {
     const Settings scenario = source.resolve(changes_of(point));
     const RunPipeline set_up(scenario);
+    if (design.check) design.check(scenario, set_up.simulation());
     PlannedPoint& planned = checked.point;
     planned.index = index;
     planned.id = point_id(scenario, plan.model, hashes);
@@ -128,6 +129,7 @@ void validate(Plan& plan, const Design& design, const ScenarioSource& source, Fi
     }
     for (const std::string& warning : checked.warnings) {
       if (!warnings.insert(warning).second || warnings.size() > kMostWarnings) continue;
+      plan.warnings_logged.insert(warning);
       log.warning(
           fmt::format("{}\n  first at the point {}", warning, describe(design.points[index])));
     }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Plan {
   std::map<std::string, std::string> inputs;   // the hash of each input file
   std::vector<std::string> parameters;
   std::vector<PlannedPoint> points;
+  std::set<std::string> warnings_logged;  // by `validate`; the folder does not keep them
 };
 
 struct PlannedRun {

@@ -20,7 +20,7 @@ namespace {
 using Rules = std::pair<const Config*, std::string>;
 
 struct Draft {
-  Point values;
+  Values values;
   std::vector<Rules> rules = {};
 };
 
@@ -190,7 +190,7 @@ class Completion {
     for (const Formula& formula : formulas_) {
       point_.push_back({formula.name, Config::scalar(*formula.value, formula.given->where)});
     }
-    return std::move(point_);
+    return Point{std::move(point_)};
   }
 
  private:
@@ -242,7 +242,7 @@ class Completion {
       return evaluate(expression.text, [this](const std::string& name) { return look_up(name); });
     } catch (const ValueError& error) {
       throw InputError(expression.where, fmt::format("{}: {}\n  at the point {}", key, error.what(),
-                                                     describe(point_)));
+                                                     describe({point_})));
     }
   }
 
@@ -277,7 +277,7 @@ class Completion {
       names.push_back(formula.name);
     }
     // The point may be whole only with what is still to be derived, so defaults come last.
-    const Config written = source_.variant(changes_of(point_));
+    const Config written = source_.variant(changes_of({point_}));
     if (const Config* value = find_path(written, name); value != nullptr && !value->is_null()) {
       return text_of(*value);
     }
@@ -289,7 +289,7 @@ class Completion {
         fmt::format("'{}' has no value (a word needs quotes); {}", name, suggest(name, names)));
   }
 
-  Point point_;
+  Values point_;
   std::vector<Rules> rules_;
   const ScenarioSource& source_;
   std::vector<Formula> formulas_;
@@ -326,8 +326,8 @@ Design expand(const ScenarioSource& source) {
   for (Draft& draft : drafts_of(section, "sweep")) {
     auto point = Completion(std::move(draft), source).finish();
     if (!point) continue;
-    const auto seed = std::ranges::find(*point, "seed", &ScenarioChange::path);
-    if (seed != point->end() && design.repeats > 1) {
+    const auto seed = std::ranges::find(point->values, "seed", &ScenarioChange::path);
+    if (seed != point->values.end() && design.repeats > 1) {
       throw InputError(seed->value.where, "sweep: vary the seed or give repeats, but not both");
     }
     design.points.push_back(std::move(*point));
@@ -337,13 +337,14 @@ Design expand(const ScenarioSource& source) {
   return design;
 }
 
-std::optional<Point> complete(Point point, const Config& section, const std::string& key,
+std::optional<Point> complete(Values values, const Config& section, const std::string& key,
                               const ScenarioSource& source) {
-  return Completion({std::move(point), {{&section, key}}}, source).finish();
+  return Completion({std::move(values), {{&section, key}}}, source).finish();
 }
 
 std::vector<ScenarioChange> changes_of(const Point& point) {
-  std::vector<ScenarioChange> changes = point;
+  if (point.ordered_changes) return *point.ordered_changes;
+  std::vector<ScenarioChange> changes = point.values;
   std::erase_if(changes, is_variable);
   // A map before its keys, a kind before its parameters, and a list's items from the first on.
   std::ranges::sort(changes, {}, [](const ScenarioChange& change) {
@@ -371,8 +372,8 @@ std::string cell_of(const Config& value) {
 
 std::string describe(const Point& point) {
   std::vector<std::string> pairs;
-  pairs.reserve(point.size());
-  for (const auto& [path, value] : point) pairs.push_back(path + "=" + cell_of(value));
+  pairs.reserve(point.values.size());
+  for (const auto& [path, value] : point.values) pairs.push_back(path + "=" + cell_of(value));
   return pairs.empty() ? "that changes nothing" : join(pairs, ", ");
 }
 

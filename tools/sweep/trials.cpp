@@ -51,9 +51,9 @@ Trials::Trials(const ScenarioSource& source, const std::string& request)
       if (!positions.is_null()) {
         for (const Axis& axis : axes_) {
           const double position = std::clamp(positions.at(axis.name()).get<double>(), 0.0, 1.0);
-          point->push_back({axis.name(), axis.at(position)});
+          point->values.push_back({axis.name(), axis.at(position)});
         }
-        point = complete(std::move(*point), section_, "tune", source);
+        point = complete(std::move(point->values), section_, "tune", source);
       }
       indices_.push_back(point ? std::optional(design_.points.size()) : std::nullopt);
       if (point) design_.points.push_back(std::move(*point));
@@ -116,7 +116,8 @@ std::string Trials::json(const Plan& plan, const Folder& folder,
     const PlannedPoint& point =
         *std::ranges::lower_bound(plan.points, *index, {}, &PlannedPoint::index);
     Json trial{{"point", point.id}, {"values", Json::object()}, {"runs", Json::array()}};
-    for (const auto& [path, value] : design_.points[*index]) trial["values"][path] = cell_of(value);
+    for (const auto& [path, value] : design_.points[*index].values)
+      trial["values"][path] = cell_of(value);
     for (std::int64_t repeat = 0; repeat < std::ssize(point.runs); ++repeat) {
       trial["runs"].push_back(outcome_of({&point, repeat}, folder));
     }

@@ -9,14 +9,11 @@ from pathlib import Path
 
 from netweave.charts import Chart
 from netweave.dataset import Sweep
-from netweave.errors import InputError
 from netweave.figures.run import run_charts
 from netweave.figures.sweep import sweep_charts
-from netweave.output import staged
+from netweave.output import paper_format, staged
 from netweave.program import StrPath
 from netweave.result import Result
-
-PAPER_FORMATS = (".pdf", ".svg")
 
 
 def of(source: StrPath | Result | Sweep) -> dict[str, Chart]:
@@ -25,12 +22,6 @@ def of(source: StrPath | Result | Sweep) -> dict[str, Chart]:
         source = Sweep(source) if Path(source).is_dir() else Result(source)
     charts = sweep_charts(source) if isinstance(source, Sweep) else run_charts(source)
     return {chart.name: chart for chart in charts}
-
-
-def paper_format(path: StrPath) -> str:
-    if (suffix := Path(path).suffix.lower()) not in PAPER_FORMATS:
-        raise InputError(f"{path}: must end in {' or '.join(PAPER_FORMATS)}")
-    return suffix[1:]
 
 
 def save(charts: Chart | Sequence[Chart], path: StrPath) -> None:

@@ -10,11 +10,12 @@ import pandas as pd
 
 from netweave.charts import Axis, Chart, HeatMap, Plot, Series, named_ticks
 from netweave.dataset import Sweep
-from netweave.errors import InputError, suggest
+from netweave.errors import InputError
 from netweave.figures.clock import time_unit
 from netweave.figures.jobs import COLLECTIVE_KINDS
 from netweave.figures.trends import INTERVALS, positions, trend
 from netweave.program import SOUND
+from netweave.requests import suggest
 
 # Shown where runs have them; the first stands for performance. In all of them, less is better.
 USUAL_METRICS = {

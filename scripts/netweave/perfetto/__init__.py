@@ -1,40 +1,22 @@
 """Writes a run as a trace for Perfetto's viewer."""
 
-import argparse
 import re
-from decimal import Decimal
-from pathlib import Path
 
-from netweave.errors import InputError, suggest
+from netweave.arguments import Arguments
+from netweave.errors import InputError
 from netweave.output import staged
 from netweave.perfetto.trace import Trace
 from netweave.perfetto.tracks import Tracks
 from netweave.program import StrPath
+from netweave.requests import suggest
 from netweave.result import Result
-
-PICOSECONDS = {
-    "ps": 1,
-    "ns": 10**3,
-    "us": 10**6,
-    "µs": 10**6,
-    "μs": 10**6,
-    "ms": 10**9,
-    "s": 10**12,
-}
-
-
-def picoseconds(text: str) -> int:
-    found = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*(\S*)\s*", text)
-    if not found or (found[2] not in PICOSECONDS and (found[2] or Decimal(found[1]))):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a time with a unit, as 250us or 1.5ms")
-    return int(Decimal(found[1]) * PICOSECONDS.get(found[2], 0))
 
 
 def rank_ranges(text: str) -> list[range]:
     parts = [re.fullmatch(r"\s*(\d+)(?:\s*-\s*(\d+))?\s*", part) for part in text.split(",")]
     ranges = [range(int(part[1]), int(part[2] or part[1]) + 1) for part in parts if part]
     if len(ranges) < len(parts) or not all(ranges):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a list of ranks, as 0,8-15")
+        raise InputError(f"--rank: '{text}' is not a list of ranks, as 0,8-15")
     return ranges
 
 
@@ -61,16 +43,13 @@ def export(
         Tracks(result, trace, ranks).write(chosen)
 
 
-def main(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    add = parser.add_argument
-    add("result", type=Path, metavar="RESULT.h5")
-    add("-o", "--output", type=Path, required=True, metavar="FILE.pftrace")
-    add("--format", type=str.lower, choices=["perfetto"])
-    add("--from", dest="begin", type=picoseconds, default=0, metavar="TIME")
-    add("--to", dest="end", type=picoseconds, metavar="TIME")
-    add("--job", action="append", metavar="NAME", help="a workload's name; may be repeated")
-    add("--rank", action="extend", type=rank_ranges, metavar="LIST", help="as 0,8-15")
-    given = parser.parse_args(words)
-    export(Result(given.result), given.output, given.begin, given.end, given.job, given.rank)
-    return 0
+def main(arguments: Arguments) -> None:
+    ranks = [each for text in arguments.values("rank") for each in rank_ranges(text)]
+    export(
+        Result(arguments.get("operand")),
+        arguments.get("output"),
+        int(arguments.get("from", "0")),
+        int(arguments.get("to")) if "to" in arguments else None,
+        arguments.values("job"),
+        ranks or None,
+    )

@@ -117,7 +117,7 @@ def headlines(results: Sequence[Result], names: Sequence[str]) -> str:
 
 
 def findings(result: Result, title: str) -> str:
-    found = json.loads(program.call(["diagnose", "--json", result.path]))["findings"]
+    found = json.loads(program.call(["diagnose", "--json", result.path])[0])["findings"]
     rows = [
         [each["kind"], ", ".join(each["where"]), each["evidence"], each["remedy"]] for each in found
     ]
@@ -130,7 +130,7 @@ def comparison(results: Sequence[Result], names: Sequence[str]) -> str:
     """The second run against the first, if they ran the same jobs."""
     words = ["diagnose", "--json", f"--baseline={results[0].path}", str(results[1].path)]
     try:
-        jobs = json.loads(program.call(words))["comparison"]
+        jobs = json.loads(program.call(words)[0])["comparison"]
     except InputError:
         return ""
 

@@ -1,24 +1,49 @@
 """A study's panels."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from netweave.charts import Axis, Chart, Plot, Series
-from netweave.errors import InputError, suggest
+from netweave.charts import Axis, Chart, Plot, Series, Style
+from netweave.errors import InputError
 from netweave.figures.run import run_charts
 from netweave.figures.trends import positions, trend
+from netweave.requests import suggest
 from netweave.result import Result
-from netweave.study.file import Panel, Study
-from netweave.study.runs import select
 
 
-def chart_of_a_run(panel: Panel, runs: pd.DataFrame) -> Chart:
-    charts = {chart.name: chart for chart in run_charts(Result(runs["result"].iloc[0]))}
+@dataclass
+class Study:
+    axes: dict[str, list[str]]  # the labels of the cases of each thing that varies
+    labels: dict[str, str]  # of each value
+
+
+@dataclass
+class Panel:
+    """An entry of `plots`, which the program has checked."""
+
+    source: str  # the start of a message about it
+    rows: list[int]  # of the runs that its `where` picks
+    title: str = ""
+    chart: str = ""  # a figure of one run's report; otherwise the rest applies
+    x: str = ""
+    y: list[str] = field(default_factory=list)
+    by: list[str] = field(default_factory=list)
+    estimate: str = ""
+    style: Style | None = None
+    log: list[str] = field(default_factory=list)
+    x_label: str = ""
+    y_label: str = ""
+
+
+def chart_of_a_run(panel: Panel, path: Path) -> Chart:
+    charts = {chart.name: chart for chart in run_charts(Result(path))}
     if panel.chart not in charts:
         hint = suggest(panel.chart, list(charts))
-        raise panel.source.error(f"the run has no figure '{panel.chart}'; {hint}")
+        raise InputError(f"{panel.source}the run has no figure '{panel.chart}'; {hint}")
     return replace(charts[panel.chart], title=panel.title or charts[panel.chart].title)
 
 
@@ -31,7 +56,7 @@ def plot(study: Study, panel: Panel, runs: pd.DataFrame) -> Plot:
         x_axis, places = positions(dict(zip(labels, numbers, strict=True)), panel.x)
         runs = runs.assign(**{panel.x: runs[panel.x].map(places)})
     else:
-        x_axis, style = Axis(study.values[panel.x].label), panel.style or "point"
+        x_axis, style = Axis(study.labels[panel.x]), panel.style or "point"
     x_axis.label = panel.x_label or x_axis.label
 
     series: list[Series] = []
@@ -41,7 +66,7 @@ def plot(study: Study, panel: Panel, runs: pd.DataFrame) -> Plot:
         is_case = len(panel.by) == len(panel.y) == 1
         colour = list(study.axes[panel.by[0]]).index(rows[panel.by[0]].iloc[0]) if is_case else None
         for value in panel.y:
-            words = [*map(str, labels_of_line), *[study.values[value].label] * (len(panel.y) > 1)]
+            words = [*map(str, labels_of_line), *[study.labels[value]] * (len(panel.y) > 1)]
             series.append(replace(trend(", ".join(words), x, rows[value]), colour=colour))
         if panel.estimate:
             series.append(
@@ -50,7 +75,7 @@ def plot(study: Study, panel: Panel, runs: pd.DataFrame) -> Plot:
 
     # An axis without a positive value cannot be logarithmic.
     x_axis.log |= "x" in panel.log and any((each.x > 0).any() for each in series)
-    y_axis = Axis(panel.y_label or study.values[panel.y[0]].label)
+    y_axis = Axis(panel.y_label or study.labels[panel.y[0]])
     y_axis.log = "y" in panel.log and any((each.y > 0).any() for each in series)
     if style in ("line", "point") and not y_axis.log:
         tops = [each.y + np.nan_to_num(0 if each.error is None else each.error) for each in series]
@@ -59,13 +84,15 @@ def plot(study: Study, panel: Panel, runs: pd.DataFrame) -> Plot:
     return Plot(name=panel.title, title=panel.title, x=x_axis, y=y_axis, series=series, style=style)
 
 
-def panels(study: Study, runs: pd.DataFrame) -> list[Chart]:
-    """A small form may have left out all the cases of a panel, which is then left out too."""
-    shown = [(panel, select(runs, panel.where)) for panel in study.panels]
-    if all(rows.empty for _, rows in shown):
-        raise InputError(f"{study.path}: no plot shows a case of the small form; leave out -o")
+def panels(given: dict[str, Any], folder: Path) -> list[Chart]:
+    """From what ValueTable::plots_json writes, and the folder of the runs' result files."""
+    study, runs = Study(given["axes"], given["labels"]), given["runs"]
+    cases = pd.DataFrame([run["cases"] for run in runs], columns=list(study.axes))
+    values = pd.DataFrame([run["values"] for run in runs], columns=list(study.labels), dtype=float)
+    table = cases.join(values)
     return [
-        chart_of_a_run(panel, rows) if panel.chart else plot(study, panel, rows)
-        for panel, rows in shown
-        if not rows.empty
+        chart_of_a_run(panel, folder / runs[panel.rows[0]]["file"])
+        if panel.chart
+        else plot(study, panel, table.iloc[panel.rows])
+        for panel in (Panel(**each) for each in given["plots"])
     ]

@@ -1,0 +1,149 @@
+#include "tools/sweep/study/run_figures.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "core/text.hpp"
+#include "sim/result/result_source.hpp"
+#include "sim/simulation.hpp"
+
+namespace netweave::sweep {
+namespace {
+
+constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
+
+Figure figure_of(const Summary::Value& value) {
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  return kNull;
+}
+
+// Returns the part of `path` before its first dot, and leaves the rest.
+std::string take_key(std::string& path) {
+  std::string key = path.substr(0, path.find('.'));
+  path.erase(0, key.size() + 1);
+  return key;
+}
+
+void refuse_unknown(const std::string& name, const std::vector<std::string>& known) {
+  if (std::ranges::count(known, name) == 0)
+    throw ValueError(fmt::format("'{}' is not known; {}", name, suggest(name, known)));
+}
+
+// The keys that follow `prefix` in the summary's dotted paths, each once.
+std::vector<std::string> keys_after(const std::string& prefix, const Summary& summary) {
+  std::vector<std::string> keys;
+  if (prefix.empty()) keys.emplace_back("tables");
+  for (const Summary::Entry& entry : summary.entries) {
+    if (!entry.key.starts_with(prefix)) continue;
+    std::string rest = entry.key.substr(prefix.size());
+    if (std::string key = take_key(rest); std::ranges::count(keys, key) == 0)
+      keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+// Codes become their words.
+Figure cells_of(const hdf5::Source& dataset) {
+  if (dataset.element() == hdf5::Element::text) return dataset.read<std::string>();
+  if (!dataset.has_attribute("flag_meanings")) return dataset.read<double>();
+  const std::string meanings = dataset.text_attribute("flag_meanings");
+  const std::vector<std::string_view> words = split_words(meanings);
+  std::vector<std::string> cells;
+  for (const std::int64_t code : dataset.read<std::int64_t>()) cells.emplace_back(words.at(code));
+  return cells;
+}
+
+// A table of [row, link] arrays counts as having a row for each pair, so its two axes repeat.
+void spread(std::vector<double>& axis, const hdf5::Source& table, bool is_of_links) {
+  for (const std::string& name : table.names()) {
+    const std::vector<std::size_t> shape = table.open(name).shape();
+    if (shape.size() < 2) continue;
+    std::vector<double> cells(shape[0] * shape[1]);
+    for (std::size_t cell = 0; cell < cells.size(); ++cell)
+      cells[cell] = axis.at(is_of_links ? cell % shape[1] : cell / shape[1]);
+    axis = std::move(cells);
+    return;
+  }
+}
+
+}  // namespace
+
+RunFigures::RunFigures(Summary summary, Summary::Value name, std::int64_t seed,
+                       std::string result_path)
+    : summary_(std::move(summary)), result_path_(std::move(result_path)) {
+  std::vector<Summary::Entry> more{{"name", std::move(name)}, {"seed", seed}};
+  std::string numbered;
+  std::string named;
+  for (const auto& [key, value] : summary_.entries) {
+    // A workload's name is the first of its keys.
+    if (key.starts_with("workloads.") && key.ends_with(".name")) {
+      numbered = key.substr(0, key.rfind('.') + 1);
+      named = fmt::format("workloads.{}.", std::get<std::string>(value));
+    }
+    if (!numbered.empty() && key.starts_with(numbered))
+      more.push_back({named + key.substr(numbered.size()), value});
+  }
+  summary_.entries.insert(summary_.entries.end(), more.begin(), more.end());
+}
+
+RunFigures RunFigures::blank(const Settings& scenario, const Simulation& simulation) {
+  Results nothing;
+  nothing.workloads = simulation.blank_workloads();
+  return {summarize(nothing), {}, scenario.integer("seed"), ""};
+}
+
+Figure RunFigures::operator()(const std::string& name) const {
+  if (std::string rest = name; take_key(rest) == "tables") return column(rest);
+  const auto found = std::ranges::find(summary_.entries, name, &Summary::Entry::key);
+  if (found != summary_.entries.end()) return figure_of(found->value);
+  // The first key of the path that the summary lacks is the one to blame.
+  std::string known_part;
+  for (std::string rest = name;;) {
+    const std::vector<std::string> keys = keys_after(known_part, summary_);
+    if (rest.empty()) {
+      throw ValueError(
+          fmt::format("'{}' has several values; add one of: {}", name, join(keys, ", ")));
+    }
+    const std::string key = take_key(rest);
+    refuse_unknown(key, keys);
+    known_part += key + ".";
+  }
+}
+
+// TABLE.COLUMN, or TABLE.COLUMN.ROW for one cell.
+Figure RunFigures::column(const std::string& path) const {
+  std::string row = path;
+  const std::string table_name = take_key(row);
+  const std::string name = take_key(row);
+  if (name.empty()) throw ValueError("name a table and its column, as tables.links.pauses");
+  if (result_path_.empty()) return kNull;
+  Figure cells;
+  try {
+    const hdf5::Source result = open_result(result_path_);
+    std::vector<std::string> tables = result.names();
+    std::erase_if(tables, [&](const std::string& each) { return !result.open(each).is_group(); });
+    refuse_unknown(table_name, tables);
+    const hdf5::Source table = result.open(table_name);
+    refuse_unknown(name, table.names());
+    const hdf5::Source dataset = table.open(name);
+    cells = cells_of(dataset);
+    auto* numbers = std::get_if<std::vector<double>>(&cells);
+    if (numbers != nullptr && dataset.shape().size() == 1) spread(*numbers, table, name == "link");
+  } catch (const hdf5::Error& error) {
+    throw ValueError(fmt::format("{} cannot be read: {}", result_path_, error.what()));
+  }
+  if (row.empty()) return cells;
+  const auto cell = [&](const auto& all) -> Figure {
+    const auto index = static_cast<std::size_t>(parse_integer(row));
+    if (index < all.size()) return all[index];
+    throw ValueError(fmt::format("'{}' has {} rows, counted from 0", table_name, all.size()));
+  };
+  const auto* numbers = std::get_if<std::vector<double>>(&cells);
+  return numbers != nullptr ? cell(*numbers) : cell(std::get<std::vector<std::string>>(cells));
+}
+
+}  // namespace netweave::sweep

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "sim/summary/summary.hpp"
+#include "tools/sweep/expression.hpp"
+#include "tools/sweep/points.hpp"
+
+namespace netweave::sweep {
+
+// What the expressions of a study may name of one run: the keys of `run --json`, in which a
+// workload also goes by its name, and `tables.TABLE.COLUMN` of its result file.
+class RunFigures {
+ public:
+  RunFigures(Summary summary, Summary::Value name, std::int64_t seed, std::string result_path);
+  // Of a run that is only set up, to find wrong names early. Any column of any table passes.
+  static RunFigures blank(const Settings& scenario, const Simulation& simulation);
+
+  // Throws a ValueError for a name that the run lacks.
+  [[nodiscard]] Figure operator()(const std::string& name) const;
+
+ private:
+  [[nodiscard]] Figure column(const std::string& path) const;
+
+  Summary summary_;
+  std::string result_path_;  // empty for a blank
+};
+
+}  // namespace netweave::sweep
