@@ -96,7 +96,7 @@ class TestFlows:
     @pytest.mark.parametrize(
         ("words", "message"),
         [
-            (("--from", "5"), "not a time with a unit"),
+            (("--from", "5"), "needs a unit of time"),
             (("--from", "1s"), "the run ended before"),
             (("--job", "lonee"), "did you mean 'lone'"),
             (("--rank", "99"), "no chosen job has"),

@@ -78,22 +78,22 @@ RunFigures::RunFigures(Summary summary, Summary::Value name, std::int64_t seed,
   std::vector<Summary::Entry> more{{"name", std::move(name)}, {"seed", seed}};
   std::string numbered;
   std::string named;
-  for (const auto& [key, value] : summary_.entries) {
+  for (const Summary::Entry& entry : summary_.entries) {
+    const std::string& key = entry.key;
     // A workload's name is the first of its keys.
-    if (key.starts_with("workloads.") && key.ends_with(".name")) {
+    const auto* text = std::get_if<std::string>(&entry.value);
+    if (text != nullptr && key.starts_with("workloads.") && key.ends_with(".name")) {
       numbered = key.substr(0, key.rfind('.') + 1);
-      named = fmt::format("workloads.{}.", std::get<std::string>(value));
+      named = fmt::format("workloads.{}.", *text);
     }
     if (!numbered.empty() && key.starts_with(numbered))
-      more.push_back({named + key.substr(numbered.size()), value});
+      more.push_back({named + key.substr(numbered.size()), entry.value});
   }
   summary_.entries.insert(summary_.entries.end(), more.begin(), more.end());
 }
 
 RunFigures RunFigures::blank(const Settings& scenario, const Simulation& simulation) {
-  Results nothing;
-  nothing.workloads = simulation.blank_workloads();
-  return {summarize(nothing), {}, scenario.integer("seed"), ""};
+  return {summarize(simulation.blank_results()), {}, scenario.integer("seed"), ""};
 }
 
 Figure RunFigures::operator()(const std::string& name) const {
