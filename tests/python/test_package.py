@@ -127,3 +127,9 @@ def test_a_manifest_without_its_sweeps_is_refused(tmp_path):
     (tmp_path / "manifest.json").write_text('{"format_version": 1, "parameters": []}')
     with pytest.raises(nw.InputError, match="is not a folder that"):
         nw.open(tmp_path)
+
+
+def test_a_value_too_long_for_a_command_line_says_what_to_do(tiny):
+    # Linux takes a word of 32 pages.
+    with pytest.raises(nw.InputError, match="put long lists in a file"):
+        nw.check(tiny, set={"name": "a" * 32 * os.sysconf("SC_PAGESIZE")})
