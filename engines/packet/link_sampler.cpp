@@ -28,7 +28,7 @@ void LinkSampler::sample(Time end, SampleRow& row) {
   }
   last_end_ = end;
   if (reuse_ == nullptr) return;
-  reuse_->show(end, row.links);
+  reuse_->add_to_samples(end, row.links);
   row.busy.clear();
   for (LinkId link = 0; link < row.links.size(); ++link) {
     if (is_busy(row.links[link])) row.busy.push_back(link);

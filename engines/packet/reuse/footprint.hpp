@@ -7,7 +7,7 @@
 
 namespace netweave {
 
-// What a group's packets did on the links over some time.
+// The bytes that a group's packets put on each link over some period.
 struct GroupTraffic {
   struct OnLink {
     Bytes bytes = 0;
@@ -25,19 +25,20 @@ struct Footprint {
   static constexpr std::int64_t kFullLoad = 1 << 16;
   struct Share {
     LinkId link;
-    // Of the link's rate, were the call as quick as its busiest link allows. It is zero for replies
-    // and credits, which wait behind others' data but hold none up.
+    // The share of the link's rate that the call would use at the speed that its busiest link
+    // allows, in units of 1 / kFullLoad. It is zero for replies and credits, which wait behind
+    // other calls' data but delay none.
     std::int64_t load;
   };
 
-  // Scales `traffic` to a call that sends `sent`, and takes at least `overhead` besides.
+  // Scales `traffic` to one call that sends `sent` bytes. `overhead` is added to its least time.
   Footprint(const GroupTraffic& traffic, Bytes sent, Time overhead, const Topology& topology);
 
   std::vector<std::pair<LinkId, Bytes>> bytes;
   std::vector<Share> shares;
   Time least_time = 1;
   bool is_in_server = true;
-  bool is_bursty = true;  // it leaves even its busiest link idle for an eighth of its time
+  bool is_bursty = true;  // even the busiest link idles for an eighth of the time
 };
 
 }  // namespace netweave

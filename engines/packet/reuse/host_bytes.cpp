@@ -40,7 +40,7 @@ HostBytes::HostBytes(std::span<const Payload> payloads, const Communicator& comm
   }
 }
 
-bool HostBytes::top_up(Footprint& footprint, const Topology& topology) const {
+bool HostBytes::raise_to_payloads(Footprint& footprint, const Topology& topology) const {
   ByHost out;
   ByHost in;
   for (const auto& [id, bytes] : footprint.bytes) {

@@ -14,10 +14,11 @@ class HostBytes {
  public:
   HostBytes(std::span<const Payload> payloads, const Communicator& communicator);
 
-  // Raises the bytes of each host's links to at least that. Returns false, and changes nothing, if
-  // some are far short.
-  bool top_up(Footprint& footprint, const Topology& topology) const;
-  // Of `whole`, at the hosts that the link joins; none if they have no data that way.
+  // Scales up the footprint's bytes on each host's links to at least the host's user data. Returns
+  // false, and changes nothing, if any host is more than 5% short.
+  bool raise_to_payloads(Footprint& footprint, const Topology& topology) const;
+  // Returns this data's share of `whole` at the host on either end of the link, or nothing if no
+  // such host has data in that direction.
   [[nodiscard]] std::optional<double> share_on(const Link& link, const HostBytes& whole) const;
 
  private:

@@ -9,7 +9,7 @@ namespace {
 // A call that hardly loads a link still waits in its queue.
 constexpr std::int64_t kLeastOwnLoad = Footprint::kFullLoad / 4;
 
-// Each step is an eighth more load than the last.
+// Each level of crowding stands for an eighth more load than the one below.
 int crowding_of(std::int64_t load) {
   int step = 1;
   for (std::int64_t bound = Footprint::kFullLoad * 17 / 16; load > bound; bound += bound / 8)

@@ -7,17 +7,18 @@
 
 namespace netweave {
 
-// What a call meets on its links, coarsely enough that it recurs.
+// The competition on a call's links, rounded so coarsely that the same value recurs.
 struct Conditions {
-  // 0 when it is alone. Otherwise it rises with the load that is asked of its most crowded link.
+  // Crowding is 0 for a call that is alone, and rises with the demand on its most crowded link.
   int crowding = 0;
-  std::uint64_t jobs = 0;  // a bit for each job whose calls it meets
+  std::uint64_t jobs = 0;  // a bit for each job whose calls share its links
 
   static std::uint64_t bit_of(std::uint32_t job) { return std::uint64_t{1} << (job % 64); }
   auto operator<=>(const Conditions&) const = default;
 };
 
-// The calls under way on each link. A group has at most one, and so stands for it.
+// Tracks the calls that are active on each link. A group has at most one active call, so the
+// group's number identifies it.
 class LinkLoad {
  public:
   explicit LinkLoad(std::size_t links) : links_(links) {}
@@ -27,16 +28,17 @@ class LinkLoad {
 
   struct User {
     std::uint32_t group;
-    std::uint64_t job_bit;  // zero if it has no load here
+    std::uint64_t job_bit;  // zero if the call puts no load on this link
   };
   [[nodiscard]] std::span<const User> users(LinkId link) const { return links_[link].users; }
   [[nodiscard]] bool has_data(LinkId link) const { return links_[link].load > 0; }
-  // Of a call that has been added.
+  // The group's call must have been added.
   [[nodiscard]] Conditions conditions(std::uint32_t group, const Footprint& footprint) const;
-  // Those with data on its links; a group may come more than once.
+  // Returns the other groups that have data on the footprint's links, possibly with repeats.
   [[nodiscard]] std::vector<std::uint32_t> neighbours(std::uint32_t group,
                                                       const Footprint& footprint) const;
-  // The groups whose links have gained or lost a user since the last call, ascending.
+  // Returns, in ascending order, the groups whose links have gained or lost load since the last
+  // take_affected().
   std::vector<std::uint32_t> take_affected();
 
  private:

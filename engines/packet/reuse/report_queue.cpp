@@ -12,7 +12,7 @@ class ReportQueue::Interceptor final : public CallInterceptor {
       : reports_(reports), group_(group), calls_(calls) {}
 
   bool on_begin(const Recipe& recipe, std::size_t index, Rank rank, Time now) override {
-    const bool holds = !calls_.is_needed && calls_.memories.at(&recipe).is_trusted();
+    const bool holds = !calls_.is_needed && calls_.histories.at(&recipe).is_replayable();
     reports_.push({now, group_, index, holds ? RankReport::Kind::held : RankReport::Kind::started,
                    rank, &recipe});
     return holds;

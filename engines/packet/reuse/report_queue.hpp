@@ -8,7 +8,7 @@
 
 namespace netweave {
 
-// That a rank has begun or ended a call.
+// A rank's report that it has begun or ended a call.
 struct RankReport {
   enum class Kind : std::uint8_t { held, started, ended };
 
@@ -17,8 +17,8 @@ struct RankReport {
   std::size_t index;
   Kind kind;
   Rank rank;
-  const Recipe* recipe = nullptr;  // unless it ended
-  Bytes sent = 0;                  // if it did
+  const Recipe* recipe = nullptr;  // null for Kind::ended
+  Bytes sent = 0;                  // only for Kind::ended
 };
 
 // Collects what the ranks report from their threads, and has the kernel stop soon after.
@@ -26,9 +26,10 @@ class ReportQueue {
  public:
   ReportQueue(StopRequest& stop_request, Time delay) : stop_request_(stop_request), delay_(delay) {}
 
-  // The calls must stay where they are, and change only between windows.
+  // Starts collecting the group's reports. `calls` must not move, and may change only between
+  // windows.
   void intercept(std::uint32_t group, const GroupCalls& calls);
-  // In an order that does not depend on the threads.
+  // Removes and returns the reports, in an order that does not depend on the threads.
   std::vector<RankReport> take();
 
  private:

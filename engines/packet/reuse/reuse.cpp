@@ -1,4 +1,4 @@
-// The part of Reuse that holds reviews, and hears what has happened since the last.
+// The part of Reuse that runs reviews and handles what has happened since the previous one.
 #include "engines/packet/reuse/reuse.hpp"
 
 #include <algorithm>
@@ -31,11 +31,11 @@ bool is_active(const GroupCalls& calls) {
 }
 
 // When a held rank can wait no longer for the others.
-Time end_of_patience(const OpenCall& call) {
+Time hold_deadline(const OpenCall& call) {
   Time end = kForever;
   if (call.mode != Mode::gathering) return end;
   for (const Rank rank : call.held)
-    end = std::min(end, call.begun[rank] + (call.has_packets ? 0 : call.memory->patience(rank)));
+    end = std::min(end, call.begun[rank] + (call.has_packets ? 0 : call.history->hold_limit(rank)));
   return end;
 }
 
@@ -47,7 +47,7 @@ Reuse::Reuse(World& world)
                   world.scenario.section("reuse").number("tolerance")},
       meter_(world.fabric, world.traffic.table(), stop_request_, kReviewDelay),
       load_(world.plan.topology().links().size()),
-      calendar_(world),
+      fabric_changes_(world),
       skipped_(world.plan.topology(), world.traffic.table().connections.size()),
       link_visits_(world.plan.topology().links().size()) {
   const Settings& scenario = world.scenario;
@@ -68,11 +68,11 @@ Reuse::Reuse(World& world)
 }
 
 void Reuse::add_group(Communicator& communicator, std::uint32_t job) {
-  GroupCalls calls{.communicator = &communicator, .job = job, .memories = {}, .open = {}};
+  GroupCalls calls{.communicator = &communicator, .job = job, .histories = {}, .open = {}};
   for (const auto& [call, recipe] : communicator.recipes()) {
-    if (recipe.bytes > 0) calls.memories.try_emplace(&recipe, communicator, recipe);
+    if (recipe.bytes > 0) calls.histories.try_emplace(&recipe, communicator, recipe);
   }
-  if (calls.memories.empty()) return;
+  if (calls.histories.empty()) return;
   const auto group = static_cast<GroupId>(groups_.size());
   for (Rank rank = 0; rank < communicator.shape().ranks(); ++rank) {
     const RankPipes& pipes = communicator.member(rank).pipes();
@@ -93,22 +93,22 @@ std::optional<StopCause> Reuse::act(Time now) {
   now_ = now;
   ++reviews_;
   stop_request_.clear();
-  hear_alarms();
-  for (const RankReport& report : reports_.take()) hear(report);
-  if (calendar_.next_change() <= now) meet_fault();
+  handle_alarms();
+  for (const RankReport& report : reports_.take()) handle_report(report);
+  if (fabric_changes_.next_change() <= now) handle_fault();
   while (!deadlines_.empty() && deadlines_.begin()->first <= now) {
     const GroupId group = deadlines_.extract(deadlines_.begin()).value().second;
     groups_[group].due = kForever;
-    meet_deadline(group);
+    handle_deadline(group);
   }
   update_conditions();
   choose_modes();
-  for (const GroupId group : changed_) plan_next(group);
+  for (const GroupId group : changed_) schedule_review(group);
   changed_.clear();
   return std::nullopt;
 }
 
-void Reuse::hear(const RankReport& report) {
+void Reuse::handle_report(const RankReport& report) {
   GroupCalls& calls = groups_[report.group];
   if (changed_.empty() || changed_.back() != report.group) changed_.push_back(report.group);
   auto call = std::ranges::lower_bound(calls.open, report.index, {}, &OpenCall::index);
@@ -122,7 +122,7 @@ void Reuse::hear(const RankReport& report) {
   }
   if (call == calls.open.end()) {
     if (calls.open.empty()) meter_.take_traffic(report.group);
-    calls.open.emplace_back(calls.memories.at(report.recipe), report.index,
+    calls.open.emplace_back(calls.histories.at(report.recipe), report.index,
                             calls.communicator->shape().ranks());
     call = std::prev(calls.open.end());
   }
@@ -135,75 +135,75 @@ void Reuse::hear(const RankReport& report) {
   if (++call->ranks_begun == call->begun.size()) activate(report.group);
 }
 
-void Reuse::hear_alarms() {
-  std::map<GroupId, bool> disturbed;  // by foreign traffic
+void Reuse::handle_alarms() {
+  std::map<GroupId, bool> disturbed;  // true where the traffic was no collective's
   for (const auto& [link, alarm] : meter_.take_alarms()) {
     for (const LinkLoad::User& user : load_.users(link)) {
       if (user.group != alarm.group) disturbed[user.group] |= alarm.is_foreign;
     }
   }
   for (const auto& [group, is_foreign] : disturbed) {
-    intrusions_ += static_cast<int>(is_foreign && active(group).is_undisturbed_replay());
+    interrupted_replays_ += static_cast<int>(is_foreign && active(group).is_undisturbed_replay());
     disturb(group, is_foreign);
   }
 }
 
-void Reuse::meet_fault() {
-  const bool is_in_server = calendar_.next_change(true) <= now_;
+void Reuse::handle_fault() {
+  const bool is_in_server = fabric_changes_.next_change(true) <= now_;
   const auto is_affected = [&](const Footprint* footprint) {
     return is_in_server || footprint == nullptr || !footprint->is_in_server;
   };
-  calendar_.advance(now_);
+  fabric_changes_.advance(now_);
   for (GroupId group = 0; group < groups_.size(); ++group) {
     GroupCalls& calls = groups_[group];
     for (OpenCall& call : calls.open) {
-      if (!is_affected(call.memory->footprint().get())) continue;
+      if (!is_affected(call.history->footprint().get())) continue;
       changed_.push_back(group);
       if (call.mode == Mode::gathering && !call.has_packets) continue;
       call.is_whole = false;
       call.needs_packets = true;
       if (call.footprint) in_packets_.insert(group);
     }
-    for (auto& [recipe, memory] : calls.memories) {
-      if (is_affected(memory.footprint().get())) memory.forget();
+    for (auto& [recipe, history] : calls.histories) {
+      if (is_affected(history.footprint().get())) history.forget();
     }
   }
 }
 
-void Reuse::meet_deadline(GroupId group) {
+void Reuse::handle_deadline(GroupId group) {
   changed_.push_back(group);
-  if (!is_active(groups_[group]) || !active(group).follows_pace()) return;
+  if (!is_active(groups_[group]) || !active(group).follows_model()) return;
   OpenCall& call = active(group);
   advance(group, now_);
   release_ranks(group);
   if (call.ranks_ended == call.ended.size()) {
     if (std::ranges::max(call.ended) <= now_) close(group);
-  } else if (call.time_covered() <= 0 && !call.needs_packets && !ride_out(group)) {
+  } else if (call.time_covered() <= 0 && !call.needs_packets && !ignore_brief_overlap(group)) {
     call.needs_packets = true;
-    call.memory->doubt();
+    call.history->request_measurement();
     in_packets_.insert(group);
   }
 }
 
-void Reuse::plan_next(GroupId group) {
+void Reuse::schedule_review(GroupId group) {
   GroupCalls& calls = groups_[group];
   Time due = kForever;
   bool is_alarming = false;
   for (OpenCall& call : calls.open) {
-    if (end_of_patience(call) <= now_) start_held_ranks(group, call);
-    due = std::min(due, end_of_patience(call));
+    if (hold_deadline(call) <= now_) start_held_ranks(group, call);
+    due = std::min(due, hold_deadline(call));
     const bool is_unforeseen = call.mode == Mode::gathering
-                                   ? !call.memory->footprint() || call.memory->can_end_early()
+                                   ? !call.history->footprint() || call.history->can_end_early()
                                    : !call.footprint;
     is_alarming |= call.has_packets && is_unforeseen;
   }
   meter_.set_alarming(group, is_alarming);
-  if (is_active(calls) && active(group).follows_pace()) {
+  if (is_active(calls) && active(group).follows_model()) {
     const OpenCall& call = active(group);
     if (call.ranks_ended == call.ended.size()) {
       due = std::min(due, std::ranges::max(call.ended));
     } else {
-      due = std::min(due, call.time_of(call.pace->endings()[call.endings_passed].progress));
+      due = std::min(due, call.time_of(call.model->endings()[call.endings_passed].progress));
       if (!call.needs_packets) due = std::min(due, call.since + call.time_covered());
     }
   }
@@ -213,13 +213,13 @@ void Reuse::plan_next(GroupId group) {
   if (due < kForever) deadlines_.emplace(due, group);
 }
 
-void Reuse::show(Time now, std::span<LinkSample> samples) {
+void Reuse::add_to_samples(Time now, std::span<LinkSample> samples) {
   std::vector<std::pair<const Footprint*, double>> under_way;
   for (const GroupCalls& calls : groups_) {
     if (calls.open.empty() || calls.open.front().mode != Mode::replay) continue;
     under_way.emplace_back(calls.open.front().footprint.get(), calls.open.front().progress_at(now));
   }
-  skipped_.show(under_way, now, samples);
+  skipped_.add_to_samples(under_way, now, samples);
 }
 
 void Reuse::finish(Time now) {
@@ -230,7 +230,7 @@ void Reuse::finish(Time now) {
     OpenCall& call = active(group);
     const bool has_ended =
         call.ranks_ended == call.ended.size() && std::ranges::max(call.ended) <= now;
-    count_skipped(group, call.memory->payloads(), has_ended ? 1 : call.progress_at(now));
+    count_skipped(group, call.history->payloads(), has_ended ? 1 : call.progress_at(now));
     set_mode(call, Mode::packets);
   }
 }
@@ -251,20 +251,22 @@ std::vector<std::string> Reuse::warnings(const RunRecords& results) const {
   const auto has_timed_out = [](const FlowRow& flow) { return flow.timeouts > 0; };
   if (skipped_.totals.skipped_bytes > 0 && std::ranges::any_of(results.flows, has_timed_out))
     all.emplace_back("reuse: packets timed out, and replays leave out such rare, long waits");
-  if (intrusions_ > 0) {
+  if (interrupted_replays_ > 0) {
     all.push_back(fmt::format(
         "reuse: other traffic ran into {} replays and found their queues empty, so short "
         "flows may be too quick",
-        intrusions_));
+        interrupted_replays_));
   }
   if (has_replayed_beside_other_job_) {
     all.emplace_back(
         "reuse: jobs that share links can fall into step or take turns, which replays miss; "
         "compare a few steps with a run that has reuse off");
   }
-  Time in_doubt = 0;
-  for (const GroupCalls& calls : groups_) in_doubt = std::max(in_doubt, calls.in_doubt);
-  const double share = static_cast<double>(in_doubt) / static_cast<double>(results.sim_time + 1);
+  Time uncertain_time = 0;
+  for (const GroupCalls& calls : groups_)
+    uncertain_time = std::max(uncertain_time, calls.uncertain_time);
+  const double share =
+      static_cast<double>(uncertain_time) / static_cast<double>(results.sim_time + 1);
   if (share > confidence_.tolerance) {
     all.push_back(fmt::format(
         "reuse: for {:.1f}% of the run a group's calls met conditions that were not measured, too "

@@ -1,5 +1,5 @@
-// The part of Reuse that decides which calls run as packets. A call's packets are true only while
-// all that share its links send theirs, so calls that are linked in this way go together.
+// The part of Reuse that decides which calls run as packets. A call's packets give the right time
+// only while all calls on its links send theirs, so calls that share links change mode together.
 #include <algorithm>
 
 #include "engines/packet/reuse/reuse.hpp"
@@ -16,24 +16,24 @@ void Reuse::update_conditions() {
     if (groups_[group].open.empty() || !active(group).footprint) continue;
     OpenCall& call = active(group);
     const Conditions conditions = load_.conditions(group, *call.footprint);
-    if (conditions.crowding > 0 && meets_other_bursts(group)) disturb(group, true);
+    if (conditions.crowding > 0 && overlaps_other_bursts(group)) disturb(group, true);
     const bool is_new = call.exposure.empty();
     if (!is_new && conditions == call.conditions) continue;
     if (!is_new) advance(group, now_);
     call.conditions = conditions;
     call.exposure.try_emplace(conditions);
     changed_.push_back(group);
-    if (call.has_pace()) call.rate = call.pace->rate(conditions);
-    if (is_new && !call.pace->has_met(conditions) && !ride_out(group)) {
+    if (call.has_model()) call.rate = call.model->rate(conditions);
+    if (is_new && !call.model->has_measured(conditions) && !ignore_brief_overlap(group)) {
       call.needs_packets = true;
       in_packets_.insert(group);
     }
   }
 }
 
-// Two jobs' bursts can collide or take turns, and each meeting sets the timing of the next. Mean
-// rates would lose that.
-bool Reuse::meets_other_bursts(GroupId group) {
+// Two jobs' bursts can collide or take turns, and each overlap sets the timing of the next. A
+// replay at mean rates would lose that.
+bool Reuse::overlaps_other_bursts(GroupId group) {
   const Footprint& footprint = *active(group).footprint;
   return footprint.is_bursty &&
          std::ranges::any_of(load_.neighbours(group, footprint), [&](GroupId other) {
@@ -70,46 +70,46 @@ std::vector<Reuse::GroupId> Reuse::linked_to(GroupId first) {
 }
 
 void Reuse::choose_modes(std::span<const GroupId> linked) {
-  int needy = 0;
+  int needing_packets = 0;
   bool has_all_packets = true;
   for (const GroupId group : linked) {
     OpenCall& call = active(group);
     if (call.mode != Mode::undecided) advance(group, now_);
     if (call.mode == Mode::packets && !call.needs_packets)
       call.needs_packets = call.time_covered() <= 0;
-    // One that is past going back has no use for its neighbours' packets.
+    // A call that can no longer run as plain packets has no use for its neighbours' packets.
     const bool can_use_them =
-        call.mode != Mode::coasting && (call.mode != Mode::replay || call.ranks_ended == 0);
-    needy += static_cast<int>(call.needs_packets && can_use_them);
+        call.mode != Mode::timed_packets && (call.mode != Mode::replay || call.ranks_ended == 0);
+    needing_packets += static_cast<int>(call.needs_packets && can_use_them);
     has_all_packets &= call.mode == Mode::packets;
   }
   for (const GroupId group : linked) {
-    groups_[group].is_needed = needy > static_cast<int>(active(group).needs_packets);
+    groups_[group].is_needed = needing_packets > static_cast<int>(active(group).needs_packets);
     if (has_all_packets) continue;
     changed_.push_back(group);
-    if (needy > 0) {
-      drop_back(group);
+    if (needing_packets > 0) {
+      resume_packets(group);
     } else if (active(group).mode == Mode::packets) {
-      coast(group);
+      time_packets_by_model(group);
     }
   }
-  const auto follows_pace = [&](const LinkLoad::User& user) {
-    return user.job_bit != 0 && active(user.group).follows_pace();
+  const auto follows_model = [&](const LinkLoad::User& user) {
+    return user.job_bit != 0 && active(user.group).follows_model();
   };
   const bool has_replays =
-      std::ranges::any_of(linked, [&](GroupId group) { return active(group).follows_pace(); });
+      std::ranges::any_of(linked, [&](GroupId group) { return active(group).follows_model(); });
   for (const GroupId group : linked) {
     OpenCall& call = active(group);
     if (call.mode != Mode::packets) {
       in_packets_.erase(group);
-      // Its rate here is a guess, and the mean is the safest.
-      if (call.needs_packets) call.rate = 1 / call.pace->mean_time();
+      // The call's rate under these conditions is unknown, so the mean is the safest guess.
+      if (call.needs_packets) call.rate = 1 / call.model->mean_time();
       continue;
     }
     call.lacks_neighbour =
         has_replays &&
         std::ranges::any_of(call.footprint->shares, [&](const Footprint::Share& share) {
-          return std::ranges::any_of(load_.users(share.link), follows_pace);
+          return std::ranges::any_of(load_.users(share.link), follows_model);
         });
   }
 }

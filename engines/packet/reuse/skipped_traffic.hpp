@@ -19,19 +19,20 @@ class SkippedTraffic {
   SkippedTraffic(const Topology& topology, std::size_t connections)
       : topology_(topology),
         links_(topology.links().size()),
-        shown_(links_.size()),
+        sampled_(links_.size()),
         flows_(connections) {}
 
-  // Returns the user data.
+  // Adds `share` of each payload to its flow, and returns the sum of the added bytes.
   Bytes add(std::span<const Payload> payloads, Time now, double share = 1);
   void add(const Footprint& footprint, double share) { spread(footprint, share, links_); }
-  // For a call in which some hosts have got further than others; `share` is the mean.
+  // Adds the link bytes of a call in which some hosts got further than others. `share` is their
+  // mean.
   void add(const Footprint& footprint, double share, const HostBytes& part, const HostBytes& whole);
 
-  // Brings telemetry up to date, given how far each replay under way has got. What a link had no
-  // time for is shown later, at the latest after finish().
-  void show(std::span<const std::pair<const Footprint*, double>> under_way, Time now,
-            std::span<LinkSample> samples);
+  // Adds the skipped bytes to the samples, given how far each replay under way has got. Bytes that
+  // exceed a link's capacity go into a later sample, at the latest the one after finish().
+  void add_to_samples(std::span<const std::pair<const Footprint*, double>> under_way, Time now,
+                      std::span<LinkSample> samples);
   void finish() { is_finished_ = true; }
 
   [[nodiscard]] Bytes on_link(LinkId link) const { return links_[link]; }
@@ -43,11 +44,11 @@ class SkippedTraffic {
   static void spread(const Footprint& footprint, double share, std::vector<Bytes>& links);
 
   const Topology& topology_;
-  Time shown_until_ = 0;
+  Time sampled_until_ = 0;
   bool is_finished_ = false;
-  bool has_news_ = false;  // since the last show()
+  bool has_new_bytes_ = false;  // since the last add_to_samples()
   std::vector<Bytes> links_;
-  std::vector<Bytes> shown_;
+  std::vector<Bytes> sampled_;
   std::vector<OfFlow> flows_;
 };
 

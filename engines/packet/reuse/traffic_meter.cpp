@@ -4,7 +4,7 @@
 
 namespace netweave {
 
-void TrafficMeter::Flow::add(const Flow& other) {
+void TrafficMeter::Injection::add(const Injection& other) {
   sent += other.sent;
   first = std::min(first, other.first);
   last = std::max(last, other.last);
@@ -40,24 +40,24 @@ void TrafficMeter::count(const Packet& packet, const Transmission& transmission,
   const Owner owner = owners_[packet.connection];
   Counter& counter = counters_[thread];
   OnLink& link = links_[transmission.link];
-  if (owner.group == kOutsider || (is_alarming_[owner.group] && !owner.is_control))
+  if (owner.group == kNoGroup || (is_alarming_[owner.group] && !owner.is_control))
     raise_alarm(transmission, owner.group, counter);
   const bool is_data = packet.carries_data() && !owner.is_control;
   if (is_data) note_use(link, {transmission.time, owner.group});
-  if (owner.group == kOutsider) return;
+  if (owner.group == kNoGroup) return;
 
   Group& group = counter.groups[owner.group];
-  auto tally = std::ranges::find(link.tallies, owner.group, &GroupBytes::group);
-  if (tally == link.tallies.end()) {
-    tally = link.tallies.insert(tally, {owner.group});
+  auto counted = std::ranges::find(link.by_group, owner.group, &GroupBytes::group);
+  if (counted == link.by_group.end()) {
+    counted = link.by_group.insert(counted, {owner.group});
     group.links.push_back(transmission.link);
   }
-  tally->bytes += transmission.link_bytes;
-  tally->has_data |= is_data;
+  counted->bytes += transmission.link_bytes;
+  counted->has_data |= is_data;
   if (!is_data || !transmission.is_fresh) return;
   const Bytes payload = Bytes{packet.wire_bytes} - owner.header;
   group.sent += payload;
-  group.flow.add({payload, transmission.time, transmission.time});
+  group.injection.add({payload, transmission.time, transmission.time});
 }
 
 void TrafficMeter::raise_alarm(const Transmission& transmission, std::uint32_t group,
@@ -66,7 +66,7 @@ void TrafficMeter::raise_alarm(const Transmission& transmission, std::uint32_t g
   if (!link.alarm) counter.alarmed.push_back(transmission.link);
   const Alarm before = link.alarm.value_or(Alarm{group});
   link.alarm =
-      Alarm{before.group == group ? group : kOutsider, before.is_foreign || group == kOutsider};
+      Alarm{before.group == group ? group : kNoGroup, before.is_foreign || group == kNoGroup};
   if (link.watchers != 0) stop_request_.stop_at(transmission.time + delay_);
 }
 
@@ -87,10 +87,11 @@ std::vector<std::pair<LinkId, TrafficMeter::Alarm>> TrafficMeter::take_alarms() 
   return alarms;
 }
 
-TrafficMeter::Flow TrafficMeter::take_flow(std::uint32_t group) {
-  Flow flow;
-  for (Counter& counter : counters_) flow.add(std::exchange(counter.groups[group].flow, {}));
-  return flow;
+TrafficMeter::Injection TrafficMeter::take_injection(std::uint32_t group) {
+  Injection injection;
+  for (Counter& counter : counters_)
+    injection.add(std::exchange(counter.groups[group].injection, {}));
+  return injection;
 }
 
 GroupTraffic TrafficMeter::take_traffic(std::uint32_t group) {
@@ -99,10 +100,10 @@ GroupTraffic TrafficMeter::take_traffic(std::uint32_t group) {
     Group& own = counter.groups[group];
     traffic.sent += std::exchange(own.sent, 0);
     for (const LinkId link : own.links) {
-      std::vector<GroupBytes>& tallies = links_[link].tallies;
-      const auto tally = std::ranges::find(tallies, group, &GroupBytes::group);
-      traffic.links[link] = {tally->bytes, tally->has_data};
-      tallies.erase(tally);
+      std::vector<GroupBytes>& by_group = links_[link].by_group;
+      const auto counted = std::ranges::find(by_group, group, &GroupBytes::group);
+      traffic.links[link] = {counted->bytes, counted->has_data};
+      by_group.erase(counted);
     }
     own.links.clear();
   }

@@ -12,25 +12,25 @@
 
 namespace netweave {
 
-// Adds up the links' packets by the group of ranks that sent them. Its figures do not depend on
-// the order of the packets. All but count() is for between windows.
+// Adds up the links' packets by the group of ranks that sent them. The sums do not depend on the
+// order of the packets. Only count() may be called during a window.
 class TrafficMeter final : public LinkTap {
  public:
-  // Stands for all traffic that is no group's, and in an Alarm also for several groups.
-  static constexpr std::uint32_t kOutsider = kNoId;
+  // The group of traffic that is no collective's. In an Alarm it also stands for several groups.
+  static constexpr std::uint32_t kNoGroup = kNoId;
 
-  // That traffic of unknown extent has crossed a link.
+  // A note that traffic with no known footprint has crossed a link.
   struct Alarm {
-    std::uint32_t group = kOutsider;
+    std::uint32_t group = kNoGroup;
     bool is_foreign = false;
   };
-  // Of a group's message bytes.
-  struct Flow {
+  // The message bytes that a group has put into the network, and the first and last time it did.
+  struct Injection {
     Bytes sent = 0;
     Time first = kForever;
     Time last = kNever;
 
-    void add(const Flow& other);
+    void add(const Injection& other);
   };
 
   // An alarm on a watched link asks the kernel to stop `delay` later.
@@ -38,31 +38,31 @@ class TrafficMeter final : public LinkTap {
   TrafficMeter(const TrafficMeter&) = delete;
   TrafficMeter& operator=(const TrafficMeter&) = delete;
 
-  // Set-up, in this order. Groups are numbered from 0.
+  // Set-up calls these two in this order. Groups are numbered from 0.
   void assign(ConnectionId connection, std::uint32_t group);
   void connect_threads(int threads);
 
   void count(const Packet& packet, const Transmission& transmission, int thread) override;
-  // Whether the group's data raises alarms, as outsiders' packets always do.
+  // Sets whether the group's data raises alarms. Packets of no group always do.
   void set_alarming(std::uint32_t group, bool is_alarming) { is_alarming_[group] = is_alarming; }
   void watch(const Footprint& footprint, int change);
 
   std::vector<std::pair<LinkId, Alarm>> take_alarms();
-  Flow take_flow(std::uint32_t group);
+  Injection take_injection(std::uint32_t group);
   GroupTraffic take_traffic(std::uint32_t group);
-  // Whether no other's data has been on the links since `time`.
+  // Whether only this group's data has been on the footprint's links since `time`.
   [[nodiscard]] bool was_alone(std::uint32_t group, const Footprint& footprint, Time time) const;
 
  private:
   struct Owner {
-    std::uint32_t group = kOutsider;
+    std::uint32_t group = kNoGroup;
     std::uint32_t header = 0;
     bool is_control = false;  // it carries the group's credits
   };
   struct alignas(64) Group {
-    std::vector<LinkId> links;  // that have a tally of it
+    std::vector<LinkId> links;  // links that have counted bytes for the group
     Bytes sent = 0;
-    Flow flow;
+    Injection injection;
   };
   // What one thread has counted.
   struct alignas(64) Counter {
@@ -76,11 +76,11 @@ class TrafficMeter final : public LinkTap {
   };
   struct LastUse {
     Time time = kNever;
-    std::uint32_t group = kOutsider;
+    std::uint32_t group = kNoGroup;
   };
   struct OnLink {
-    std::vector<GroupBytes> tallies;
-    // The last two groups whose data was on it, the later first.
+    std::vector<GroupBytes> by_group;
+    // The last two groups whose data crossed the link, the later first.
     std::array<LastUse, 2> last_uses;
     std::optional<Alarm> alarm;
     int watchers = 0;

@@ -1,4 +1,4 @@
-#include "engines/packet/reuse/pace.hpp"
+#include "engines/packet/reuse/timing_model.hpp"
 
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
@@ -8,14 +8,14 @@
 namespace netweave {
 namespace {
 
-// Calls that start together never do so exactly. So this share of a call may be outside the
-// evidence, and it may stay under some conditions this much longer than was measured.
+// Calls that start together never do so exactly. So this share of a call may pass under unmeasured
+// conditions, and measured ones may last this many times as long as they did.
 constexpr double kUncoveredShare = 0.03;
-constexpr double kReach = 1.25;
+constexpr double kExtrapolation = 1.25;
 constexpr std::size_t kMostSamples = 1000;
 
-// Where calls that have only been getting slower, or only quicker, would be after ten times as
-// many.
+// If the errors have only risen or only fallen, returns how far they would move in ten times as
+// many calls. Otherwise returns 0.
 double trend_of(const std::vector<double>& errors) {
   constexpr double kHorizon = 10;
   const bool is_steady =
@@ -25,8 +25,9 @@ double trend_of(const std::vector<double>& errors) {
 
 }  // namespace
 
-// Progress follows the bytes, and the clock before the first of them and after the last.
-Pace::Sample Pace::parts_of(const Measurement& measurement) {
+// Splits a measured call by conditions. Progress is proportional to the bytes sent, and to the time
+// before the first byte and after the last.
+TimingModel::Sample TimingModel::parts_of(const Measurement& measurement) {
   const Time start = measurement.stretches.front().from;
   const Time end = measurement.stretches.back().to;
   const Time first = std::clamp(measurement.first_sent, start, end);
@@ -48,7 +49,7 @@ Pace::Sample Pace::parts_of(const Measurement& measurement) {
   return parts;
 }
 
-double Pace::rate_in(std::span<const Sample* const> samples, Conditions conditions) {
+double TimingModel::rate_in(std::span<const Sample* const> samples, Conditions conditions) {
   Part sum;
   for (const Sample* sample : samples) {
     const Part& part = sample->at(conditions);
@@ -57,9 +58,9 @@ double Pace::rate_in(std::span<const Sample* const> samples, Conditions conditio
   return sum.progress / sum.time;
 }
 
-// The rates are judged by how well they give the whole times of the calls that met the conditions,
-// each weighted by its share under them.
-Time Pace::allowance_from(Conditions conditions, const Confidence& confidence) const {
+// Returns how long a replay may stay under the conditions. The rates are judged by how well they
+// predict the durations of the calls measured there, each weighted by its time under them.
+Time TimingModel::allowance_from(Conditions conditions, const Confidence& confidence) const {
   const std::vector<const Sample*>& samples = evidence_.at(conditions).samples;
   if (std::ssize(samples) < confidence.samples) return 0;
   double longest = 0;
@@ -69,7 +70,7 @@ Time Pace::allowance_from(Conditions conditions, const Confidence& confidence) c
   std::vector<double> errors;
   for (const Sample* sample : samples) {
     double error = -1;
-    for (const auto& [met, part] : *sample) error += part.time * rate(met);
+    for (const auto& [each, part] : *sample) error += part.time * rate(each);
     const double time = sample->at(conditions).time;
     longest = std::max(longest, time);
     weights += time;
@@ -82,16 +83,17 @@ Time Pace::allowance_from(Conditions conditions, const Confidence& confidence) c
                        std::sqrt(scatter / (weights * freedom));
   // A rate that has been drifting, as DCQCN's do for a long time, may well go on.
   const double share = square_weights / (weights * mean_time());
-  const double doubt =
+  const double uncertainty =
       std::max(std::hypot(noise, share * evidence_.at(conditions).drift / 2), trend_of(errors));
-  if (doubt <= confidence.tolerance) return std::llround(kReach * longest);
-  // A brief spell needs less evidence, but several of them share the tolerance.
-  constexpr double kSpells = 4;
-  return std::llround(
-      std::min(kReach * longest, mean_time() * confidence.tolerance / (kSpells * doubt)));
+  if (uncertainty <= confidence.tolerance) return std::llround(kExtrapolation * longest);
+  // A short stay under the conditions needs less evidence, but several such stays share the
+  // tolerance.
+  constexpr double kShortStays = 4;
+  return std::llround(std::min(kExtrapolation * longest,
+                               mean_time() * confidence.tolerance / (kShortStays * uncertainty)));
 }
 
-void Pace::learn(const Measurement& measurement, const Confidence& confidence) {
+void TimingModel::learn(const Measurement& measurement, const Confidence& confidence) {
   const Time start = measurement.stretches.front().from;
   const auto duration = static_cast<double>(measurement.stretches.back().to - start);
   ++calls_;
@@ -126,7 +128,7 @@ void Pace::learn(const Measurement& measurement, const Confidence& confidence) {
   is_settled_ = time_covered(exposure, {}) >= 0;
 }
 
-double Pace::rate(Conditions conditions) const {
+double TimingModel::rate(Conditions conditions) const {
   const auto found = evidence_.find(conditions);
   if (found == evidence_.end()) return 1 / mean_time();
   // A call that stood still for a moment would otherwise never end.
@@ -134,17 +136,17 @@ double Pace::rate(Conditions conditions) const {
   return std::max(found->second.rate, kSlowest / mean_time());
 }
 
-Time Pace::allowance(Conditions conditions) const {
+Time TimingModel::allowance(Conditions conditions) const {
   const auto found = evidence_.find(conditions);
   return found == evidence_.end() ? 0 : found->second.allowance;
 }
 
-Time Pace::time_covered(const Exposure& exposure, Conditions conditions) const {
+Time TimingModel::time_covered(const Exposure& exposure, Conditions conditions) const {
   Time spare = std::llround(kUncoveredShare * mean_time());
   Time unused = allowance(conditions);
-  for (const auto& [met, time] : exposure) {
-    spare -= std::max<Time>(0, time - allowance(met));
-    if (met == conditions) unused = std::max<Time>(0, unused - time);
+  for (const auto& [each, time] : exposure) {
+    spare -= std::max<Time>(0, time - allowance(each));
+    if (each == conditions) unused = std::max<Time>(0, unused - time);
   }
   return spare < 0 ? spare : spare + unused;
 }

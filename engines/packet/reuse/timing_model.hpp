@@ -10,7 +10,7 @@
 
 namespace netweave {
 
-// How long a call has been under each of the conditions.
+// How long a call has spent under each set of conditions.
 using Exposure = std::map<Conditions, Time>;
 
 // One call, simulated packet by packet from its last rank's start.
@@ -34,9 +34,9 @@ struct Confidence {
   double tolerance = 0;  // of a call's mean time, at 95% confidence
 };
 
-// How fast one kind of call gets on under each of the conditions that it has been measured in.
+// How fast one kind of call progresses under each set of conditions in which it was measured.
 // Progress runs from 0 at the last rank's start to 1 at the last rank's end.
-class Pace {
+class TimingModel {
  public:
   struct Ending {
     double progress;
@@ -49,13 +49,16 @@ class Pace {
 
   // Whether the last measured call could have been replayed.
   [[nodiscard]] bool is_settled() const { return is_settled_; }
-  [[nodiscard]] bool has_met(Conditions conditions) const { return evidence_.contains(conditions); }
+  [[nodiscard]] bool has_measured(Conditions conditions) const {
+    return evidence_.contains(conditions);
+  }
   [[nodiscard]] double mean_time() const { return total_time_ / static_cast<double>(calls_); }
-  // Progress a picosecond; the mean where it has not met the conditions.
+  // Returns the progress per picosecond, or the mean rate if the conditions were never measured.
   [[nodiscard]] double rate(Conditions conditions) const;
-  // How much longer a call may go on under `conditions`. Negative if it is beyond the evidence.
+  // How much longer the measurements cover a call that stays under `conditions`. The result is
+  // negative if its exposure already exceeds them.
   [[nodiscard]] Time time_covered(const Exposure& exposure, Conditions conditions) const;
-  // Ascending.
+  // The progress at which each rank ends, in ascending order.
   [[nodiscard]] const std::vector<Ending>& endings() const { return endings_; }
 
  private:
@@ -68,7 +71,7 @@ class Pace {
     double rate = 0;
     Time allowance = 0;
     std::vector<const Sample*> samples;
-    double drift = 0;  // of the rate, as a share of it, from the samples that were left out
+    double drift = 0;  // relative difference of the older samples' rate
   };
 
   static Sample parts_of(const Measurement& measurement);

@@ -1,11 +1,11 @@
-#include "engines/packet/reuse/fault_calendar.hpp"
+#include "engines/packet/reuse/fabric_changes.hpp"
 
 #include <algorithm>
 #include <functional>
 
 namespace netweave {
 
-FaultCalendar::FaultCalendar(const World& world)
+FabricChanges::FabricChanges(const World& world)
     : world_(world), changes_{kForever}, changes_in_servers_{kForever}, route_change_(kForever) {
   const Topology& topology = world.plan.topology();
   const auto add = [](std::vector<Time>& changes, const Period& period) {
@@ -22,18 +22,18 @@ FaultCalendar::FaultCalendar(const World& world)
   advance(0);
 }
 
-Time FaultCalendar::next_change(bool in_server) const {
+Time FabricChanges::next_change(bool in_server) const {
   return in_server ? changes_in_servers_.back() : std::min(changes_.back(), route_change_);
 }
 
-void FaultCalendar::advance(Time now) {
+void FabricChanges::advance(Time now) {
   while (changes_.back() <= now) changes_.pop_back();
   while (changes_in_servers_.back() <= now) changes_in_servers_.pop_back();
   route_change_ = world_.fabric.live_routes().next_change();
   find_lossy_links(now);
 }
 
-void FaultCalendar::find_lossy_links(Time now) {
+void FabricChanges::find_lossy_links(Time now) {
   is_lossy_.clear();
   for (const Link& link : world_.plan.topology().links())
     is_lossy_.push_back(link.spec.loss > 0 || link.spec.bit_error_rate > 0);
@@ -42,7 +42,7 @@ void FaultCalendar::find_lossy_links(Time now) {
   }
 }
 
-bool FaultCalendar::is_lossy(const Footprint& footprint) const {
+bool FabricChanges::is_lossy(const Footprint& footprint) const {
   return std::ranges::any_of(footprint.bytes,
                              [&](const auto& use) { return is_lossy_[use.first]; });
 }

@@ -7,14 +7,15 @@
 
 namespace netweave {
 
-// When faults change the fabric, so that what was measured before no longer holds.
-class FaultCalendar {
+// The times at which faults or new routes change the fabric, and so invalidate measurements.
+class FabricChanges {
  public:
-  explicit FaultCalendar(const World& world);
+  explicit FabricChanges(const World& world);
 
-  // A change in the network leaves calls inside a server as they were.
+  // With `in_server`, only changes within servers count, since no others affect a call that stays
+  // in one.
   [[nodiscard]] Time next_change(bool in_server = false) const;
-  // Moves on past `now`, at which the routes must have been changed already.
+  // Drops the changes up to `now`. The routes must already have been advanced to that time.
   void advance(Time now);
   // Whether any of the links now loses packets at random. Such losses are too rare to sample.
   [[nodiscard]] bool is_lossy(const Footprint& footprint) const;
@@ -23,7 +24,7 @@ class FaultCalendar {
   void find_lossy_links(Time now);
 
   const World& world_;
-  // The latest first.
+  // Both lists are sorted with the latest time first.
   std::vector<Time> changes_;
   std::vector<Time> changes_in_servers_;
   Time route_change_;

@@ -1,4 +1,4 @@
-#include "engines/packet/reuse/call_memory.hpp"
+#include "engines/packet/reuse/call_history.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +8,8 @@
 
 namespace netweave {
 
-// Leads are shares of the call's own time; a longer one changes nothing more.
-std::shared_ptr<Pace> CallMemory::pace_for(std::span<const Time> begun) {
+// A lead is measured as a share of the call's least time. Leads longer than that count as equal.
+std::shared_ptr<TimingModel> CallHistory::model_for(std::span<const Time> begun) {
   constexpr double kAlike = 0.25;
   const Time last = std::ranges::max(begun);
   const auto lead = [&](Time time) {
@@ -26,14 +26,14 @@ std::shared_ptr<Pace> CallMemory::pace_for(std::span<const Time> begun) {
                     std::abs(other.roots_lead - start.roots_lead));
   };
   const auto nearest = std::ranges::min_element(starts_, {}, distance);
-  if (nearest != starts_.end() && distance(*nearest) <= kAlike) return nearest->pace;
-  return starts_.emplace_back(start).pace = std::make_shared<Pace>();
+  if (nearest != starts_.end() && distance(*nearest) <= kAlike) return nearest->model;
+  return starts_.emplace_back(start).model = std::make_shared<TimingModel>();
 }
 
-void CallMemory::learn_links(const GroupTraffic& traffic, Bytes sent, bool overlaps,
-                             const Topology& topology) {
-  // Ranks that run ahead put one call's traffic into another's count. That evens out once they are
-  // no longer gaining.
+void CallHistory::learn_links(const GroupTraffic& traffic, Bytes sent, bool overlaps,
+                              const Topology& topology) {
+  // Ranks that run ahead put one call's traffic into another's count. The error cancels out once
+  // their lead stops growing.
   if (2 * traffic.sent <= sent) return;
   constexpr Bytes kPercent = 100;
   const bool is_whole =
@@ -43,11 +43,11 @@ void CallMemory::learn_links(const GroupTraffic& traffic, Bytes sent, bool overl
   is_traffic_whole_ = is_whole;
   traffic_.add(traffic);
   Footprint footprint(traffic_, sent, communicator_->options().launch, topology);
-  is_traffic_even_ = HostBytes(payloads_, *communicator_).top_up(footprint, topology);
+  is_traffic_even_ = HostBytes(payloads_, *communicator_).raise_to_payloads(footprint, topology);
   footprint_ = std::make_shared<Footprint>(std::move(footprint));
 }
 
-bool CallMemory::needs_all_ranks(Rank rank) const {
+bool CallHistory::needs_all_ranks(Rank rank) const {
   using enum Operation;
   const Call& call = recipe_->plan->call;
   const Rank ranks = communicator_->shape().ranks();
@@ -59,11 +59,11 @@ bool CallMemory::needs_all_ranks(Rank rank) const {
          });
 }
 
-void CallMemory::learn_waits(std::span<const Time> begun, std::span<const Time> ended) {
-  if (patience_.empty()) {
+void CallHistory::learn_waits(std::span<const Time> begun, std::span<const Time> ended) {
+  if (hold_limits_.empty()) {
     payloads_ = payloads_of(*communicator_, *recipe_);
     for (Rank rank = 0; rank < begun.size(); ++rank)
-      patience_.push_back(needs_all_ranks(rank) ? kForever : 0);
+      hold_limits_.push_back(needs_all_ranks(rank) ? kForever : 0);
   }
   const Time last = std::ranges::max(begun);
   const Time duration = std::ranges::max(ended) - last;
@@ -72,41 +72,43 @@ void CallMemory::learn_waits(std::span<const Time> begun, std::span<const Time> 
   for (Rank rank = 0; rank < begun.size(); ++rank) {
     const Time lead = last - begun[rank];
     if (ended[rank] < last) {
-      patience_[rank] = 0;
+      hold_limits_[rank] = 0;
     } else if (!has_ended_early) {
       const bool waits_for_ever = begun.size() == 2 && lead > duration;
-      patience_[rank] = std::max(patience_[rank], waits_for_ever ? kForever : lead + (lead / 4));
+      hold_limits_[rank] =
+          std::max(hold_limits_[rank], waits_for_ever ? kForever : lead + (lead / 4));
     }
   }
 }
 
-void CallMemory::learn_pace(Pace& pace, const Measurement& measurement, bool is_news,
-                            const Confidence& confidence) {
-  constexpr std::int64_t kMostExcuses = 1 << 20;
-  if (calls_owed_ > 0 && !is_news && excuses_ == 0)
-    excuses_ = std::exchange(next_excuses_, std::min(2 * next_excuses_, kMostExcuses));
-  pace.learn(measurement, confidence);
-  is_settled_ = pace.is_settled();
-  calls_owed_ = std::max<std::int64_t>(0, calls_owed_ - 1);
+void CallHistory::learn_timing(TimingModel& model, const Measurement& measurement,
+                               bool is_unforeseen, const Confidence& confidence) {
+  constexpr std::int64_t kMostOverlaps = 1 << 20;
+  if (calls_to_measure_ > 0 && !is_unforeseen && overlaps_allowed_ == 0)
+    overlaps_allowed_ =
+        std::exchange(next_overlaps_allowed_, std::min(2 * next_overlaps_allowed_, kMostOverlaps));
+  model.learn(measurement, confidence);
+  is_settled_ = model.is_settled();
+  calls_to_measure_ = std::max<std::int64_t>(0, calls_to_measure_ - 1);
 }
 
-bool CallMemory::excuse() {
-  if (excuses_ == 0) return false;
-  --excuses_;
+bool CallHistory::allow_unmeasured_overlap() {
+  if (overlaps_allowed_ == 0) return false;
+  --overlaps_allowed_;
   return true;
 }
 
-void CallMemory::shun(bool was_replayed) {
-  if (was_replayed) wariness_ *= 2;
-  calls_owed_ = wariness_;
+void CallHistory::back_off(bool was_replayed) {
+  if (was_replayed) backoff_calls_ *= 2;
+  calls_to_measure_ = backoff_calls_;
 }
 
-void CallMemory::forget() {
+void CallHistory::forget() {
   is_traffic_whole_ = false;
   footprint_.reset();
   starts_.clear();
-  excuses_ = 0;
-  next_excuses_ = 1;
+  overlaps_allowed_ = 0;
+  next_overlaps_allowed_ = 1;
   is_settled_ = false;
 }
 
