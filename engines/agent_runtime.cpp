@@ -6,7 +6,7 @@
 
 namespace netweave {
 
-// One agent, and the host as it sees it.
+// Owns one agent, and is that agent's interface to its host.
 class AgentRuntime::AgentEndpoint final : public Endpoint {
  public:
   AgentEndpoint(AgentRuntime& runtime, std::uint32_t position, std::unique_ptr<Agent> own)

@@ -28,7 +28,7 @@ class AgentRuntime {
   AgentRuntime& operator=(const AgentRuntime&) = delete;
   virtual ~AgentRuntime();
 
-  // In the order of the workloads.
+  // Agents must be attached in the order of their workloads.
   void attach(std::uint32_t workload, std::unique_ptr<Agent> agent);
 
   // Each does nothing where the workload has no agent on this host.
@@ -42,7 +42,7 @@ class AgentRuntime {
   [[nodiscard]] bool is_finished() const;
   // Marks the workloads whose agents here have not finished.
   void note_work_left(RunRecords& records) const;
-  // Adds a line for each such agent, which says what it waits for.
+  // Adds a line for each unfinished agent, which says what it waits for.
   void list_waits(Shortlist& list) const;
 
  protected:
@@ -52,9 +52,9 @@ class AgentRuntime {
   void check_wake(const Wake& wake) const;
 
   virtual void send(ConnectionId connection, Bytes bytes, Bytes framing) = 0;
-  // The engine calls wake() at that time.
+  // Asks the engine to call wake() at the wake's time.
   virtual void schedule(const Wake& wake) = 0;
-  // The same on another host, once the signal has got there.
+  // Asks the engine to call wake() on host `to`, once the signal has got there.
   virtual void signal(HostId to, const Wake& wake) = 0;
 
  private:

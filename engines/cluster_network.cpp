@@ -6,7 +6,7 @@
 namespace netweave {
 namespace {
 
-// The nearest node towards the network; `node` itself where there is none.
+// Returns the next node towards the network, or `node` itself if there is none.
 NodeId next_outward(const FabricPlan& fabric, NodeId node) {
   const Topology& topology = fabric.topology();
   for (const Link& link : topology.links_from(node)) {
@@ -38,7 +38,8 @@ HostPlace ClusterNetwork::place(HostId host) const {
           .slot = slot};
 }
 
-// By name, so that a named workload keeps its traffic when others are added before it.
+// The seed derives from the name, so that a named workload keeps its traffic when others are added
+// before it.
 std::uint64_t ClusterNetwork::seed() const {
   return combine(mix(cluster_.scenario.integer("seed")), cluster_.workloads[workload_].name);
 }

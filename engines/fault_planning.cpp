@@ -8,7 +8,7 @@
 namespace netweave {
 namespace {
 
-// In the order of FailedLink::Tier.
+// The names are in the order of FailedLink::Tier.
 constexpr auto kTiers = std::to_array<std::string_view>({"leaf", "spine", "core"});
 
 // The first link to each neighbour in `tier`.

@@ -159,7 +159,7 @@ void TransportProfile::set_timer(Time longest_wait, double slowdown, const Queue
               : static_cast<Time>(std::min<Wide>(std::max(queued, answered), 1000 * kSecond)),
       kOfNccl.retries};
   // It goes on until routes have had the time to reconverge.
-  while (queue_timer.patience() < kSecond / 2) ++queue_timer.retries;
+  while (queue_timer.retry_duration() < kSecond / 2) ++queue_timer.retries;
 
   settings.if_unread("auto_rto", "rto is given");
   const bool is_nccls = of_job.timeout || (!has_rto && settings.text("auto_rto") == "nccl");

@@ -38,7 +38,7 @@ struct RetransmissionTimer {
     return backs_off && timeout != kForever ? backed_off(timeout, timeouts) : timeout;
   }
   // How long a sender goes on trying without an answer.
-  [[nodiscard]] Time patience() const {
+  [[nodiscard]] Time retry_duration() const {
     Time total = 0;
     for (int timeouts = 0; timeouts <= retries && timeout != kForever; ++timeouts)
       total += after(timeouts);

@@ -71,17 +71,17 @@ void collect_flows(const World& world, const Reuse* reuse, RunRecords& results) 
     if (first.is_flow()) {
       flows.push_back({results.flows.size(), all.subspan(id, first.qp_count)});
     } else if (first.messages_sent == 0 || row.status == FlowStatus::finished) {
-      // A connection that is quiet may yet be given more.
+      // An idle connection is unfinished while its agent may still send on it.
       row.status = world.host(first.src).is_at_work(first.workload) ? FlowStatus::unfinished
                                                                     : FlowStatus::finished;
     }
     if (!first.is_control) {
       results.flows.push_back(row);
     } else if (row.status == FlowStatus::failed) {
-      // It is why the run failed, so it is shown after all.
+      // A control connection normally has no row, but a failed one explains why the run failed.
       failed_control.push_back(row);
     } else if (!results.flows.empty()) {
-      // It serves the connection that was made before it.
+      // A control connection counts towards the data connection that was made just before it.
       results.flows.back().retransmitted += row.retransmitted;
       results.flows.back().timeouts += row.timeouts;
     }

@@ -17,7 +17,7 @@ PathFacts path_facts(const FabricPlan& fabric, const TransportProfile& profile, 
   Time delay = 0;
   const int ports = fabric.nic_ports(src, dst).count;
   for (const Hop& hop : hops) {
-    // A connection that does not spray still has siblings, which share the host's ports.
+    // Even without spraying, a collective's other connections use the host's other ports.
     const double links = &hop == hops.data() ? hop.links : ports;
     const double efficiency =
         payload / (payload + static_cast<double>(profile.header + hop.overhead));
@@ -124,11 +124,12 @@ class ConnectionSet::PacketNetwork final : public ClusterNetwork {
     return {static_cast<std::uint8_t>(of_a_port * parts),
             static_cast<std::uint8_t>(request.takes_turns ? of_a_port : 1)};
   }
-  // Those that carry data into the network are numbered in a row, to take a NIC's ports in turn.
-  std::uint32_t next_serial(HostId src, bool is_aside) {
-    constexpr std::uint32_t kFirstAside = 1U << 30U;
+  // Connections that carry data into the network get consecutive serials, so that they take a NIC's
+  // ports in turn. All others are numbered separately.
+  std::uint32_t next_serial(HostId src, bool is_local_or_control) {
+    constexpr std::uint32_t kFirstOther = 1U << 30U;
     Serials& next = traffic_.serials_[src];
-    return is_aside ? kFirstAside + next.aside++ : next.data++;
+    return is_local_or_control ? kFirstOther + next.other++ : next.data++;
   }
   void use_classes(std::uint8_t traffic_class, std::uint8_t reply_class) {
     traffic_.facts_.classes |= class_bit(traffic_class);

@@ -27,7 +27,7 @@ class ConnectionSet {
 
   [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload);
 
-  // Null for a workload that is no job, or that runs on another engine.
+  // Returns null for a workload that is not a job, or that runs on another engine.
   [[nodiscard]] Library* library_of(std::uint32_t workload) const { return libraries_[workload]; }
   [[nodiscard]] const ConnectionTable& table() const { return table_; }
   ConnectionTable& table() { return table_; }
@@ -36,7 +36,7 @@ class ConnectionSet {
   [[nodiscard]] bool uses_signals() const { return uses_signals_; }
   std::vector<Placement> take_agents() { return std::move(placements_); }
 
-  // Once, when the faults are known. It gives each connection its profile.
+  // Gives each connection its profile. It is called once, when the faults are known.
   const TrafficFacts& gather_facts(const FaultPlan& faults);
   void set_timers(const Fabric& fabric, const FaultPlan& faults);
 
@@ -44,14 +44,14 @@ class ConnectionSet {
   class PacketNetwork;
   struct Serials {
     std::uint32_t data = 0;
-    std::uint32_t aside = 0;
+    std::uint32_t other = 0;
   };
 
   Cluster& cluster_;
   const FabricPlan& fabric_;
   ConnectionTable table_;
   TransportSet transports_;
-  std::unique_ptr<TreeSet> trees_;   // once a workload asks for one
+  std::unique_ptr<TreeSet> trees_;   // null until a workload asks for a tree
   std::vector<Library*> libraries_;  // by workload
   std::vector<Placement> placements_;
   std::vector<Serials> serials_;  // by node

@@ -10,7 +10,7 @@ namespace netweave {
 
 // Says why work was left: the pause cycle, the failed or stuck flows, and who waits for whom.
 void add_diagnosis(const World& world, RunRecords& results);
-// What a user should know of the run, although it may have completed.
+// Returns warnings about the run, which apply even if it completed.
 std::vector<std::string> run_warnings(const World& world, const RunRecords& results);
 
 }  // namespace netweave

@@ -103,15 +103,15 @@ void explain_uplinks(const World& world) {
 void explain_connections(const World& world) {
   const ConnectionTable& table = world.traffic.table();
   std::vector<ClassMask> classes(world.workloads.size());
-  std::set<const Config*> split_as_told;  // the transports' sections
+  std::set<const Config*> split_as_configured;  // the transports' sections
   for (const Connection& connection : table.connections) {
     classes[connection.workload] |= class_bit(connection.traffic_class);
     const TransportProfile* profile = &world.traffic.transports().longest(connection.workload);
-    // A collective has that many on each of a NIC's ports.
-    const int told = profile->paths.queue_pairs;
-    if (connection.is_in_server || connection.qp_count == told ||
-        connection.qp_count == told * table.profile_of(connection).route.nic.count)
-      split_as_told.insert(&profile->settings.config());
+    // A collective has the configured number of queue pairs on each of a NIC's ports.
+    const int configured = profile->paths.queue_pairs;
+    if (connection.is_in_server || connection.qp_count == configured ||
+        connection.qp_count == configured * table.profile_of(connection).route.nic.count)
+      split_as_configured.insert(&profile->settings.config());
   }
   for (std::size_t index = 0; index < classes.size(); ++index) {
     if (classes[index] == 0) continue;
@@ -120,7 +120,8 @@ void explain_connections(const World& world) {
       workload.ignore("class", "each of its flows has a class of its own");
     const TransportProfile* profile =
         &world.traffic.transports().longest(static_cast<std::uint32_t>(index));
-    if (profile->paths.queue_pairs > 1 && !split_as_told.contains(&profile->settings.config())) {
+    if (profile->paths.queue_pairs > 1 &&
+        !split_as_configured.contains(&profile->settings.config())) {
       profile->settings.ignore(
           "paths", "NCCL_IB_QPS_PER_CONNECTION, or a perftest's qps, decides the queue pairs");
     }
@@ -147,7 +148,7 @@ void explain_library(const World& world) {
   }
 }
 
-// When a fault and the routes' response to it are over.
+// Returns the time by which a fault and the routes' response to it are over.
 Time end_of(const Settings& fault, const World& world) {
   if (fault.has("until")) {
     const Time until = fault.time("until") + fault.time("within");

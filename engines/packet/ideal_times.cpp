@@ -17,13 +17,13 @@ struct Flow {
   Time end;
   std::uint64_t routes_digest = 0;
   bool was_rerouted = false;
-  // Of a flow that has detoured, the routes to which its ACKs kept.
+  // The hops that the flow's ACKs took, if its data took a detour.
   std::vector<Hop> ack_hops = {};
 
   [[nodiscard]] bool may_take_any_route() const { return was_rerouted || !ack_hops.empty(); }
 };
 
-// Goes through the run's changes of routes again, so that each flow meets those of its own time.
+// Replays the run's route changes, so that each flow is judged by the routes of its own time.
 class IdealTimes {
  public:
   IdealTimes(const World& world, bool has_losses)
@@ -57,8 +57,8 @@ class IdealTimes {
     }
     std::vector<Hop> hops = routes_.are_intact() ? plan_.best_hops(src, dst)
                                                  : best_hops_along(plan_, routes_, src, dst).hops;
-    const bool meets_a_change = routes_.next_change() <= flow.end;
-    if (meets_a_change) {
+    const bool spans_a_change = routes_.next_change() <= flow.end;
+    if (spans_a_change) {
       flow.routes_digest = best_hops_along(plan_, routes_, src, dst).digest;
       under_way_.push_back(&flow);
     }
@@ -67,14 +67,14 @@ class IdealTimes {
     } else if (!flow.has_detoured) {
       bound(flow, {hops, hops});
     } else if (const std::vector<NodeId> fixed = fixed_route(src, dst);
-               !fixed.empty() && routes_.are_intact() && !meets_a_change) {
+               !fixed.empty() && routes_.are_intact() && !spans_a_change) {
       bound(flow, {best_hops_through(plan_, src, fixed, dst), hops});
     } else {
       flow.ack_hops = std::move(hops);
     }
   }
 
-  // It stops early once no flow is left that a change could touch.
+  // Marks the flows that changes up to `time` reroute. It stops early once no flow is under way.
   void follow_changes_until(Time time) {
     while (routes_.next_change() <= time) {
       const Time change = routes_.next_change();
@@ -90,7 +90,7 @@ class IdealTimes {
     }
   }
 
-  // None unless every switch on it agrees, which tiers with their own routing need not.
+  // Returns no route unless every switch on it agrees; tiers with their own routing may not.
   [[nodiscard]] std::vector<NodeId> fixed_route(HostId src, HostId dst) const {
     const auto as_at = [&](NodeId node) {
       const RoutingScheme& routing = plan_.model_of(node).routing;

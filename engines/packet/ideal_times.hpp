@@ -13,8 +13,8 @@ struct FlowQueuePairs {
   std::span<const Connection> queue_pairs;
 };
 
-// Gives each of these flows its ideal time, over the routes that were open to it. The results must
-// have their links and their time.
+// Gives each of these flows its ideal time, over the routes that were open to it. `results` must
+// already hold the links and `sim_time`.
 void set_ideal_times(const World& world, std::span<const FlowQueuePairs> flows,
                      RunRecords& results);
 

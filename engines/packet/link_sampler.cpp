@@ -11,7 +11,8 @@ bool is_busy(const LinkSample& link) {
 
 }  // namespace
 
-// A node that has not run can still have a queue or be paused, but then it was so last time.
+// A node that has not run can still have a queue or be paused, but then it was busy in the previous
+// sample too.
 void LinkSampler::sample(Time end, SampleRow& row) {
   row.clear();
   const std::vector<ProcessId>& process_of = fabric_.partition().process_of;

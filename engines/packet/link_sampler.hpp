@@ -8,7 +8,7 @@ namespace netweave {
 
 class Reuse;
 
-// A sample of every link, which is zero apart from those that it lists.
+// A sample of every link. The samples of links that are not in `busy` are zero.
 struct SampleRow {
   std::vector<LinkSample> links;
   std::vector<LinkId> busy;  // ascending
@@ -28,7 +28,7 @@ class LinkSampler {
       : fabric_(fabric), kernel_(kernel), reuse_(reuse), was_busy_(fabric.devices().size()) {}
 
   [[nodiscard]] std::size_t links() const { return fabric_.topology().links().size(); }
-  // What has happened since the last call.
+  // Fills `row` with what has happened since the previous call.
   void sample(Time end, SampleRow& row);
 
  private:

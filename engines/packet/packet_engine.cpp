@@ -24,7 +24,7 @@ Partition partition_of(const World& world, const Reuse* reuse) {
 }
 
 int threads_for(const World& world, int asked) {
-  // Below this many busy hosts a thread, the windows hold too little to pay for meeting.
+  // With fewer busy hosts per thread, a window holds too little work to pay for the barrier.
   constexpr int kHostsPerThread = 32;
   const auto processes = static_cast<int>(world.fabric.partition().position.size());
   const auto busy_hosts =
@@ -57,7 +57,7 @@ struct PacketEngine::Running {
                threads, engine.reuse_ ? &engine.reuse_->stop_request() : nullptr),
         watch(*engine.world_, context.activity),
         routes(engine.world_->fabric.live_routes()),
-        // A replay moves bytes with no event.
+        // A replay moves bytes without events, so the sampler must not skip ahead.
         sampler(engine.cluster_.scenario,
                 LinkSampler(engine.world_->fabric, kernel, engine.reuse_.get()), observer,
                 [&engine] { return engine.is_replaying() ? 0 : engine.next_event(); }) {}

@@ -21,7 +21,7 @@ class PacketEngine final : public Engine {
 
   [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload) override;
   void prepare() override;
-  // On the wire, of all that the workloads send. It is known after prepare().
+  // The wire size of the largest packet that the workloads send. It is known after prepare().
   [[nodiscard]] Bytes largest_packet() const;
 
   std::vector<Coordinator*> start(const RunContext& context) override;

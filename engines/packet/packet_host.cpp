@@ -15,8 +15,8 @@ void PacketHost::schedule(const Wake& wake) {
   add_wake(wake);
 }
 
-// Signals that arrive together have no order among themselves. So each comes a picosecond early
-// and only leaves a wake, which has one.
+// Signals that arrive at the same instant have no defined order. So each arrives a picosecond early
+// and only schedules a wake, and wakes are ordered.
 void PacketHost::signal(HostId to, const Wake& wake) {
   ++pending_wakes_;
   const Time time = wake.time + signal_delay_;

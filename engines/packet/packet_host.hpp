@@ -14,8 +14,8 @@ class PacketHost final : public AgentRuntime, public HostClient {
 
   [[nodiscard]] const Host& nic() const { return nic_; }
   [[nodiscard]] Time last_wake() const { return last_wake_; }
-  // A signal counts at its sender and is counted out at its receiver, so only the sum over all
-  // hosts means anything.
+  // A signal raises this count at its sender and lowers it at its receiver, so only the sum over
+  // all hosts is meaningful.
   [[nodiscard]] std::int64_t pending_wakes() const { return pending_wakes_; }
 
  private:

@@ -7,7 +7,7 @@
 namespace netweave {
 namespace {
 
-// A deadlock needs less patience than a stall, unless a watchdog may yet break it.
+// A deadlock is declared sooner than a stall, unless a PFC watchdog may yet break it.
 Time deadlock_horizon(const World& world) {
   if (world.plan.watchdog_period() > 0) return world.stall_horizon;
   return std::min(world.stall_horizon,
@@ -42,7 +42,7 @@ std::optional<StopCause> StallWatch::act(Time now) {
     if (finds_deadlock(now) || (quiet >= horizon && !activity.is_awaiting))
       return StopCause::no_progress;
   }
-  // The checks thin out as the silence grows, so that a long wait costs few.
+  // Checks become rarer the longer nothing progresses, so that a long wait needs few of them.
   const Time wait = quiet < deadlock_horizon_ ? deadlock_horizon_ - quiet : quiet;
   next_check_ =
       std::min(kForever, now + (quiet < horizon ? std::min(wait, horizon - quiet) : wait));

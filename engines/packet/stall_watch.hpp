@@ -8,7 +8,7 @@ namespace netweave {
 // traffic alone, so neither threads nor telemetry change when a run is given up.
 class StallWatch final : public Coordinator {
  public:
-  // `activity` is of the whole run, which is not given up while any engine progresses.
+  // `activity` covers all engines, since a run is not given up while any of them progresses.
   StallWatch(const World& world, std::function<Activity()> activity);
 
   [[nodiscard]] Time next_time() const override { return next_check_; }

@@ -23,7 +23,7 @@ void check_telemetry_size(const World& world) {
   if (!settings.has("interval")) return;
   const auto interval = static_cast<double>(settings.time("interval"));
   const Topology& topology = world.plan.topology();
-  // The most that hosts can receive in a row gives the fewest rows.
+  // The most bytes that the hosts can receive in one interval give a lower bound on the rows.
   double bytes_per_row = 1;
   for (const Link& link : topology.links()) {
     if (!topology.is_host(link.dst)) continue;
@@ -132,15 +132,16 @@ void TelemetrySampler::emit_idle(Time end) {
 
 void TelemetrySampler::amend_held(Time end) {
   links_.sample(end, sample_);
-  // A sample back in time is negative for the links that were left paused.
+  // The run may have ended before the previous sample. A link that stayed paused then reports a
+  // negative pause time.
   for (const LinkId link : held_.busy) {
     if (end < held_end_ && sample_.links[link].paused < 0)
       held_.links[link].paused -= held_end_ - end;
   }
   for (const LinkId link : sample_.busy) {
-    const Bytes unshown = sample_.links[link].tx_bytes;  // of replays
-    if (unshown == 0) continue;
-    held_.links[link].tx_bytes += unshown;
+    const Bytes replayed = sample_.links[link].tx_bytes;  // replayed bytes that no row has yet
+    if (replayed == 0) continue;
+    held_.links[link].tx_bytes += replayed;
     const auto place = std::ranges::lower_bound(held_.busy, link);
     if (place == held_.busy.end() || *place != link) held_.busy.insert(place, link);
   }

@@ -17,14 +17,15 @@ void check_telemetry_size(const World& world);
 
 // Cuts the links' counters into rows at exact interval ends. A span in which no link does anything
 // becomes one row, and an automatic interval doubles as rows pile up, so a file stays small.
-// A fixed one does so only at the limit of cells. The scenario's findings get each new interval.
+// A fixed interval doubles only at the limit of cells. Each new interval is noted in the scenario's
+// findings.
 class TelemetrySampler final : public Coordinator {
  public:
   // No link changes before the time that `next_change` gives.
   TelemetrySampler(const Settings& scenario, LinkSampler links, RunObserver& observer,
                    std::function<Time()> next_change);
 
-  // kForever when telemetry is off.
+  // Returns kForever when telemetry is off.
   [[nodiscard]] Time next_time() const override { return next_cut_; }
   std::optional<StopCause> act(Time now) override;
   void finish(Time end);
@@ -53,7 +54,7 @@ class TelemetrySampler final : public Coordinator {
   // The last busy row is held back, because the run may turn out to have ended inside it.
   SampleRow held_;
   Time held_end_ = kNever;
-  // So are the rows after it in which nothing moved. They differ only in where they end.
+  // The following rows in which nothing moved are held back too. They differ only in their ends.
   SampleRow frozen_;
   std::vector<Time> frozen_ends_;
 };

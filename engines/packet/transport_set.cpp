@@ -9,8 +9,8 @@
 namespace netweave {
 namespace {
 
-// The links' rates are of payload, and their credits are all the control that is needed. A GPU
-// stripes each transfer over all its links, as NVLink does.
+// Scale-up links' rates count only payload, and their credits make congestion control unnecessary.
+// A GPU stripes each transfer over all its links, as NVLink does.
 std::unique_ptr<TransportProfile> scale_up_profile(const FabricPlan& fabric) {
   constexpr Bytes kAck = 16;
   const int ports = fabric.most_scale_up_ports();
@@ -91,7 +91,8 @@ void TransportSet::expect_tree(std::uint32_t workload, HostId one, HostId other)
   of_workload_[workload]->tree_paths.emplace_back(one, other);
 }
 
-// By destination, as the survey likes them.
+// Returns the connections that cross the network, sorted by destination, the order in which
+// RouteSurvey is quickest.
 std::vector<ConnectionId> TransportSet::network_connections() const {
   const auto crosses = [](const Connection& connection) {
     return !connection.is_in_server && !connection.is_of_tree() && connection.qp_index == 0 &&
@@ -166,10 +167,11 @@ void TransportSet::assign_profiles(TrafficFacts& facts) {
 
 void TransportSet::make_profiles(Transport& transport) {
   for (const auto& [one, other] : transport.tree_paths) row_between(transport, one, other);
-  // Its keys are checked and shown even if nothing crosses the network.
+  // A transport gets a profile even if nothing crosses the network, so that its keys are checked
+  // and shown.
   if (transport.rows.empty()) row_of(transport, whole_network(fabric_, transport.packet_and_reply));
   for (const auto& [route, row] : transport.rows) {
-    // The two extremes show the range of every automatic value.
+    // Only the shortest and longest paths record their automatic values, which shows the range.
     const bool is_shown =
         transport.profiles.empty() || transport.profiles.size() + 1 == transport.rows.size();
     table_.profiles[row] = &transport.profiles.emplace_back(
@@ -177,7 +179,8 @@ void TransportSet::make_profiles(Transport& transport) {
   }
 }
 
-// One workload's control must not lower the curve of ports that only the others use.
+// Finds which default ECN curves apply to each link. One workload's congestion control must not
+// lower the curve of ports that only other workloads use.
 void TransportSet::find_ecn_users(std::span<const ConnectionId> crossing) {
   constexpr std::size_t kMostCurves = 32;
   const auto curve_of = [](const Transport& transport) { return transport.profiles.back().cc.ecn; };
@@ -264,12 +267,12 @@ bool TransportSet::has_given_timeout(std::uint32_t workload) const {
   return transport.timer.timeout || transport.settings.has("rto");
 }
 
-Time TransportSet::patience() const {
+Time TransportSet::retry_duration() const {
   Time longest = 0;
   for (const Transport& transport : transports_) {
     for (const TransportProfile& profile : transport.profiles) {
       const bool is_endless = profile.timer.timeout == kForever;
-      const Time own = (is_endless ? profile.queue_timer : profile.timer).patience();
+      const Time own = (is_endless ? profile.queue_timer : profile.timer).retry_duration();
       // A sender that waits for credit tries once more, and that try is as long as all the others.
       longest = std::max(longest, own * (profile.cc.receiver ? 2 : 1));
     }

@@ -15,36 +15,38 @@ class TransportSet {
   // `fabric` and `table` must outlive it.
   TransportSet(const FabricPlan& fabric, ConnectionTable& table);
 
-  // For each workload in turn, before it connects anything.
+  // Must be called for each workload in order, before the workload connects anything.
   void add_workload(const Settings& scenario, const Settings& workload);
-  // Only what is the same on all paths may be read from it: packet sizes and kinds of model.
+  // Returns a provisional profile for use during set-up. Only what is the same on all paths may be
+  // read from it: packet sizes and kinds of model.
   const TransportProfile& outline(std::uint32_t workload, HostId src, HostId dst);
-  // These two will send into one reduction tree in the network.
+  // Notes that the two hosts will send into the same reduction tree in the network.
   void expect_tree(std::uint32_t workload, HostId one, HostId other);
 
-  // Before assign_profiles(). No traffic takes a link that is down for the whole run.
+  // Excludes links that are down for the whole run. It must be called before assign_profiles().
   void leave_out_dead_links(const FaultPlan& faults, const Settings& reconvergence);
-  // Once all are connected. Gives each connection its profile, and adds what sizes the switches.
+  // Gives each connection its profile, and fills in the facts that size the switches. All
+  // connections must have been made.
   void assign_profiles(TrafficFacts& facts);
-  // Once the switches are sized.
+  // Sets the retransmission timers, which depend on the sizes of the switches' buffers.
   void set_timers(const Fabric& fabric, const FaultPlan& faults);
 
-  // The one for a workload's longest path.
+  // Returns the profile of the workload's longest path.
   [[nodiscard]] const TransportProfile& longest(std::uint32_t workload) const;
   // Whether the scenario states the workload's timeout.
   [[nodiscard]] bool has_given_timeout(std::uint32_t workload) const;
   // The longest that any sender goes on trying without an answer.
-  [[nodiscard]] Time patience() const;
+  [[nodiscard]] Time retry_duration() const;
 
  private:
   struct Transport {
     Settings settings;
     QueuePairTimer timer;
     Bytes packet_and_reply;
-    std::optional<RouteFacts> whole_network = {};  // where it scales to that
+    std::optional<RouteFacts> whole_network = {};  // set for `scale_to: fabric`
     std::unique_ptr<TransportProfile> outline = {};
     std::vector<std::pair<HostId, HostId>> tree_paths = {};
-    // Rows of the table's profiles, from the shortest round trip up.
+    // Each route's index in the table's profiles, ordered from the shortest round trip up.
     std::map<RouteFacts, std::uint32_t> rows = {};
     std::deque<TransportProfile> profiles = {};  // in the same order
   };
@@ -63,7 +65,7 @@ class TransportSet {
   ConnectionTable& table_;
   RouteSurvey survey_;
   NetworkFacts network_;
-  std::unique_ptr<TransportProfile> scale_up_;  // the table's first, if there is one
+  std::unique_ptr<TransportProfile> scale_up_;  // profile 0; null without scale-up links
   std::deque<Transport> transports_;
   std::vector<Transport*> of_workload_;
   std::vector<EcnDefaults> ecn_defaults_;

@@ -12,7 +12,8 @@ std::span<const TreeMember> members_of(const TreeTable& table, const Tree& tree)
   return std::span(table.members).subspan(tree.first_member, tree.members);
 }
 
-// By tree, a link on which it lost a packet; a dead one, if it has met any.
+// Returns, for each tree that lost packets, one link that lost them. A link that was down is
+// preferred.
 std::map<std::uint32_t, TreeLoss> find_losses(const World& world) {
   const ConnectionTable& table = world.traffic.table();
   std::map<std::uint32_t, TreeLoss> losses;
@@ -52,7 +53,7 @@ void TreeOutcomes::complete(const Connection& source, FlowRow& row) const {
   if (source.messages_sent == 0) return;
   const std::uint32_t tree = table_.members[source.tree_member].tree;
   const Delivery& delivery = deliveries_[tree];
-  // The row leaves framing out.
+  // The bytes are scaled because the row does not count framing.
   row.delivered_bytes =
       static_cast<Bytes>(Wide{delivery.bytes} * row.bytes / std::max<Bytes>(1, source.bytes));
   if (delivery.messages == source.messages_sent) {

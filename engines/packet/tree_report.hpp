@@ -8,10 +8,10 @@
 
 namespace netweave {
 
-// What only a whole tree knows of its sources' rows in the flow table.
+// Completes the flow rows of trees' sources, whose delivery and failure depend on the whole tree.
 class TreeOutcomes {
  public:
-  // What every destination has.
+  // What has reached all of a tree's destinations.
   struct Delivery {
     Bytes bytes = kForever;
     std::uint32_t messages = kNoId;
@@ -25,7 +25,7 @@ class TreeOutcomes {
 
  private:
   const TreeTable& table_;
-  std::vector<Delivery> deliveries_;  // by tree, as is the next
+  std::vector<Delivery> deliveries_;  // by tree
   std::vector<bool> is_broken_;
 };
 

@@ -11,8 +11,8 @@ bool servers_multicast(const Settings& topology) {
   return topology.has("server") && topology.section("server").flag("multicast");
 }
 
-// Without any telemetry, which trees do not carry. Slots are counted through the bytes that fill
-// them, so in the network no packet may be empty.
+// Returns the header size without in-band telemetry, which trees do not carry. Slots are counted by
+// the bytes that fill them, so in the network no packet may be empty.
 Bytes header_of(const TransportProfile& base, bool is_in_server) {
   return std::max<Bytes>(base.settings.size("header"), is_in_server ? 0 : 1);
 }
@@ -100,12 +100,13 @@ void TreeSet::warn_if_lossy(const Tree& tree) const {
 std::uint32_t TreeSet::profile_for(const Tree& tree, std::uint32_t workload,
                                    const TransportProfile& base) {
   const std::tuple key(workload, tree.is_in_server, tree.payload, tree.recovers);
-  if (const auto known = sendings_.find(key); known != sendings_.end()) return known->second.row;
+  if (const auto known = source_profiles_.find(key); known != source_profiles_.end())
+    return known->second.row;
   const std::string keys = fmt::format("{{mtu: {}, header: {}, cc: none}}", tree.payload,
                                        header_of(base, tree.is_in_server));
-  Sending sending{{Settings(parse_yaml(keys, {}), "transport"), base.route, {}},
-                  static_cast<std::uint32_t>(table_.profiles.size())};
-  auto& [profile, row] = sendings_.emplace(key, std::move(sending)).first->second;
+  SourceProfile source{{Settings(parse_yaml(keys, {}), "transport"), base.route, {}},
+                       static_cast<std::uint32_t>(table_.profiles.size())};
+  auto& [profile, row] = source_profiles_.emplace(key, std::move(source)).first->second;
   // A tree keeps its packets in order, so one that is overtaken has been lost somewhere.
   profile.recovery = {.is_selective = true, .reorder_window = tree.recovers ? 0 : kForever};
   table_.profiles.push_back(&profile);
@@ -114,11 +115,11 @@ std::uint32_t TreeSet::profile_for(const Tree& tree, std::uint32_t workload,
 
 void TreeSet::finish() {
   planner_.divide_slots();
-  for (auto& [key, sending] : sendings_) {
+  for (auto& [key, source] : source_profiles_) {
     const auto [workload, is_in_server, payload, recovers] = key;
     if (!recovers) continue;
-    // Its hosts resend in software, where a queue pair's timer plays no part.
-    RetransmissionTimer& timer = sending.profile.timer;
+    // The tree's hosts resend in software, so the queue pair's timer does not apply.
+    RetransmissionTimer& timer = source.profile.timer;
     timer = transports_.longest(workload).queue_timer;
     timer.retries = std::max(1, timer.retries);
   }

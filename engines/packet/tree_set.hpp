@@ -15,20 +15,20 @@ namespace netweave {
 // The workloads' reduction trees at set-up, with the transports that their sources use.
 class TreeSet {
  public:
-  // The last three must outlive it.
+  // `fabric`, `transports` and `table` must outlive the set.
   TreeSet(const Settings& scenario, const FabricPlan& fabric, TransportSet& transports,
           ConnectionTable& table);
 
-  // As Network::connect_tree.
+  // Implements Network::connect_tree.
   std::vector<ConnectionId> connect(const TreeRequest& request, std::uint32_t workload,
                                     std::uint8_t traffic_class);
-  // Once all are connected and the workloads' own timeouts are set.
+  // Must be called after all trees are connected and the workloads' own timeouts are set.
   void finish();
 
  private:
-  struct Sending {
+  struct SourceProfile {
     TransportProfile profile;
-    std::uint32_t row;  // of the table's profiles
+    std::uint32_t row;  // index in the table's profiles
   };
 
   [[nodiscard]] bool are_joined_by_network(HostId one, HostId other) const;
@@ -40,8 +40,8 @@ class TreeSet {
   TransportSet& transports_;
   ConnectionTable& table_;
   TreePlanner planner_;
-  // By workload, whether it is in a server, its payload, and whether it resends.
-  std::map<std::tuple<std::uint32_t, bool, Bytes, bool>, Sending> sendings_;
+  // The key is the workload, and the tree's `is_in_server`, `payload` and `recovers`.
+  std::map<std::tuple<std::uint32_t, bool, Bytes, bool>, SourceProfile> source_profiles_;
 };
 
 }  // namespace netweave

@@ -47,7 +47,7 @@ World::World(const Cluster& cluster, ConnectionSet& connections)
     }
   }
   stall_horizon = scenario.section("stop").time_or(
-      "stall", (2 * (traffic.transports().patience() + plan.watchdog_period())) +
+      "stall", (2 * (traffic.transports().retry_duration() + plan.watchdog_period())) +
                    (100 * traffic.facts().round_trip));
 }
 

@@ -13,7 +13,7 @@ namespace netweave {
 
 // The packet engine's devices and hosts, built and wired together.
 struct World {
-  // Both must outlive it. It takes the agents out of `connections`.
+  // Both arguments must outlive the world, which takes the agents out of `connections`.
   World(const Cluster& cluster, ConnectionSet& connections);
 
   [[nodiscard]] const PacketHost& host(HostId id) const { return *host_at[id]; }
