@@ -16,7 +16,7 @@ class Coordinator {
  public:
   virtual ~Coordinator() = default;
 
-  // When it wants to act next; kForever for never. The time must not depend on threads.
+  // When the coordinator acts next, or kForever for never. The time must not depend on threads.
   [[nodiscard]] virtual Time next_time() const = 0;
   // Called at next_time(), when all earlier events have run and none of that instant has. It may
   // end the run by returning a cause.

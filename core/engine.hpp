@@ -16,7 +16,7 @@ namespace netweave {
 struct Activity {
   Bytes delivered_bytes = 0;
   Time last_progress = 0;    // when a new byte last arrived or an agent was woken
-  bool is_awaiting = false;  // whether progress is due with no help from the network
+  bool is_awaiting = false;  // a wake or a replay is pending, which needs no packet
 
   void add(const Activity& other) {
     delivered_bytes += other.delivered_bytes;
@@ -38,7 +38,7 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  // What the workload at this position in the scenario declares its connections and agents to.
+  // Returns the Network on which the workload at this position declares its connections and agents.
   [[nodiscard]] virtual std::unique_ptr<Network> network_for(std::uint32_t workload) = 0;
   // Called once all workloads and faults are known. Throws an InputError for what it cannot run.
   virtual void prepare() {}
@@ -49,10 +49,10 @@ class Engine {
   // Returns false if it has paused earlier, so that the caller can report progress.
   virtual bool advance(Time limit) = 0;
 
-  // No event is earlier than this; kForever when none is left.
+  // Returns a lower bound on the time of the next event, or kForever when none is left.
   [[nodiscard]] virtual Time next_event() const = 0;
   [[nodiscard]] virtual std::int64_t events_run() const = 0;
-  // These three may visit every host.
+  // The next three functions may be slow, as they can visit every host.
   [[nodiscard]] virtual Activity activity() const = 0;
   [[nodiscard]] virtual bool has_work_left() const = 0;
   // The time of the last thing that happened, apart from timers that came to nothing.

@@ -19,7 +19,7 @@ enum class Unit : std::uint8_t {
   watts,
 };
 
-// As result files give it, in the notation of the CF conventions.
+// Returns the unit as result files spell it, in the notation of the CF conventions.
 std::string_view symbol_of(Unit unit);
 
 enum class OutputKind : std::uint8_t {

@@ -38,7 +38,7 @@ class Counter {
 struct SeriesSample {
   Time time = 0;
   NodeId node = 0;
-  std::int64_t label = -1;  // the model's own, to tell a node's ports or connections apart
+  std::int64_t label = -1;  // tells a node's ports or connections apart
   double value = 0;
 };
 
@@ -67,7 +67,7 @@ struct RecordedOutputs {
     // The sum over the nodes or, of a peak, the largest.
     [[nodiscard]] std::int64_t total() const;
   };
-  // Of the values that are numbers.
+  // Statistics of a series' values, leaving out NaN.
   struct SeriesStatistics {
     NamedOutput output;
     std::int64_t samples = 0;
@@ -76,7 +76,7 @@ struct RecordedOutputs {
     std::optional<double> max = {};
   };
 
-  // Empty where no model keeps that counter.
+  // Returns nothing if no model keeps that counter.
   [[nodiscard]] std::optional<std::int64_t> total(std::string_view key) const;
 
   // Handles point into these, so their elements must not move.
@@ -89,13 +89,13 @@ class Recorder {
  public:
   using SampleSink = std::function<void(const NamedOutput&, std::span<const SeriesSample>)>;
 
-  // At set-up. Requests with the same key share their values.
+  // Models call these during set-up. Requests with the same key share their values.
   Counter counter(const NamedOutput& output);
   Series series(const NamedOutput& output);
   // Until this is called, what is recorded is discarded.
   void set_node_count(std::size_t nodes);
 
-  // Between windows. Gives `sink` each series' samples since the last call, in time order.
+  // Gives `sink` each series' new samples, in time order. It may be called only between windows.
   void take_samples(const SampleSink& sink);
   // The series' statistics cover the samples that have been taken.
   [[nodiscard]] const RecordedOutputs& outputs() const { return outputs_; }

@@ -11,7 +11,7 @@
 
 namespace netweave {
 
-// What one node sends another: a cache line. Two arrivals must differ in node, time or port,
+// What one node sends another, in one cache line. Two arrivals must differ in node, time or port,
 // unless the order in which they are handled cannot matter.
 struct alignas(64) Arrival {
   Time time;

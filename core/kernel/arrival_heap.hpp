@@ -8,8 +8,8 @@
 
 namespace netweave {
 
-// The arrivals that a process's nodes send each other within a window. Its keys compare with the
-// sorter's, and only they move.
+// The arrivals that a process's nodes send each other within a window. The heap moves only keys,
+// which can be compared with ArrivalSorter's.
 class ArrivalHeap {
  public:
   [[nodiscard]] bool empty() const { return keys_.empty(); }
@@ -27,7 +27,7 @@ class ArrivalHeap {
     std::ranges::push_heap(keys_, std::greater{});
   }
 
-  // It stays until the next push().
+  // The returned arrival is valid until the next push().
   Arrival& pop() {
     std::ranges::pop_heap(keys_, std::greater{});
     free_.push_back(ArrivalSorter::index_of(keys_.back()));

@@ -14,16 +14,16 @@ class ArrivalSorter {
   static constexpr Time kLongestWindow = Time{1} << 24;
 
   void begin(Time start, Time end);
-  // Room for `more` further calls of add().
+  // Makes room for `more` further calls of add().
   void reserve(std::size_t more) {
     if (count_ + more > keys_.size()) grow(count_ + more);
   }
-  // Fastest when the latest comes first. The arrival must stay where it is.
+  // Sorting is fastest when the latest arrival is added first. The arrival must not move.
   void add(Arrival& arrival) {
     keys_[count_] = key_of(arrival, count_);
     arrivals_[count_++] = &arrival;
   }
-  // Keys for at(), the latest first.
+  // Returns the keys for at(), the latest first.
   std::span<const std::uint64_t> sort();
   [[nodiscard]] Arrival& at(std::uint64_t key) const { return *arrivals_[index_of(key)]; }
 

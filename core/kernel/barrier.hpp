@@ -5,8 +5,8 @@
 
 namespace netweave {
 
-// Where the threads meet once a window. A window can take a microsecond, far less than a sleep and
-// a wake-up, so it spins first, unless the threads outnumber the cores.
+// Synchronises the threads once per window. A window can take a microsecond, far less than a sleep
+// and a wake-up, so a thread spins first, unless the threads outnumber the cores.
 class Barrier {
  public:
   explicit Barrier(int threads);

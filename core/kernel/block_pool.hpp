@@ -9,8 +9,8 @@
 
 namespace netweave {
 
-// Equal blocks that one thread may take and another give back. Each thread works on its own Cache,
-// most recently freed first, and meets the others only to even out a surplus.
+// A pool of equal blocks, which one thread may take and another give back. Each thread has its own
+// Cache, which reuses the latest freed block first and locks the pool only when empty or too full.
 class BlockPool {
  public:
   using Handle = std::uint32_t;
@@ -56,7 +56,7 @@ class BlockPool {
   void add_slab();
 
   std::size_t block_bytes_;
-  // Never resized, so that at() needs no lock.
+  // This vector is never resized, so that at() needs no lock.
   std::vector<std::unique_ptr<std::byte, Free>> slabs_;
   std::mutex mutex_;
   std::size_t slab_count_ = 0;

@@ -33,7 +33,7 @@ std::optional<fs::path> own_group(const fs::path& root, bool is_version_2) {
   return std::nullopt;
 }
 
-// No limit is "max" in version 2, which is no number, and -1 in version 1.
+// An unlimited quota is "max" in version 2, which fails to parse, and -1 in version 1.
 std::optional<double> quota_of(const fs::path& group, bool is_version_2) {
   double quota = 0;
   double period = 0;
@@ -79,7 +79,7 @@ std::optional<double> cpu_quota(const std::string& root) {
 int usable_cores() {
   static const std::optional<double> quota = cpu_quota();
   const double cores = allowed_cores();
-  // Rounded down, since threads that are throttled keep the others waiting at every barrier.
+  // The quota is rounded down, since throttled threads keep the others waiting at every barrier.
   return std::max(1, static_cast<int>(std::min(cores, quota.value_or(cores))));
 }
 

@@ -34,7 +34,7 @@ Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads
     node->join(process);
     node->on_start();
   }
-  for (Process& process : processes_) process.worker->notice(process);
+  for (Process& process : processes_) process.worker->note_new_timer(process);
 
   for (int index = 1; index < threads; ++index) {
     threads_.emplace_back([this, index] {
@@ -56,23 +56,24 @@ bool Kernel::advance(Time limit) {
   };
   limit_ = end();
   if (next_time() >= limit_) return true;
-  const bool is_alone = workers_.size() == 1 || (spares_threads_ && stride_.load < kLoadForThreads);
+  const bool is_alone =
+      workers_.size() == 1 || (lets_threads_sleep_ && window_state_.load < kLoadForThreads);
   if (!is_alone) barrier_.arrive_and_wait();
-  stride_ = run_windows(is_alone ? nullptr : &workers_.front());
+  window_state_ = run_windows(is_alone ? nullptr : &workers_.front());
   for (const Worker& worker : workers_) {
     if (worker.error()) std::rethrow_exception(worker.error());
   }
   return next_time() >= end();
 }
 
-// Every thread takes the same decisions from the same reports, so one meeting a window is enough.
-Kernel::Stride Kernel::run_windows(Worker* worker) {
+// Every thread takes the same decisions from the same reports, so one barrier per window is enough.
+Kernel::WindowState Kernel::run_windows(Worker* worker) {
   using enum Worker::Sharing;
   Time limit = limit_;
-  auto [parity, load] = stride_;
-  Worker::Report all = survey(parity ^ 1U);
+  auto [parity, load] = window_state_;
+  Worker::Report all = combined_report(parity ^ 1U);
   const std::int64_t enough = all.events + kEventsBetweenReturns;
-  const bool adapts = spares_threads_ && workers_.size() > 1;
+  const bool adapts = lets_threads_sleep_ && workers_.size() > 1;
   while (all.next_time < limit && all.events < enough && !all.failed) {
     const Time end = std::min(all.next_time + window_, limit);
     if (worker != nullptr) {
@@ -81,18 +82,19 @@ Kernel::Stride Kernel::run_windows(Worker* worker) {
     } else {
       for (Worker& each : workers_) each.run_window(all.next_time, end, parity, never);
     }
-    const std::int64_t events_before = std::exchange(all, survey(parity)).events;
+    const std::int64_t events_before = std::exchange(all, combined_report(parity)).events;
     limit = std::min(limit, all.stop_request);
     parity ^= 1U;
     load += (all.events - events_before - load) / 8;
     if (adapts && (worker != nullptr ? 2 * load < kLoadForThreads : load >= kLoadForThreads)) break;
   }
-  // The caller may run the next windows alone, over the reports that the others are still reading.
+  // Without this barrier, the caller could run on alone and overwrite reports that other threads
+  // are still reading.
   if (worker != nullptr) barrier_.arrive_and_wait();
   return {parity, load};
 }
 
-Worker::Report Kernel::survey(unsigned parity) const {
+Worker::Report Kernel::combined_report(unsigned parity) const {
   Worker::Report all;
   for (const Worker& worker : workers_) {
     const Worker::Report& report = worker.report(parity);
@@ -109,7 +111,7 @@ Time Kernel::last_arrival() const {
 }
 
 void Kernel::for_each_pending(const std::function<void(const Arrival&)>& visit) const {
-  for (const Worker& worker : workers_) worker.for_each_mailed(stride_.parity ^ 1U, visit);
+  for (const Worker& worker : workers_) worker.for_each_mailed(window_state_.parity ^ 1U, visit);
   for (const Process& process : processes_) std::ranges::for_each(process.held, visit);
 }
 

@@ -9,12 +9,13 @@
 
 namespace netweave {
 
-// How the nodes are grouped. None of it changes a result.
+// How the nodes are grouped into logical processes. The grouping changes no result.
 struct Partition {
   std::vector<ProcessId> process_of;  // by node
-  // By process, in [0, 1). Threads begin with equal ranges, so neighbours should be close.
+  // Each process's position in [0, 1). Threads begin with equal ranges, so neighbours should be
+  // close.
   std::vector<double> position;
-  // Nothing that one process posts to another arrives sooner than this. At least 1.
+  // Nothing that one process posts to another arrives sooner than this. It must be at least 1.
   Time lookahead = kForever;
 };
 
@@ -29,36 +30,42 @@ class Kernel {
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel();
 
-  // From now on the other threads sleep while the windows hold too little to pay for meeting.
-  void spare_threads() { spares_threads_ = true; }
+  // Lets the other threads sleep while the windows hold too few events to pay for the barrier.
+  void let_threads_sleep() { lets_threads_sleep_ = true; }
 
   // Runs events before `limit` and any requested stop, and returns whether it ran them all: it also
   // returns, between two windows, when enough have run that the caller should report progress.
   // Between calls no other thread touches the nodes.
   bool advance(Time limit);
   // To be called when a timer of the process was set between two calls of advance().
-  void notice(ProcessId process) { processes_[process].home->notice(processes_[process]); }
+  void note_new_timer(ProcessId process) {
+    processes_[process].home->note_new_timer(processes_[process]);
+  }
 
-  // No event is earlier; kForever when none is left.
-  [[nodiscard]] Time next_time() const { return survey(stride_.parity ^ 1U).next_time; }
-  [[nodiscard]] std::int64_t events() const { return survey(stride_.parity ^ 1U).events; }
+  // Returns a lower bound on the time of the next event, or kForever when none is left.
+  [[nodiscard]] Time next_time() const {
+    return combined_report(window_state_.parity ^ 1U).next_time;
+  }
+  [[nodiscard]] std::int64_t events() const {
+    return combined_report(window_state_.parity ^ 1U).events;
+  }
   [[nodiscard]] Time last_arrival() const;
-  // `time` must have been a limit.
+  // `time` must have been the limit of an earlier advance().
   [[nodiscard]] bool has_run_since(ProcessId process, Time time) const {
     return processes_[process].last_window >= time;
   }
   void for_each_pending(const std::function<void(const Arrival&)>& visit) const;
 
  private:
-  // Where the windows have got to.
-  struct Stride {
+  // The state that carries over from one window to the next.
+  struct WindowState {
     unsigned parity = 0;
     std::int64_t load = 0;  // a running mean of the events in a window
   };
 
-  [[nodiscard]] Worker::Report survey(unsigned parity) const;
-  // Null runs all workers, in turn.
-  Stride run_windows(Worker* worker);
+  [[nodiscard]] Worker::Report combined_report(unsigned parity) const;
+  // Runs windows on `worker`, or on all workers in turn if it is null.
+  WindowState run_windows(Worker* worker);
 
   std::vector<Node*> nodes_;
   std::vector<Process> processes_;
@@ -68,8 +75,8 @@ class Kernel {
   std::vector<Worker> workers_;
   Barrier barrier_;
   Time limit_ = 0;
-  Stride stride_;
-  bool spares_threads_ = false;
+  WindowState window_state_;
+  bool lets_threads_sleep_ = false;
   bool is_closing_ = false;
   std::vector<std::jthread> threads_;
 };

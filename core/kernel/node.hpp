@@ -16,10 +16,10 @@ class Node {
   [[nodiscard]] NodeId id() const { return id_; }
   void join(Process& process) { process_ = &process; }
 
-  // Once, before the first window. It may set timers and nothing else.
+  // Called once, before the first window. It may set timers and do nothing else.
   virtual void on_start() {}
-  // A chance to fetch its state into the cache, before a window with so many arrivals.
-  virtual void warm(std::size_t /*arrivals*/) {}
+  // Lets the node fetch its state into the cache before a window with many arrivals.
+  virtual void prefetch_state(std::size_t /*arrivals*/) {}
   // The arrival may be changed in place.
   virtual void on_arrival(Arrival& arrival) = 0;
   virtual void on_timer(Time now, std::uint8_t kind, std::uint32_t index) = 0;

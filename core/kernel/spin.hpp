@@ -4,11 +4,11 @@
 
 namespace netweave {
 
-// Waits without sleeping, for what another thread is about to do. Returns whether it came.
+// Spins until another thread makes the condition true. Returns false if the spins run out first.
 template <class Condition>
-bool spin_until(int spins, const Condition& has_come) {
+bool spin_until(int spins, const Condition& is_ready) {
   for (int spin = 1; spin <= spins; ++spin) {
-    if (has_come()) return true;
+    if (is_ready()) return true;
     // On a busy machine the thread that we wait for may need this very core.
     if (spin % 128 == 0) std::this_thread::yield();
 #if defined(__x86_64__)

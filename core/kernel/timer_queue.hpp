@@ -16,7 +16,7 @@ struct Timer {
   std::uint32_t index;
 };
 
-// A binary heap ordered by all of a timer's fields, so that the order of insertion shows nowhere.
+// A binary heap ordered by all of a timer's fields, so that the order of insertion has no effect.
 class TimerQueue {
  public:
   [[nodiscard]] Time next_time() const { return next_time_; }
@@ -26,7 +26,7 @@ class TimerQueue {
         (std::uint64_t{timer.node} << 40U) | (std::uint64_t{timer.kind} << 32U) | timer.index;
     const Wide key = (Wide{timer.time} << 64) | identity;
     heap_.push_back(key);
-    rise(heap_.size() - 1, key);
+    sift_up(heap_.size() - 1, key);
     next_time_ = std::min(next_time_, timer.time);
   }
 
@@ -43,14 +43,14 @@ class TimerQueue {
       heap_[hole] = heap_[child];
       hole = child;
     }
-    if (hole < size) rise(hole, heap_[size]);
+    if (hole < size) sift_up(hole, heap_[size]);
     heap_.pop_back();
     next_time_ = size == 0 ? kForever : static_cast<Time>(heap_.front() >> 64);
     return timer;
   }
 
  private:
-  void rise(std::size_t hole, Wide key) {
+  void sift_up(std::size_t hole, Wide key) {
     for (; hole > 0 && key < heap_[(hole - 1) / 2]; hole = (hole - 1) / 2) {
       heap_[hole] = heap_[(hole - 1) / 2];
     }

@@ -49,11 +49,11 @@ Worker::Worker(int index, int worker_count, std::size_t process_count, BlockPool
   for (auto& recipients : recipients_) recipients.resize(worker_count);
 }
 
-void Worker::notice(Process& process) {
+void Worker::note_new_timer(Process& process) {
   for (Worker& worker : world_.workers) {
     for (auto& outboxes : worker.outboxes_) outboxes[process.id].owner = index_;
   }
-  put_to_rest(process);
+  reschedule(process);
   for (Report& report : reports_) {
     report.next_time = std::min(report.next_time, process.timers.next_time());
   }
@@ -97,7 +97,7 @@ void Worker::run_window(Time start, Time end, unsigned parity, Sharing sharing) 
                       world_.stop_request != nullptr ? world_.stop_request->due() : kForever};
 }
 
-// A worker that has run its own processes helps the others, so that a slow core holds none up.
+// A worker that has run its own processes helps the others, so that a slow core delays nobody.
 void Worker::share_processes(Sharing sharing) {
   const bool offers = sharing == Sharing::always || std::ssize(running_) >= kBatches;
   if (offers) {
@@ -109,7 +109,7 @@ void Worker::share_processes(Sharing sharing) {
   }
   for (std::size_t next = 0; next < world_.workers.size(); ++next) {
     Worker& home = world_.workers[(index_ + next) % world_.workers.size()];
-    // One without processes of its own gets here before the others have listed theirs.
+    // A worker without processes of its own gets here before the others have listed theirs.
     if (sharing == Sharing::always) {
       spin_until(kSpinsForWork, [&] {
         return std::atomic_ref(home.offered_).load(std::memory_order_acquire) == start_;
@@ -119,7 +119,8 @@ void Worker::share_processes(Sharing sharing) {
   }
 }
 
-// Those that another worker ran are listed last, so they mostly stay in that core's cache.
+// Processes that another worker ran are listed last, and helpers take from the back, so they mostly
+// stay in that core's cache.
 void Worker::run_share_of(Worker& home) {
   const std::atomic_ref untaken(home.untaken_);
   for (std::int64_t taken = 0; untaken.load(std::memory_order_acquire) > 0;) {
@@ -144,7 +145,7 @@ void Worker::run(std::span<Process* const> processes) {
       __builtin_prefetch(processes[turn + 2]);
       __builtin_prefetch(&processes[turn + 2]->held);
     }
-    turn + 1 < processes.size() ? prefetch(*processes[turn + 1]) : ahead_.clear();
+    turn + 1 < processes.size() ? prefetch(*processes[turn + 1]) : prefetched_.clear();
     Process& process = *processes[turn];
     process.is_listed = false;
     process.worker = this;
@@ -152,11 +153,11 @@ void Worker::run(std::span<Process* const> processes) {
     process.only_node != nullptr ? run_single(process) : run_group(process);
     for (const BlockPool::Handle handle : spent_chunks_) chunks_.give(handle);
     spent_chunks_.clear();
-    process.home == this ? put_to_rest(process) : send_home(process);
+    process.home == this ? reschedule(process) : hand_back(process);
   }
 }
 
-void Worker::send_home(const Process& process) {
+void Worker::hand_back(const Process& process) {
   const Time next = std::min(process.timers.next_time(), next_held(process));
   if (next == kForever) return;
   announce(process.id, process.home->index_);
@@ -186,7 +187,7 @@ void Worker::list_due_processes() {
   }
 }
 
-void Worker::put_to_rest(Process& process) {
+void Worker::reschedule(Process& process) {
   const Time next = std::min(process.timers.next_time(), next_held(process));
   if (next < end_ + world_.window) {
     list(process);
@@ -199,21 +200,21 @@ void Worker::put_to_rest(Process& process) {
 }
 
 void Worker::prefetch(const Process& process) {
-  ahead_.clear();
+  prefetched_.clear();
   __builtin_prefetch(process.only_node);
   for (const Worker& sender : world_.workers) {
     const Outbox& outbox = sender.outboxes_[parity_ ^ 1U][process.id];
     if (outbox.chunk == nullptr) continue;
     prefetch_chunk(outbox.chunk, outbox.free);
-    ahead_.push_back(outbox.chunk);
+    prefetched_.push_back(outbox.chunk);
   }
 }
 
-// A chunk at a time, so that the fetches overlap with this process's work.
+// Prefetches one chunk at a time, so that the fetches overlap with the current process's work.
 void Worker::prefetch_more() {
-  if (ahead_.empty()) return;
-  ahead_.back() = ahead_.back()->older;
-  ahead_.back() != nullptr ? prefetch_chunk(ahead_.back(), 0) : ahead_.pop_back();
+  if (prefetched_.empty()) return;
+  prefetched_.back() = prefetched_.back()->older;
+  prefetched_.back() != nullptr ? prefetch_chunk(prefetched_.back(), 0) : prefetched_.pop_back();
 }
 
 template <class Take>
@@ -265,7 +266,7 @@ void Worker::run_single(Process& process) {
     }
   };
   const std::span<const std::uint64_t> keys = sort_arrivals(process);
-  if (keys.size() > Chunk::kCapacity) node.warm(keys.size());
+  if (keys.size() > Chunk::kCapacity) node.prefetch_state(keys.size());
   for (std::size_t left = keys.size(); left-- > 0;) {
     if (left % (Chunk::kCapacity / 2) == 1) prefetch_more();
     Arrival& arrival = sorter_.at(keys[left]);
@@ -281,22 +282,23 @@ void Worker::run_single(Process& process) {
 void Worker::run_group(Process& process) {
   std::span<const std::uint64_t> keys = sort_arrivals(process);
   for (;; ++events_) {
-    const bool is_local = !within_.empty() && (keys.empty() || within_.first_key() < keys.back());
+    const bool is_local =
+        !local_heap_.empty() && (keys.empty() || local_heap_.first_key() < keys.back());
     Time next = kForever;
     if (is_local || !keys.empty())
-      next = sorter_.time_of(is_local ? within_.first_key() : keys.back());
+      next = sorter_.time_of(is_local ? local_heap_.first_key() : keys.back());
     if (std::min(process.timers.next_time(), next) >= end_) return;
     if (process.timers.next_time() <= next) {
       const Timer timer = process.timers.pop();
       world_.nodes[timer.node]->on_timer(timer.time, timer.kind, timer.index);
     } else {
-      Arrival& arrival = is_local ? within_.pop() : sorter_.at(keys.back());
+      Arrival& arrival = is_local ? local_heap_.pop() : sorter_.at(keys.back());
       if (!is_local) keys = keys.first(keys.size() - 1);
       last_arrival_ = std::max(last_arrival_, next);
       world_.nodes[arrival.node]->on_arrival(arrival);
     }
     for (const Arrival& arrival : local_)
-      arrival.time < end_ ? within_.push(arrival, sorter_) : defer(process, arrival);
+      arrival.time < end_ ? local_heap_.push(arrival, sorter_) : defer(process, arrival);
     local_.clear();
   }
 }

@@ -20,15 +20,15 @@ class Worker;
 // runs alone.
 struct alignas(64) Process {
   TimerQueue timers;
-  Worker* worker = nullptr;   // that runs it, or last did
+  Worker* worker = nullptr;   // the worker that runs it, or last did
   Node* only_node = nullptr;  // null when it has several
   ProcessId id = 0;
-  bool is_listed = false;  // for the coming window
-  Time wake = kForever;    // its live entry among the worker's sleepers
+  bool is_listed = false;  // due to run in the coming window
+  Time wake = kForever;    // time of its valid entry in Worker::sleepers_
   // A heap of arrivals that are well beyond the next window.
   std::vector<Arrival> held;
-  Time last_window = kNever;  // the start of the last that it ran in
-  Worker* home = nullptr;     // which finds out when it is due
+  Time last_window = kNever;  // start of the last window in which it ran
+  Worker* home = nullptr;     // the worker that schedules it
 };
 
 // One thread's share of the processes, and the mail that they send.
@@ -68,7 +68,8 @@ class alignas(64) Worker {
 
   [[nodiscard]] int index() const { return index_; }
 
-  // A slot for the caller to fill in; `time` is at least a window away unless `to` is `from`.
+  // Returns a slot for the caller to fill in. `time` must be at least a window away unless `to` is
+  // `from`.
   Arrival& post(const Process& from, ProcessId to, Time time) {
     if (to == from.id) [[unlikely]] {
       return local_.emplace_back();
@@ -78,7 +79,7 @@ class alignas(64) Worker {
 
   void set_world(const World& world) { world_ = world; }
   // Makes the coming window visit `process`, whose timers were set from outside a window.
-  void notice(Process& process);
+  void note_new_timer(Process& process);
   // `parity` alternates between windows: mail written under one is read under the other.
   void run_window(Time start, Time end, unsigned parity, Sharing sharing = Sharing::if_many);
 
@@ -133,8 +134,8 @@ class alignas(64) Worker {
   std::span<const std::uint64_t> sort_arrivals(Process& process);
   void run_single(Process& process);
   void run_group(Process& process);
-  void put_to_rest(Process& process);
-  void send_home(const Process& process);
+  void reschedule(Process& process);
+  void hand_back(const Process& process);
 
   Outbox* writing_ = nullptr;
   Time next_time_ = kForever;
@@ -149,23 +150,24 @@ class alignas(64) Worker {
   ArrivalSorter sorter_;
   std::vector<BlockPool::Handle> spent_chunks_;
   std::vector<const Chunk*>
-      ahead_;                   // of the next process's mail, the last prefetched from each sender
-  std::vector<Arrival> local_;  // of the current event, for its own process
-  ArrivalHeap within_;
+      // For each sender, the last prefetched chunk of the next process's mail.
+      prefetched_;
+  std::vector<Arrival> local_;  // what the current event posts to its own process
+  ArrivalHeap local_heap_;
   std::vector<Arrival> released_;
   std::vector<Process*> listed_;
   std::vector<std::pair<Time, ProcessId>> sleepers_;  // a heap, with stale entries
   std::exception_ptr error_;
   // Other workers read these.
   alignas(64) std::array<std::vector<Outbox>, 2> outboxes_;
-  std::array<std::vector<Recipients>, 2> recipients_;  // by their worker
+  std::array<std::vector<Recipients>, 2> recipients_;  // by the recipients' home worker
   std::array<Report, 2> reports_;
   // The window's processes. This worker takes them from the front, and others from the back.
   alignas(64) std::vector<Process*> running_;
   alignas(64) std::int64_t untaken_ = 0;
   std::int64_t taken_by_others_ = 0;
-  Time offered_ = kNever;  // the start of the window that the above are of
-  // Whether any worker has recipients for this one. They write it atomically.
+  Time offered_ = kNever;  // start of the window that the three above describe
+  // Whether any worker has listed recipients for this one. Other workers write it atomically.
   alignas(64) std::array<bool, 2> has_recipients_{};
 };
 

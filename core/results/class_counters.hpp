@@ -7,7 +7,7 @@
 
 namespace netweave {
 
-// Of one class on one direction of a link. Pause frames belong to no class.
+// The counters of one traffic class on one direction of a link. Pause frames belong to no class.
 struct ClassCounters {
   LinkId link = 0;
   std::uint8_t traffic_class = 0;

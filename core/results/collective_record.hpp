@@ -18,9 +18,10 @@ struct CollectiveRecord {
   std::string algorithm = {};
   std::string protocol = {};
   std::int64_t channels = 0;
-  double skipped = 0;        // the share of its bytes that the reuse mode did not simulate
-  std::int64_t servers = 0;  // that its ranks are in, where a host in none is its own; 0 if unknown
-  std::string parallelism = {};  // why the job makes it
+  double skipped = 0;  // the share of its bytes that the reuse mode did not simulate
+  // The number of servers that the ranks span, or 0 if unknown. A host in no server counts as one.
+  std::int64_t servers = 0;
+  std::string parallelism = {};  // the kind of parallelism that the call serves
 };
 
 }  // namespace netweave

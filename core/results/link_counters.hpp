@@ -18,8 +18,8 @@ inline constexpr auto kDropCauseHelp = std::to_array<std::string_view>(
      "Packets dropped by a lossy link", "Packets dropped by a link that was down",
      "Packets dropped by the PFC watchdog", "Packets dropped for lack of a route"});
 
-// Of one direction of a link. A drop or trim counts on the link that the packet was to take or,
-// where it had none, on the way back over the link that it came by.
+// The totals of one direction of a link. A drop or trim counts on the link that the packet was to
+// take or, if it had none, on the reverse of the link that it came by.
 struct LinkTotals {
   Bytes tx_bytes = 0;
   Bytes max_queue_bytes = 0;
@@ -34,7 +34,7 @@ struct LinkTotals {
   double peak_xoff_use = 0;
 };
 
-// The same over one telemetry interval.
+// A link's counters over one telemetry interval.
 struct LinkSample {
   Bytes tx_bytes = 0;
   Bytes max_queue_bytes = 0;

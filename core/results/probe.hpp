@@ -6,7 +6,7 @@
 
 namespace netweave {
 
-// A sender's state at one moment. What its congestion control does not have is NaN.
+// A sender's state at one moment. Values that its congestion control does not have are NaN.
 struct ProbeSample {
   Time time = 0;
   std::uint32_t flow = 0;  // row of the flow table

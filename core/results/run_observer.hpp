@@ -13,13 +13,13 @@ struct TelemetryRow {
   Time start = 0;
   Time end = 0;
   std::span<const LinkSample> links;  // in the order of RunRecords::links
-  // Where given, all other links' samples are zero.
+  // If this list is given, the samples of all other links are zero.
   std::optional<std::span<const LinkId>> busy = {};
 };
 
 struct Progress {
   Time now = 0;
-  double fraction = 0;  // of the workloads' work, or of the stop time where that is further on
+  double fraction = 0;  // share of the work or of the stop time, whichever is larger
 };
 
 // Takes what streams out of a run, always on the thread that called Simulation::run. An exception
@@ -29,7 +29,7 @@ class RunObserver {
   virtual ~RunObserver() = default;
 
   virtual void on_telemetry(const TelemetryRow& /*row*/) {}
-  // These come in batches, in time order.
+  // Events and samples come in batches, in time order.
   virtual void on_events(std::span<const LinkEvent> /*events*/) {}
   virtual void on_probes(std::span<const ProbeSample> /*samples*/) {}
   virtual void on_series(const NamedOutput& /*series*/, std::span<const SeriesSample> /*samples*/) {

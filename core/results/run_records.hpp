@@ -18,7 +18,7 @@
 namespace netweave {
 
 enum class Status : std::uint8_t { complete, time_limit, stalled, deadlock, failed, interrupted };
-// Whether a run with this status was unable to do its work, and so says why.
+// Whether a run with this status was unable to finish its work, and so gets a diagnosis.
 constexpr bool needs_diagnosis(Status status) {
   return status == Status::stalled || status == Status::deadlock || status == Status::failed;
 }
@@ -69,7 +69,7 @@ struct WorkloadRow {
   bool has_work_left = false;
 };
 
-// Of packets that hosts send, data and control alike: sent = received + dropped + in_flight.
+// Totals of data and control packets alike: sent = received + dropped + in_flight.
 struct PacketTotals {
   std::int64_t sent = 0;
   std::int64_t received = 0;
@@ -84,27 +84,26 @@ struct PacketTotals {
 struct ReuseTotals {
   bool is_on = false;
   Bytes skipped_bytes = 0;       // of user data
-  std::int64_t collectives = 0;  // in whole or in part
-  std::int64_t resumed = 0;      // of those, the ones that went back to packets
+  std::int64_t collectives = 0;  // calls replayed in whole or in part
+  std::int64_t resumed = 0;      // replayed calls that went back to packets
 };
 
 // What the engines and the workloads report of a run.
 struct RunRecords {
   Status status = Status::complete;
-  // For stalled, deadlock and failed: who waits for whom, the pause cycle or the flows, a line
-  // each.
+  // Why the run stalled, deadlocked or failed: a line for each wait, pause cycle or flow.
   std::vector<std::string> diagnosis;
-  // Noticed while running; set-up's are in the scenario's Findings.
+  // The warnings from the run itself. Those from set-up are in the scenario's Findings.
   std::vector<std::string> warnings;
   Time sim_time = 0;
   std::vector<std::string> deadlock;  // a line for each cycle of queues that wait for each other
   Time pause_response = kNever;       // the longest from deciding on a pause until it was obeyed
-  Time mark_response = kNever;        // from the first ECN mark until a sender first heard of one
+  Time mark_response = kNever;        // from the first ECN mark until a sender learnt of one
   PacketTotals packets;
   Bytes buffered_bytes = 0;  // left in switches
   std::vector<NodeRow> nodes;
   std::vector<LinkRow> links;
-  std::vector<ClassCounters> link_classes;  // on request
+  std::vector<ClassCounters> link_classes;  // only with telemetry.by_class
   std::vector<FlowRow> flows;
   std::vector<WorkloadRow> workloads;
   ReuseTotals reuse = {};

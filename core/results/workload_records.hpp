@@ -28,7 +28,7 @@ struct StepSplit {
   Time idle = 0;                                            // waiting for work to arrive
 };
 
-// One iteration of a job. The rest is known only when it has finished.
+// One iteration of a job. All fields but `start` are known only once it has finished.
 struct StepRecord {
   Time start = kNever;
   Time finish = kNever;
@@ -55,7 +55,7 @@ struct RecordTable {
   };
 
   std::string name;      // "requests"
-  std::string row_name;  // "request", which no column may be called
+  std::string row_name;  // such as "request"; no column may have this name
   std::vector<Column> columns = {};
   bool is_on_request = false;  // kept only where the scenario asks, and so not in the digest
 };

@@ -2,7 +2,7 @@
 
 #include <string>
 
-// The program and the shared libraries that this process is made of.
+// These functions locate the program and the shared libraries that this process has loaded.
 namespace netweave {
 
 std::string program_path();

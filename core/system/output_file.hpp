@@ -7,10 +7,10 @@
 namespace netweave {
 
 // Throws an InputError where `path` cannot be written, or is an input that has been read so far.
-// Returns it absolute, without links.
+// Otherwise returns the absolute path, with symbolic links resolved.
 std::string try_output(const std::string& path);
-// The file changes only if `write` returns and all is written. Just before, `when_whole` gets the
-// path of the temporary file.
+// Replaces the file only if `write` returns and all its output is written. Just before that,
+// `when_whole` is called with the path of the temporary file.
 void write_text_file(const std::string& path, const std::function<void(std::ostream&)>& write,
                      const std::function<void(const std::string&)>& when_whole = {});
 

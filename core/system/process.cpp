@@ -24,12 +24,12 @@ extern "C" void exit_now(int number) {
   ::_exit(kExitSignalBase + number);
 }
 
-extern "C" void mark_signal(int number) {
+extern "C" void record_signal(int number) {
   int none = 0;
   first_signal.compare_exchange_strong(none, number);
 }
 
-void handle_endings(void (*handler)(int)) {
+void handle_termination_signals(void (*handler)(int)) {
   std::signal(SIGINT, handler);
   std::signal(SIGTERM, handler);
   // Under nohup, a closed terminal must not end the command.
@@ -41,7 +41,7 @@ void handle_endings(void (*handler)(int)) {
 }  // namespace
 
 void exit_on_signals() {
-  handle_endings(exit_now);
+  handle_termination_signals(exit_now);
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
@@ -60,7 +60,7 @@ RemovedOnSignal::~RemovedOnSignal() { unfinished_file = nullptr; }
 
 void catch_signals() {
   // A second signal changes nothing, since timeout(1) and batch systems send theirs twice.
-  handle_endings(mark_signal);
+  handle_termination_signals(record_signal);
   std::signal(SIGPIPE, SIG_IGN);
 }
 

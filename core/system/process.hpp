@@ -11,7 +11,7 @@ namespace netweave {
 // and a file-size limit fails the write.
 void exit_on_signals();
 
-// While it lives, that exit waits.
+// Blocks SIGHUP, SIGINT and SIGTERM for its lifetime, which delays the exit that they cause.
 class SignalsHeld {
  public:
   SignalsHeld();
@@ -23,7 +23,7 @@ class SignalsHeld {
   sigset_t before_{};
 };
 
-// While it lives, that exit removes this file. One at a time.
+// While this object lives, an exit on a signal removes the file. Only one may exist at a time.
 class RemovedOnSignal {
  public:
   // `path` must outlive it.
@@ -33,13 +33,13 @@ class RemovedOnSignal {
   ~RemovedOnSignal();
 };
 
-// From here on those signals only leave a mark, and a closed pipe fails the write in place of
-// ending the process.
+// From here on SIGHUP, SIGINT and SIGTERM are only recorded for caught_signal(), and a closed pipe
+// fails the write instead of ending the process.
 void catch_signals();
-// The first to have come, or 0.
+// Returns the first signal that was caught, or 0.
 int caught_signal();
 
-// 0 where the system does not tell.
+// Returns 0 if the system does not report it.
 Bytes peak_resident_bytes();
 
 }  // namespace netweave

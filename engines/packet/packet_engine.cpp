@@ -92,7 +92,7 @@ std::vector<Coordinator*> PacketEngine::start(const RunContext& context) {
   const int threads = threads_for(*world_, context.threads);
   running_ = std::make_unique<Running>(*this, context, threads);
   world_->fabric.connect_threads(threads);
-  if (context.threads == 0) running_->kernel.spare_threads();
+  if (context.threads == 0) running_->kernel.let_threads_sleep();
   std::vector<Coordinator*> coordinators{&running_->watch, &running_->routes};
   if (reuse_) {
     reuse_->connect(running_->kernel, threads);

@@ -94,7 +94,7 @@ inline void Switch::forward(Packet& packet, Source from, PortId to, FineInstant 
   }
 }
 
-void Switch::warm(std::size_t arrivals) {
+void Switch::prefetch_state(std::size_t arrivals) {
   if (arrivals < 2 * port_count_) return;
   for (std::size_t port = 0; port < port_count_; ++port) {
     for (unsigned waiting = ports_[port].waiting; waiting != 0; waiting &= waiting - 1)

@@ -17,7 +17,7 @@ class Switch : public Device {
   Switch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan, const Routes& routes,
          const TrafficFacts& traffic, std::uint64_t seed);
 
-  void warm(std::size_t arrivals) override;
+  void prefetch_state(std::size_t arrivals) override;
   void on_arrival(Arrival& arrival) override;
   void on_timer(Time now, std::uint8_t kind, std::uint32_t index) override;
 

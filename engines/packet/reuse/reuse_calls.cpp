@@ -83,7 +83,7 @@ void Reuse::start_held_ranks(GroupId group, OpenCall& call) {
     call.is_whole = false;
   }
   for (const Rank rank : call.held)
-    kernel_->notice(world_.fabric.partition().process_of[communicator.host(rank)]);
+    kernel_->note_new_timer(world_.fabric.partition().process_of[communicator.host(rank)]);
   call.held.clear();
   call.has_packets = true;
 }
@@ -159,7 +159,7 @@ void Reuse::release_ranks(GroupId group) {
     call.ended[rank] = call.time_of(progress);
     ++call.ranks_ended;
     communicator.member(rank).release(call.ended[rank]);
-    kernel_->notice(world_.fabric.partition().process_of[communicator.host(rank)]);
+    kernel_->note_new_timer(world_.fabric.partition().process_of[communicator.host(rank)]);
   }
 }
 
