@@ -66,7 +66,7 @@ inline void Nic::place(Sender& sender, Time now) {
 inline void Nic::place_again(Sender& sender, PortId serving, Time now) {
   place(sender, now);
   if (sender.scheduling.port != serving && sender.scheduling.is_listed) [[unlikely]] {
-    kick(sender.scheduling.port, now);
+    try_send(sender.scheduling.port, now);
   }
 }
 
@@ -108,7 +108,7 @@ void Nic::schedule(Sender& sender, Time now) {
   watch(sender, now);
   if (sender.scheduling.is_listed) return;
   place(sender, now);
-  if (sender.scheduling.is_listed) kick(sender.scheduling.port, now);
+  if (sender.scheduling.is_listed) try_send(sender.scheduling.port, now);
 }
 
 void Nic::on_pacing(ConnectionId id, Time now) {

@@ -7,7 +7,7 @@ namespace netweave {
 Device::Device(Wiring wiring)
     : Node(wiring.id), ports_(std::move(wiring.ports)), details_(std::move(wiring.details)) {}
 
-void Device::kick(PortId id, Time now) {
+void Device::try_send(PortId id, Time now) {
   const Port& port = ports_[id];
   if (port.free_at <= now && port.pauses_to_send != 0) send_pause_frame(id, now);
   if (port.free_at <= now && port.eligible() != 0) serve(id, {now, 0});
@@ -54,8 +54,8 @@ Device::Crossing Device::cross(PortId id, Bytes bytes, FineInstant start) {
   return cross_at(detail.spec.rate, ports_[id], detail.spec, bytes, start);
 }
 
-// Flattened, so that a crossing stays in registers.
-[[gnu::flatten]] void Device::transmit_with_care(PortId id, const Packet& packet,
+// This function is flattened so that the Crossing stays in registers.
+[[gnu::flatten]] void Device::transmit_slow_path(PortId id, const Packet& packet,
                                                  FineInstant start) {
   const Port& port = ports_[id];
   const PortSpec& spec = details_[id].spec;
@@ -67,12 +67,12 @@ Device::Crossing Device::cross(PortId id, Bytes bytes, FineInstant start) {
     count(id, packet.traffic_class, &ClassCounters::tx_bytes, link_bytes);
   }
   if (tap_ != nullptr) [[unlikely]] {
-    const bool is_fresh =
+    const bool is_injection =
         packet.kind <= PacketKind::contribution && packet.src == this->id() && !packet.is_resent;
-    tap_->count(packet, {start.time, spec.link, link_bytes, is_fresh}, worker_index());
+    tap_->count(packet, {start.time, spec.link, link_bytes, is_injection}, worker_index());
   }
   if (crossing.loss) [[unlikely]] {
-    // Its credit is not spent: real links win that back from their running totals.
+    // A lost packet spends no credit, since real links recover it from their running totals.
     drop(id, packet, *crossing.loss);
     last_activity_ = start.time;
     return;
@@ -118,7 +118,7 @@ void Device::count_by_class() {
 void Device::list_class_counters(Time now, std::vector<ClassCounters>& rows) const {
   for (std::size_t index = 0; index < by_class_.size(); ++index) {
     ClassCounters row = by_class_[index];
-    // A pause takes off its start and a resume adds its end.
+    // A pause subtracts its start time and a resume adds its end, so an open pause needs `now`.
     if ((details_[index / kTrafficClasses].paused & class_bit(row.traffic_class)) != 0)
       row.paused += now;
     if (row.is_used()) rows.push_back(row);

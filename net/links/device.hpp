@@ -24,7 +24,7 @@ struct Wiring {
   std::vector<PortDetail> details;
 };
 
-// That a reduction tree, named by one of its connections, has lost a packet.
+// Records that a reduction tree, named by one of its connections, has lost a packet.
 struct TreeLoss {
   ConnectionId connection = 0;
   LinkId link = 0;
@@ -38,33 +38,35 @@ class Device : public Node {
  public:
   explicit Device(Wiring wiring);
 
-  // One for each of the kernel's threads.
+  // `locals` has one element for each of the kernel's threads.
   void use(std::span<ThreadLocals> locals) { locals_ = locals.data(); }
 
   [[nodiscard]] std::span<const Port> ports() const { return ports_; }
   [[nodiscard]] const PortDetail& detail(PortId port) const { return details_[port]; }
 
-  // What happened on a port since the previous call. It changes no result.
+  // Returns what happened on a port since the previous call. Sampling changes no result.
   LinkSample sample(PortId port, Time now);
   [[nodiscard]] LinkTotals totals(PortId port, Time now) const;
   [[nodiscard]] virtual double peak_xoff_use(PortId /*from*/) const { return 0; }
   [[nodiscard]] virtual std::int64_t packets_held() const = 0;
   [[nodiscard]] std::int64_t data_hops() const { return data_hops_; }
-  // Of hosts' packets, without the pause frames that the links' drops include.
+  // Counts only hosts' packets, whereas the links' drops include pause frames.
   [[nodiscard]] std::int64_t packets_dropped() const { return packets_dropped_; }
   [[nodiscard]] std::span<const TreeLoss> tree_losses() const { return tree_losses_; }
-  // The latest thing that happened here other than an arrival.
+  // The time of the last thing that happened here, other than an arrival.
   [[nodiscard]] Time last_activity() const { return last_activity_; }
 
-  // Before the run. Every packet then takes the slower way out, which changes no result.
+  // Turns on counters by class, before the run. All packets then take the slow path, which changes
+  // no result.
   void count_by_class();
-  // The same; `tap` must outlive the run.
+  // Reports every transmission to `tap`, which must outlive the run. This too forces the slow path.
   void install(LinkTap& tap);
-  // Adds those of the classes that were used.
+  // Appends the counters of the classes that were used.
   void list_class_counters(Time now, std::vector<ClassCounters>& rows) const;
-  // The longest from deciding on a pause until the peer obeyed it; kNever without one.
+  // The longest time from deciding on a pause until the peer obeyed it, or kNever without a pause.
   [[nodiscard]] Time pause_response() const { return pause_response_; }
-  // When it first marked a packet, and when it first heard that one of its own was; or kForever.
+  // When the device first marked a packet, and when it first learnt that one of its own was marked.
+  // Each is kForever until then.
   [[nodiscard]] Time first_mark() const { return first_mark_; }
   [[nodiscard]] Time first_echo() const { return first_echo_; }
 
@@ -86,7 +88,7 @@ class Device : public Node {
     if (port.free_at == now && port.pauses_to_send == 0) [[likely]] {
       return port.eligible() != 0;
     }
-    kick(id, now);
+    try_send(id, now);
     return false;
   }
   void wake_when_free(PortId id) {
@@ -96,14 +98,15 @@ class Device : public Node {
     set_timer(port.free_at, kPortFree, id);
   }
   // Sends what has become possible, now or as soon as the port is free.
-  void kick(PortId id, Time now);
+  void try_send(PortId id, Time now);
 
-  // The port is free. `start` may lead by as much as the packet was ready early.
+  // Sends a packet on a free port. `start` may precede its whole picosecond by as much as the
+  // packet was ready early.
   [[gnu::always_inline]] void transmit(PortId id, const Packet& packet, FineInstant start) {
     Port& port = ports_[id];
     data_hops_ += static_cast<int>(packet.carries_data());
     if (!port.is_plain) [[unlikely]] {
-      transmit_with_care(id, packet, start);
+      transmit_slow_path(id, packet, start);
       return;
     }
     const FineInstant end = occupy(port, start, port.clock, packet.wire_bytes);
@@ -133,7 +136,7 @@ class Device : public Node {
   std::vector<PortDetail> details_;
 
  private:
-  // Where a frame ends up, and when.
+  // When a frame's head and tail reach the peer, or why it is lost.
   struct Crossing {
     FineInstant head;
     FineInstant tail;
@@ -150,7 +153,8 @@ class Device : public Node {
     return end;
   }
 
-  // In whole blocks. They are mostly a power of two, which spares a slow division.
+  // Returns the packet's size rounded up to whole credit blocks. A block is usually a power of two,
+  // which avoids a slow division.
   static Bytes cost_of(const Packet& packet, Bytes block) {
     if ((block & (block - 1)) == 0) return (packet.wire_bytes + block - 1) & -block;
     return divide_up(packet.wire_bytes, block) * block;
@@ -160,7 +164,7 @@ class Device : public Node {
                            FineInstant start);
   [[gnu::noinline]] Crossing cross_impaired(PortId id, Bytes bytes, FineInstant start);
   Crossing cross(PortId id, Bytes bytes, FineInstant start);
-  void transmit_with_care(PortId id, const Packet& packet, FineInstant start);
+  void transmit_slow_path(PortId id, const Packet& packet, FineInstant start);
   void spend_credit(PortId id, unsigned traffic_class, Bytes cost, Time now);
   void send_pause_frame(PortId id, Time now);
   void pause(PortId id, unsigned traffic_class, Time now, Time duration);
@@ -171,9 +175,9 @@ class Device : public Node {
   LinkTap* tap_ = nullptr;
   std::int64_t packets_dropped_ = 0;
   Time last_activity_ = 0;
-  std::vector<TreeLoss> tree_losses_;    // each once
+  std::vector<TreeLoss> tree_losses_;    // without duplicates
   std::vector<ClassCounters> by_class_;  // by lane_index; empty unless asked for
-  std::vector<Time> pause_decided_;      // by port, of a pause that is not yet on its way
+  std::vector<Time> pause_decided_;      // by port: when an unsent pause was decided
   Time pause_response_ = kNever;
   Time first_mark_ = kForever;
   Time first_echo_ = kForever;

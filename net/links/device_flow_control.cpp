@@ -80,7 +80,7 @@ void Device::on_link_frame(const Arrival& arrival) {
     if ((frame.pause & class_bit(lane)) != 0) pause(id, lane, arrival.time, frame.pause_time);
     if ((frame.resume & class_bit(lane)) != 0) resume(id, lane, arrival.time);
   }
-  kick(id, arrival.time);
+  try_send(id, arrival.time);
 }
 
 void Device::pause(PortId id, unsigned traffic_class, Time now, Time duration) {
@@ -135,7 +135,7 @@ void Device::on_link_timer(Time now, std::uint8_t kind, std::uint32_t index) {
   if (!is_live) return;
   if (is_expiry) {
     resume(id, traffic_class, now);
-    kick(id, now);
+    try_send(id, now);
   } else {
     set_peer_paused(id, traffic_class, true, now);
   }

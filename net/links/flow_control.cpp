@@ -8,7 +8,8 @@ namespace {
 
 constexpr Bytes kPauseQuantum = 64;
 
-// IEEE 802.3, 31B.3.7, as SONiC sizes its headroom. A rate between two takes the faster's.
+// The values are from IEEE 802.3, 31B.3.7, which SONiC also uses to size its headroom. A rate
+// between two entries takes the faster one's value.
 std::int64_t response_quanta(Rate rate) {
   constexpr std::array<std::pair<Rate, std::int64_t>, 8> kUpTo{{{100 * kMbps, 1},
                                                                 {kGbps, 2},
@@ -116,8 +117,9 @@ Bytes FlowControl::costliest_packet(const TrafficFacts& traffic) const {
   return divide_up(traffic.largest_packet, credit_block) * credit_block;
 }
 
-// After the packet that crossed the threshold: a packet ahead of the pause frame, the frame, its
-// way there, the sender's response, the packet that it has begun, and that packet's way back.
+// Headroom covers what follows the packet that crossed the threshold: a packet ahead of the pause
+// frame, the frame, its flight, the sender's response, the packet that the sender has begun, and
+// that packet's flight.
 Bytes FlowControl::headroom_needed(Rate rate, Time loop, const TrafficFacts& traffic) const {
   return bytes_in(loop + response_time(rate), rate) + (3 * traffic.largest_packet) +
          (2 * kLinkFrameBytes);

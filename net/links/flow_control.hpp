@@ -11,28 +11,29 @@
 
 namespace netweave {
 
-// Published constants were chosen for round trips up to about 20 us. Beyond, a default grows with
-// it.
-inline Time stretched(Time usual, Time round_trip) {
+// Published constants were chosen for round trips up to about 20 us. Beyond that, this scales a
+// default in proportion to the round trip.
+inline Time scaled_to_round_trip(Time usual, Time round_trip) {
   return std::max(usual, static_cast<Time>(Wide{usual} * round_trip / (20 * kMicrosecond)));
 }
 
-// What the size of buffers and thresholds is derived from.
+// The facts about a run's traffic from which buffer sizes and thresholds are derived.
 struct TrafficFacts {
   Time round_trip = 0;  // the longest, unloaded
   Bytes largest_packet = 0;
   Bytes smallest_packet = 0;
-  Rate host_rate = 0;  // the slowest that has traffic
+  Rate host_rate = 0;  // of the slowest host link that has traffic
   ClassMask classes = 0;
   bool receivers_grant_credit = false;  // in every transport
-  ClassMask data_classes = 0;           // those that carry more than replies and trimmed headers
+  ClassMask data_classes = 0;           // classes with more than replies and trimmed headers
   // By link: the longest round trip of the traffic that can take it, or 0 where there is none.
   std::span<const Time> round_trips = {};
   std::span<const EcnDefaults> ecn_defaults = {};
-  // By link: a bit for each of those whose traffic can take it. Empty where all traffic has one.
+  // For each link, a bit for each of `ecn_defaults` whose traffic can take it. It is empty if all
+  // traffic has the same default.
   std::span<const std::uint32_t> ecn_users = {};
 
-  // As a port sees it, whose link has this entry in `round_trips`.
+  // Returns the facts for one port, given its link's entry in `round_trips`.
   [[nodiscard]] TrafficFacts at_port(Time longest_round_trip) const {
     TrafficFacts seen = *this;
     if (longest_round_trip != 0) seen.round_trip = longest_round_trip;
@@ -63,16 +64,17 @@ struct FlowControl {
 
   std::optional<Depth> credits = {};
   Bytes credit_block = 1;
-  std::int64_t least_credit_packets = 0;  // of automatic credits
+  std::int64_t least_credit_packets = 0;  // lower bound when `credits` is auto
 
-  // What the largest packet costs, in whole blocks.
+  // The credit that the largest packet uses, rounded up to whole blocks.
   [[nodiscard]] Bytes costliest_packet(const TrafficFacts& traffic) const;
   // `loop` is the link's round trip, with the latency of the nodes at both ends.
   [[nodiscard]] Bytes headroom_needed(Rate rate, Time loop, const TrafficFacts& traffic) const;
   [[nodiscard]] Bytes credits_for(Rate rate, Time loop, const TrafficFacts& traffic) const;
-  // The least that keeps the link full.
+  // The least credit that keeps the link full.
   [[nodiscard]] Bytes credits_to_fill(Rate rate, Time loop, const TrafficFacts& traffic) const;
-  // How much credit goes back at a time. It comes out of what the link can spare.
+  // How much credit is returned at a time. It is at most half of what the link has beyond
+  // credits_to_fill().
   [[nodiscard]] Bytes credit_batch(Rate rate, Time loop, const TrafficFacts& traffic) const;
   [[nodiscard]] Time pause_time(Rate rate) const;
   // How long the peer takes to obey a pause or a resume.

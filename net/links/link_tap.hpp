@@ -9,10 +9,10 @@ struct Transmission {
   Time time = 0;
   LinkId link = 0;
   Bytes link_bytes = 0;
-  bool is_fresh = false;  // data that leaves its source only now
+  bool is_injection = false;  // data that is leaving its source for the first time
 };
 
-// Hears of every transmission, on the thread that runs the sender. So no two threads report the
+// Is told of every transmission, on the thread that runs the sender. So no two threads report the
 // same link within a window.
 class LinkTap {
  public:

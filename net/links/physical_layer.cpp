@@ -30,7 +30,7 @@ bool is_beyond_copper(const LinkSpec& spec) {
   return spec.makeup.millimetres > copper_reach(spec.rate);
 }
 
-// Without the cable.
+// Returns every part of the delay except the cable's.
 DelayParts added_parts(const LinkSpec& spec) {
   const LinkMakeup& makeup = spec.makeup;
   const auto part = [&](std::int32_t given, Time typical) -> Time {

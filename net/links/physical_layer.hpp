@@ -7,7 +7,7 @@
 
 namespace netweave {
 
-// They add up to a link's delay.
+// The parts that add up to a link's delay.
 struct DelayParts {
   Time cable = 0;  // along its length, or all of a delay that was stated
   Time serdes = 0;
@@ -17,17 +17,18 @@ struct DelayParts {
 };
 
 DelayParts delay_parts(const LinkSpec& spec);
-// Stays automatic where neither the medium nor the length is known.
+// Returns Medium::automatic if neither the medium nor the length is known.
 Medium medium_of(const LinkSpec& spec);
 std::string_view name_of(Medium medium);
 
 // Reads a section that has the keys of a link. What it leaves out comes from `base`.
 LinkSpec describe_link(const Settings& link, const LinkSpec& base);
-// The keys that describe_link() makes the same link from, with their values.
+// Returns the keys and values from which describe_link() would make this link.
 Config link_keys(const LinkSpec& spec);
-// The keys of the section "uplink" after `own`, for a section that describes a link and more.
+// Returns `own` followed by the keys of the section "uplink", for a section that describes a link
+// and more.
 std::vector<Parameter> with_uplink_keys(std::vector<Parameter> own);
-// Completes a link of which a file gave the rate, delay and loss.
+// Returns `model` with the rate, cable delay and loss of `plain`, a link from a topology file.
 LinkSpec with_makeup_of(const LinkSpec& model, const LinkSpec& plain);
 
 }  // namespace netweave

@@ -28,13 +28,14 @@ struct alignas(64) Port {
   bool has_timer = false;
   bool is_plain = true;  // no fault, credits or cut-through to consider
   bool leads_to_host = false;
-  // At most the detail's peak_queue_bytes, so that a shorter queue need not fetch that.
+  // A lower bound on PortDetail::peak_queue_bytes, so that a shorter queue need not load that
+  // field.
   std::uint32_t known_peak = 0;
 
   [[nodiscard]] ClassMask eligible() const { return waiting & ~blocked; }
 };
 
-// Fixed at set-up.
+// The properties of a port that are fixed at set-up.
 struct PortSpec {
   LinkId link = 0;
   Rate rate = 0;
@@ -46,21 +47,21 @@ struct PortSpec {
   // How often a corrupt frame is sent again before it is given up.
   int retries = 0;
 
-  // Of the pauses that this port sends.
+  // The length of the pauses that this port sends, and how long the peer takes to obey them.
   Time pause_time = 0;
   Time pause_response = 0;
 
-  // Of the peer's receive buffer, per class; 0 when it gives no credits.
+  // The size of the peer's receive buffer for each class, or 0 if the peer gives no credits.
   Bytes credits = 0;
   Bytes credit_block = 1;
   Bytes costliest_packet = 0;
   // The block in which this node gives credits; 0 when it gives none.
   Bytes own_credit_block = 0;
-  // It holds credit back until it owes this much.
+  // This node returns credit only once it owes this much.
   Bytes credit_batch = 0;
 };
 
-// What only congestion and faults touch.
+// The state of a port that only congestion and faults touch.
 struct PortDetail {
   struct Lane {
     Time blocked_since = 0;
@@ -76,7 +77,7 @@ struct PortDetail {
   ClassMask out_of_credit = 0;
   ClassMask discarding = 0;
   ClassMask pausing_peer = 0;
-  // Which classes have a timer pending, so that none piles up.
+  // These masks say which classes have a timer pending, so that none gets a second one.
   ClassMask expiry_timers = 0;
   ClassMask refresh_timers = 0;
   ClassMask watchdog_timers = 0;

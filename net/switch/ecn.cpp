@@ -50,7 +50,8 @@ constexpr EcnDefaults kUsual{{32 * kMicrosecond, Depth::Unit::time_at_port_rate}
 EcnCurve default_curve(const PortShape& port, const TrafficFacts& traffic) {
   const auto bytes = [&](Depth depth) {
     if (depth.unit == Depth::Unit::time_at_port_rate && port.has_traffic())
-      depth.amount = static_cast<double>(stretched(std::llround(depth.amount), port.loop));
+      depth.amount =
+          static_cast<double>(scaled_to_round_trip(std::llround(depth.amount), port.loop));
     return traffic.depth(depth, port.rate);
   };
   const auto curve_of = [&](const EcnDefaults& wanted) {

@@ -120,8 +120,9 @@ Bytes default_buffer(const std::vector<PortShape>& shapes, const std::vector<Por
     ++ports;
     needed += budgets[port].limit * (std::popcount(lanes) + 1);
     if (!shape.has_traffic()) continue;
-    for_long_links = std::max(for_long_links,
-                              bytes_in(stretched(kDeepQueue, shape.loop) - kDeepQueue, shape.rate));
+    for_long_links =
+        std::max(for_long_links,
+                 bytes_in(scaled_to_round_trip(kDeepQueue, shape.loop) - kDeepQueue, shape.rate));
   }
   return std::max({chip_buffer(fastest, total) + for_long_links,
                    8 * traffic.largest_packet * std::max<std::int64_t>(32, ports), needed,

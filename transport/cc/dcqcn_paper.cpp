@@ -112,8 +112,8 @@ CongestionScheme make(const Settings& settings, const TransportFacts& facts) {
       .additive_increase = scaled_rate(settings, "additive_increase", 100 * kMbps, facts),
       .hyper_increase = scaled_rate(settings, "hyper_increase", 500 * kMbps, facts),
       .bounds = RateBounds(settings, facts),
-      .sources = NotificationSources::read(settings, stretched(50 * kMicrosecond, facts.round_trip),
-                                           scheme)});
+      .sources = NotificationSources::read(
+          settings, scaled_to_round_trip(50 * kMicrosecond, facts.round_trip), scheme)});
   return scheme;
 }
 

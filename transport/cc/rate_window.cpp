@@ -40,7 +40,7 @@ double scaled_rate(const Settings& settings, std::string_view key, Rate at_100g,
 
 Time scaled_time(const Settings& settings, std::string_view key, Time usual,
                  const TransportFacts& facts) {
-  return settings.time_or(key, stretched(usual, facts.round_trip));
+  return settings.time_or(key, scaled_to_round_trip(usual, facts.round_trip));
 }
 
 }  // namespace netweave

@@ -54,7 +54,7 @@ void TrafficMeter::count(const Packet& packet, const Transmission& transmission,
   }
   counted->bytes += transmission.link_bytes;
   counted->has_data |= is_data;
-  if (!is_data || !transmission.is_fresh) return;
+  if (!is_data || !transmission.is_injection) return;
   const Bytes payload = Bytes{packet.wire_bytes} - owner.header;
   group.sent += payload;
   group.injection.add({payload, transmission.time, transmission.time});
