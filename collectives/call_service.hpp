@@ -11,13 +11,14 @@
 #include "core/results/collective_record.hpp"
 #include "core/settings.hpp"
 
-// All that a job sees of collectives.
+// These interfaces are all that a job sees of collectives.
 namespace netweave {
 
 using GroupId = std::uint32_t;
 
-// One host's part in all of a job's groups. Its agent passes on the events that are the caller's,
-// then takes what has finished. A group's calls run in turn, and different groups' overlap.
+// One host's part in all of a job's groups. The host's agent passes on the events that owns()
+// accepts, then takes the finished calls. A group's calls run in turn, and different groups' calls
+// overlap.
 class Caller {
  public:
   virtual ~Caller() = default;
@@ -31,9 +32,9 @@ class Caller {
   virtual void on_wake(Endpoint& endpoint, std::uint32_t token) = 0;
   virtual void on_delivered(Endpoint& endpoint, std::uint32_t tag) = 0;
   virtual void on_acknowledged(Endpoint& endpoint, std::uint32_t tag) = 0;
-  // The ticket of a call that has ended on this host, once.
+  // Removes and returns the ticket of a call that has ended on this host, if there is one.
   virtual std::optional<std::uint32_t> take_finished() = 0;
-  // Empty when no call is under way.
+  // Describes what the host waits for. The text is empty when no call is under way.
   [[nodiscard]] virtual std::string waiting_for() const = 0;
 };
 
@@ -41,7 +42,7 @@ class Caller {
 class CallService {
  public:
   struct Cost {
-    Bytes bytes = 0;  // that all ranks send
+    Bytes bytes = 0;  // sent by all ranks together
     Bytes most_of_a_rank = 0;
   };
 
@@ -50,12 +51,12 @@ class CallService {
   // The hosts are distinct, in rank order. `algorithm`, unless empty, replaces the job's.
   virtual GroupId add_group(std::vector<HostId> hosts, std::string_view algorithm) = 0;
   virtual std::uint32_t add_pair_sizes(std::shared_ptr<const PairSizes> sizes) = 0;
-  // Chooses how the call runs and connects what it needs; throws an InputError if it cannot. To
-  // repeat it costs a lookup.
+  // Chooses how the call runs and connects what it needs, or throws an InputError. Announcing the
+  // same call again costs only a lookup.
   virtual Cost announce(GroupId group, const Call& call) = 0;
-  // After the last announcement, once for each host.
+  // Must be called once for each host, after the last announcement.
   [[nodiscard]] virtual std::unique_ptr<Caller> caller(HostId host) = 0;
-  // After the run: the group's calls that some rank made, in order.
+  // Returns, after the run, the group's calls that at least one rank made, in order.
   [[nodiscard]] virtual std::vector<CollectiveRecord> records(GroupId group) const = 0;
 };
 

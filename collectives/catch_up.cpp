@@ -20,7 +20,7 @@ const PipeEnd& writing_end(const Member& member, const Recipe& recipe, Peer peer
                                    &PipeEnd::peer);
 }
 
-// Stands in for the endpoints of all ranks, one at a time. What limits the call, which is the
+// Stands in for the endpoints of all ranks, one at a time. The call's bottleneck, which is the
 // network or else the server's links, has a steady rate that its busy connections share equally.
 class FastForward final : public Endpoint {
  public:
@@ -28,7 +28,7 @@ class FastForward final : public Endpoint {
               Time end)
       : communicator_(communicator), recipe_(recipe), progress_(progress), end_(end) {}
 
-  // Until this is called, it carries nothing.
+  // No message moves unless this has been called.
   void connect(std::span<const Payload> payloads) {
     for (Rank rank = 0; rank < communicator_.shape().ranks(); ++rank) {
       const Member& member = communicator_.member(rank);
@@ -94,7 +94,7 @@ class FastForward final : public Endpoint {
     bool is_for_credits = false;
     bool is_busy = false;
     std::list<Member::Unsent> waiting = {};
-    Bytes begun = 0;  // of those, into a tree
+    Bytes begun = 0;  // bytes of `waiting` that have entered a tree
     Bytes carried = 0;
   };
   struct Event {
@@ -148,8 +148,8 @@ class FastForward final : public Endpoint {
     busy_.push_back(&wire);
   }
 
-  // Until the last rank starts, the others go at the call's usual rate. The rest is spread evenly
-  // from then on.
+  // Until the last rank starts, the others send at the call's usual rate. The remaining progress is
+  // spread evenly from then on.
   void tick() {
     const bool is_early = now_ <= last_start_;
     const double due =
@@ -164,7 +164,7 @@ class FastForward final : public Endpoint {
     if (!busy_.empty()) add(now_ + kTick, Event::tick, 0);
   }
 
-  // Returns how much of `most` it has used.
+  // Moves up to `most` bytes of the wire's messages, and returns how many it moved.
   Bytes carry(Wire& wire, Bytes most) {
     if (wire.end->peer.is_tree()) return carry_into_tree(wire, most);
     const Bytes before = wire.carried;
@@ -181,7 +181,7 @@ class FastForward final : public Endpoint {
     return wire.carried - before;
   }
 
-  // All sources of a tree must skip the same messages, and so only whole ones.
+  // All sources of a tree must skip the same messages, so only whole messages are skipped.
   Bytes carry_into_tree(Wire& wire, Bytes most) {
     Bytes room = -wire.begun;
     for (const Member::Unsent& message : wire.waiting) room += message.bytes;
@@ -225,7 +225,7 @@ class FastForward final : public Endpoint {
   double late_ = 0;
 
   Time now_ = 0;
-  Rank rank_ = 0;  // whose turn it is
+  Rank rank_ = 0;  // the rank whose event is running
   std::uint64_t serial_ = 0;
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
   std::map<ConnectionId, Wire> wires_;
@@ -259,7 +259,7 @@ std::vector<Payload> catch_up(const Communicator& communicator, const Recipe& re
                               std::span<const Rank> ranks, std::vector<Payload> payloads,
                               CallProgress progress, Time now) {
   FastForward fast_forward(communicator, recipe, progress, now);
-  // A rank that runs in earnest cannot be given messages from the past.
+  // A rank that is already sending packets cannot be given messages from the past.
   if (ranks.size() < communicator.shape().ranks()) payloads.clear();
   if (!payloads.empty()) fast_forward.connect(payloads);
   fast_forward.run(ranks);

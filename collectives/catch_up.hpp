@@ -5,7 +5,7 @@
 
 #include "collectives/communicator.hpp"
 
-// Takes a call whose ranks were held to where it would be by now, without any packets.
+// Fast-forwards a call whose ranks were held to where it would be by now, without any packets.
 namespace netweave {
 
 // The user data of one call on one connection.
@@ -16,18 +16,19 @@ struct Payload {
   Rank reader = 0;  // for a tree, the writer again
 };
 
-// Ascending by connection.
+// Returns the call's payloads, in ascending order of connection.
 std::vector<Payload> payloads_of(const Communicator& communicator, const Recipe& recipe);
 
 // How far a call has got.
 struct CallProgress {
-  double share = 0;     // of its time from the last rank's start
-  double duration = 1;  // that time, usually
+  double share = 0;     // of the duration that has passed
+  double duration = 1;  // usual time from the last rank's start to the end
 };
 
-// Starts the held `ranks` as from when each began, and runs their steps up to `now`. If they are
-// all of the group, their messages move as `progress` says. What has not arrived by then really
-// leaves, at `now`. Returns `payloads` with the bytes that have moved; none move if it is empty.
+// Starts each of the held `ranks` at the time when it began, and runs their steps up to `now`. If
+// they are the whole group, their messages move as `progress` says. Whatever has not arrived by
+// then is sent as packets at `now`. Returns `payloads` with the bytes that have moved; if
+// `payloads` is empty, nothing moves.
 std::vector<Payload> catch_up(const Communicator& communicator, const Recipe& recipe,
                               std::span<const Rank> ranks, std::vector<Payload> payloads,
                               CallProgress progress, Time now);

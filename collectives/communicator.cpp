@@ -9,13 +9,14 @@
 namespace netweave {
 namespace {
 
-// Making connections up to the scenario's limit takes gigabytes, so the first ranks speak for all.
-// They span more than a server, since a root or a server's heads have more than their share.
+// Making connections up to the scenario's limit takes gigabytes, so the total is forecast from the
+// first ranks. The sample spans more than a server, since a root or a server's first ranks have
+// more connections than the rest.
 class ConnectionForecast {
  public:
   explicit ConnectionForecast(const Plan& plan) : plan_(plan) {}
 
-  // Throws a ValueError.
+  // Throws a ValueError if the forecast exceeds the limit.
   void add_rank(std::int64_t connections) {
     fewest_ = std::min(fewest_, connections);
     if (++ranks_ != plan_.shape.most_local + 2 || plan_.call.op == Operation::all_to_all_v) return;
@@ -62,7 +63,7 @@ bool Communicator::connect(Recipe& recipe, Network& network, PipeNames& names) {
       }
       estimate.end_block(block);
     }
-    // Whatever comes near this is refused by the job's limit.
+    // The cap only prevents overflow: the job's own limit refuses far smaller sums.
     const auto capped = [](Wide bytes) {
       return static_cast<Bytes>(std::min<Wide>(bytes, kForever));
     };
@@ -157,44 +158,44 @@ RankPipes Communicator::take_pipes(Rank rank) {
 
 void Communicator::note_call(std::size_t index, Rank rank, const Call& call, Time now) {
   const std::scoped_lock lock(mutex_);
-  if (index == tallies_.size())
-    tallies_.push_back({.call = call, .first_caller = rank, .start = now});
-  CallTimes& tally = tallies_[index];
-  tally.start = std::min(tally.start, now);
-  if (tally.call == call) return;
+  if (index == call_times_.size())
+    call_times_.push_back({.call = call, .first_caller = rank, .start = now});
+  CallTimes& times = call_times_[index];
+  times.start = std::min(times.start, now);
+  if (times.call == call) return;
   const auto describe = [&](Rank caller, const Call& made) {
     return fmt::format("{} of {} B on host{}", name_of(made.op), made.size, host(caller));
   };
   throw InputError(fmt::format("call {} of a group of {} is {}, but {}", index + 1, shape_.ranks(),
-                               describe(tally.first_caller, tally.call), describe(rank, call)));
+                               describe(times.first_caller, times.call), describe(rank, call)));
 }
 
 void Communicator::note_end(std::size_t index, Time begun, Time now) {
   const std::scoped_lock lock(mutex_);
-  CallTimes& tally = tallies_[index];
-  tally.last_start = std::max(tally.last_start, begun);
-  tally.finish = std::max(tally.finish, now);
-  ++tally.ended;
+  CallTimes& times = call_times_[index];
+  times.last_start = std::max(times.last_start, begun);
+  times.finish = std::max(times.finish, now);
+  ++times.ended;
 }
 
 std::vector<CollectiveRecord> Communicator::records() const {
   std::vector<CollectiveRecord> records;
-  records.reserve(tallies_.size());
-  for (const CallTimes& tally : tallies_) {
-    const Recipe& recipe = recipes_.at(tally.call);
-    const bool has_ended = tally.ended == shape_.ranks();
+  records.reserve(call_times_.size());
+  for (const CallTimes& times : call_times_) {
+    const Recipe& recipe = recipes_.at(times.call);
+    const bool has_ended = times.ended == shape_.ranks();
     records.push_back(
-        {.op = std::string(name_of(tally.call.op)),
+        {.op = std::string(name_of(times.call.op)),
          .ranks = shape_.ranks(),
-         .bytes = tally.call.size,
-         .start = tally.start,
-         .finish = has_ended ? tally.finish : kNever,
-         .last_start = has_ended ? tally.last_start : kNever,
+         .bytes = times.call.size,
+         .start = times.start,
+         .finish = has_ended ? times.finish : kNever,
+         .last_start = has_ended ? times.last_start : kNever,
          .estimate = recipe.estimate,
          .algorithm = recipe.algorithm,
          .protocol = std::string(recipe.plan ? kProtocolNames[recipe.plan->protocol] : "none"),
          .channels = recipe.plan ? recipe.plan->channels : 0,
-         .skipped = tally.skipped,
+         .skipped = times.skipped,
          .servers = shape_.server_count()});
   }
   return records;

@@ -14,12 +14,12 @@ namespace netweave {
 
 class Member;
 
-// A plan that is connected.
+// How one call runs: its plan, for which the connections and trees have been made.
 struct Recipe {
   std::string algorithm = "none";
   std::unique_ptr<Plan> plan = {};        // null for a call that needs no message
-  std::vector<std::uint32_t> trees = {};  // the group's numbers of the plan's
-  Bytes bytes = 0;                        // that all ranks send
+  std::vector<std::uint32_t> trees = {};  // the group's number for each tree of the plan
+  Bytes bytes = 0;                        // sent by all ranks together
   Bytes most_of_a_rank = 0;
   Time estimate = 0;
 };
@@ -31,12 +31,12 @@ class Communicator {
   Communicator(std::uint32_t id, std::vector<HostId> hosts, const Network& network,
                const NcclOptions& options);
 
-  // Set-up. Returns false if the switches give the plan no tree, and throws a ValueError if it
-  // needs too many connections.
+  // Makes the plan's connections during set-up. Returns false if the switches give the plan no
+  // tree, and throws a ValueError if it needs too many connections.
   bool connect(Recipe& recipe, Network& network, PipeNames& names);
   [[nodiscard]] const Recipe* find(const Call& call) const;
   const Recipe& keep(const Call& call, Recipe recipe);
-  // After set-up.
+  // Hands a rank its pipes, once all calls have been connected.
   RankPipes take_pipes(Rank rank);
   // The member must stay where it is.
   void set_member(Rank rank, Member& member) { members_[rank] = &member; }
@@ -54,8 +54,8 @@ class Communicator {
   // reads them until the run is over. Throws an InputError if the ranks' nth calls differ.
   void note_call(std::size_t index, Rank rank, const Call& call, Time now);
   void note_end(std::size_t index, Time begun, Time now);
-  // Between windows.
-  void note_skipped(std::size_t index, double share) { tallies_[index].skipped = share; }
+  // Records the share of a call that was replayed. It may be called only between windows.
+  void note_skipped(std::size_t index, double share) { call_times_[index].skipped = share; }
   [[nodiscard]] std::vector<CollectiveRecord> records() const;
 
  private:
@@ -85,7 +85,7 @@ class Communicator {
   CallInterceptor* interceptor_ = nullptr;
 
   std::mutex mutex_;
-  std::vector<CallTimes> tallies_;
+  std::vector<CallTimes> call_times_;
 };
 
 }  // namespace netweave

@@ -23,7 +23,8 @@ const ModelRegistration automatic{
      .kind = "auto",
      .help = "What NCCL's tuner would choose for each call, within NCCL_ALGO."}};
 
-// Each pair takes two connections, and the scenario's limit would come only after they were made.
+// Each pair of ranks takes two connections, and the scenario's limit would be noticed only after
+// they were made.
 constexpr Rank kMostAllToAllRanks = 3162;
 
 // As in PyTorch, a barrier is an all-reduce of one element.
@@ -56,7 +57,7 @@ struct Library::State {
     return *algorithm;
   }
 
-  // Returns why not, unless it has filled the recipe.
+  // Fills the recipe and returns an empty string, or returns why the algorithm cannot run the call.
   std::string attempt(Communicator& communicator, const PlanRequest& request, std::string kind,
                       Recipe& recipe) {
     const Algorithm& algorithm = algorithm_named(kind);
@@ -131,7 +132,7 @@ struct Library::State {
   NcclOptions options;
   PipeNames names{Caller::kFirstNumber};
   std::map<std::string, std::unique_ptr<Algorithm>> algorithms;
-  std::deque<Group> groups;  // which cannot move
+  std::deque<Group> groups;  // a deque, since groups must not move
   std::map<HostId, std::vector<Membership>> memberships;
   std::vector<std::shared_ptr<const PairSizes>> pair_sizes;
   std::set<std::string> warned;

@@ -12,7 +12,7 @@ class Communicator;
 // One job's collective library, which turns calls into messages as NCCL does.
 class Library final : public CallService {
  public:
-  // The keys that it reads from a job's section.
+  // Returns the keys that the library reads from a job's section.
   static std::vector<Parameter> parameters();
 
   // The network is needed until the last announcement.
@@ -24,7 +24,7 @@ class Library final : public CallService {
   Cost announce(GroupId group, const Call& call) override;
   [[nodiscard]] std::unique_ptr<Caller> caller(HostId host) override;
   [[nodiscard]] std::vector<CollectiveRecord> records(GroupId group) const override;
-  // By group.
+  // The result is indexed by GroupId.
   [[nodiscard]] std::vector<Communicator*> communicators();
 
  private:
@@ -35,7 +35,7 @@ class Library final : public CallService {
 // The network's own service, or else a Library.
 std::unique_ptr<CallService> call_service_on(Network& network, const Settings& job);
 
-// Whether the job's `algorithm` has the operation.
+// Whether the job's `algorithm` supports the operation.
 bool algorithm_supports(const Settings& job, Operation op);
 
 }  // namespace netweave

@@ -11,7 +11,7 @@ namespace {
 constexpr Bytes kClearToSendBytes = 64;
 constexpr Bytes kCounterBytes = 8;
 
-// All ranks agree on it.
+// Whether a call has too many messages to count in advance. All ranks get the same answer.
 bool is_long(const Recipe& recipe) {
   constexpr Bytes kMostCountedMessages = 16'384;
   return recipe.plan && recipe.most_of_a_rank / recipe.plan->chunk > kMostCountedMessages;
@@ -156,13 +156,14 @@ void Member::fetch_step(Running& running) {
   --live_blocks_;
 }
 
-// A tree's count runs on from call to call, as each of its messages is acknowledged.
+// A tree's count carries over from call to call, since each of its messages is acknowledged.
 bool Member::needs_credit(const PipeEnd& out) const {
   if (out.peer.is_tree()) return out.count >= kBufferSteps;
   return out.count >= plan().slots || (out.count == 0 && !out.is_local && plan().uses_proxy);
 }
 
-// If it cannot, it is noted with the first thing that it lacks.
+// A block that cannot start is registered with the first thing that it lacks, to be tried again
+// when that arrives.
 bool Member::can_start(std::uint32_t block) {
   const Running& running = blocks_[block];
   if (running.step == nullptr || running.is_working) return false;
@@ -184,14 +185,14 @@ bool Member::can_start(std::uint32_t block) {
          });
 }
 
-// When all channels share it.
+// Returns a message's time on the link while all channels share that link.
 Time Member::time_on_link(Bytes wire_bytes, bool is_local) const {
   const GroupShape& shape = plan().shape;
   const Rate rate = is_local ? shape.inside.rate : shape.between.rate * shape.nics;
   return time_for(wire_bytes * plan().channels, rate);
 }
 
-// What is left of it, now that its messages are whole.
+// Returns the time that the step's work still takes, now that its messages have arrived.
 Time Member::work_of(const Running& running, Time now) {
   const Step& step = *running.step;
   if (step.is_free) return 0;
@@ -203,7 +204,7 @@ Time Member::work_of(const Running& running, Time now) {
   const auto is_remote = [&](Peer peer) { return !end_for(pipes_.in, peer).is_local; };
   if (plan().protocol == Protocol::simple || std::ranges::none_of(step.from, is_remote))
     return work;
-  // With flags in the data, idle threads took it in as the NIC wrote it.
+  // LL and LL128 put flags in the data, so idle threads processed it as the NIC wrote it.
   return work - std::min({work, now - running.free_since, time_on_link(running.bytes, false)});
 }
 

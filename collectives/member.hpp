@@ -18,7 +18,7 @@ namespace netweave {
 // clear-to-send, and a writer also needs the first, which the reader gives when it is called.
 class Member {
  public:
-  // It asks to be woken with `token`, and appends the tickets of ended calls to `finished`.
+  // The member asks to be woken with `token`, and appends the tickets of ended calls to `finished`.
   Member(Communicator& communicator, Rank rank, std::uint32_t token, Ring<std::uint32_t>& finished);
 
   void call(Endpoint& endpoint, const Call& call, std::uint32_t ticket);
@@ -26,10 +26,11 @@ class Member {
   void on_data(Endpoint& endpoint, Peer writer);
   void on_credit(Endpoint& endpoint, Peer reader);
 
-  // Empty when it is idle.
+  // Describes what the rank waits for. The text is empty when it is idle.
   [[nodiscard]] std::string waiting_for() const;
 
-  // The rest is the interceptor's, between windows, and is about the call that the rank is in.
+  // The remaining public members are for the CallInterceptor, between windows. They act on the
+  // rank's current call.
   struct Unsent {
     ConnectionId connection;
     Bytes bytes;
@@ -41,9 +42,11 @@ class Member {
   void hold() { is_held_ = true; }
   // Lets a held call end at `time`, if nothing of it is then under way.
   void release(Time time);
-  // Does what a held call left undone when it began. The endpoint's clock must be at begun().
+  // Posts the receives and schedules the launch, which holding a call skips. The endpoint's clock
+  // must be at begun().
   void start(Endpoint& endpoint);
-  // Lets a call that start() began on another endpoint go on with its own, from `now`.
+  // Continues a call that start() began on a stand-in endpoint. From `now` it runs on the rank's
+  // own endpoint, which sends `messages`.
   void take_over(Time now, std::span<const Unsent> messages);
 
  private:
