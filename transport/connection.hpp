@@ -11,7 +11,7 @@
 
 namespace netweave {
 
-// One queue pair. It is small until it is used, and a flow's halves are freed when it finishes.
+// One queue pair. Its Sender and Receiver are made on first use, and freed when a flow finishes.
 // Only the source's host writes the sender's fields, and only the destination's the receiver's.
 struct Connection {
   std::unique_ptr<Sender> sender = {};
@@ -26,19 +26,20 @@ struct Connection {
   // A connection of several queue pairs has as many of these in a row.
   std::uint8_t qp_index = 0;
   std::uint8_t qp_count = 1;
-  // The queue pairs form this many equal runs. Messages take those in turn, and are split within
-  // one.
+  // The queue pairs form this many equal sets. Messages go to the sets in turn, and each message is
+  // split over the queue pairs of its set.
   std::uint8_t turns = 1;
   bool is_probed = false;
   bool is_in_server = false;
   bool is_control = false;
-  bool has_failed = false;  // the sender's
-  // Of a source of a tree, whose `dst` is the switch at the root.
+  bool has_failed = false;  // written by the sender
+  // For a source of a reduction tree, its row among the trees' members. `dst` is then the root
+  // switch.
   std::uint32_t tree_member = kNoId;
   Bytes flow_bytes = kNever;  // of all its queue pairs; kNever unless it is a flow
   std::int64_t label = -1;
 
-  // The sender's. Counters that a Sender keeps are added when it is freed.
+  // The sender writes these fields. The counters that a Sender keeps are added when it is freed.
   Bytes bytes = 0;
   Bytes framing = 0;  // among the bytes of all its queue pairs; kept by the first
   Time start = kNever;
@@ -49,7 +50,7 @@ struct Connection {
   std::uint32_t messages_sent = 0;
   std::uint32_t messages_acknowledged = 0;
 
-  // The receiver's.
+  // The receiver writes these fields.
   std::uint32_t messages_delivered = 0;
   bool has_detoured = false;
   Bytes delivered_bytes = 0;
@@ -58,7 +59,7 @@ struct Connection {
   [[nodiscard]] bool is_flow() const { return flow_bytes != kNever; }
   [[nodiscard]] bool is_of_tree() const { return tree_member != kNoId; }
   [[nodiscard]] int qps_per_turn() const { return qp_count / turns; }
-  // This queue pair's part of a message whose turn it is.
+  // Returns this queue pair's part of a message that goes to its set.
   [[nodiscard]] Bytes share_of(Bytes message) const {
     const int parts = qps_per_turn();
     return (message / parts) + (qp_index % parts < message % parts ? 1 : 0);
@@ -83,7 +84,8 @@ struct ConnectionTable {
   Time probe_interval = 0;
   std::uint64_t seed = 0;
   HostCounters counters;
-  // By first queue pair, as far as the last connection that keeps one.
+  // The logs are indexed by a connection's first queue pair, and end at the last connection that
+  // has one.
   std::vector<std::unique_ptr<MessageLog>> logs;
 
   [[nodiscard]] MessageLog* log_of(ConnectionId id) const {

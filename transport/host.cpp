@@ -33,7 +33,7 @@ Packet Host::blank_packet(ConnectionId id) const {
 }
 
 // Queue pairs take a NIC's ports in turn, as under the queue affinity of a bonded ConnectX. So do
-// the GPUs of a server, which may share one.
+// the GPUs of a server, which may share a NIC.
 std::uint32_t Host::port_turn(const Connection& connection) const {
   const std::uint32_t server = fabric_.topology().nodes()[connection.src].server;
   const auto first =
@@ -48,7 +48,7 @@ PortId Host::port_for(const Connection& connection) const {
   return ports.empty() ? 0 : ports[port_turn(connection) % ports.size()];
 }
 
-inline void Host::take(Packet& packet, PortId port, Lead lead) {
+inline void Host::process_packet(Packet& packet, PortId port, Lead lead) {
   ++progress_.packets_received;
   if (gives_credit_ && details_[port].spec.own_credit_block != 0) return_credit(port, packet, now_);
   packet.is_reply() ? on_reply(packet) : on_forward(packet, port, lead);
@@ -63,15 +63,15 @@ void Host::on_arrival(Arrival& arrival) {
   auto& packet = arrival.as<Packet>();
   if (receive_queue_ && packet.carries_data() && receive_queue_->delays(now_) &&
       !table_.connections[packet.connection].is_in_server) [[unlikely]] {
-    hold(packet, arrival.port);
+    enqueue_received(packet, arrival.port);
     return;
   }
-  take(packet, arrival.port, arrival.lead);
+  process_packet(packet, arrival.port, arrival.lead);
 }
 
 void Host::on_reply(const Packet& packet) {
   Connection& connection = table_.connections[packet.connection];
-  // A control that waits for CNPs does not hear the echo on an ACK.
+  // A congestion control that waits for CNPs ignores the ECN echo on an ACK.
   if (packet.kind == PacketKind::notification ||
       (packet.is_marked && !table_.profile_of(connection).cc.notifications)) {
     count_echo(now_);
@@ -139,7 +139,8 @@ void Host::on_forward(Packet& packet, PortId port, Lead lead) {
   }
 }
 
-// A reply leaves by the port that its cause came in at, unless the routes have given that up.
+// A reply leaves by the port at which its packet arrived, unless the routes no longer use that
+// port.
 void Host::send_reply(Packet& packet, const Connection& connection, PortId port, Lead lead) {
   const TransportProfile& profile = table_.profile_of(connection);
   std::swap(packet.src, packet.dst);
@@ -157,7 +158,7 @@ void Host::originate(ConnectionId id, PacketKind kind, Bytes byte_count) {
   Packet packet = blank_packet(id);
   packet.kind = kind;
   packet.byte_count = static_cast<std::uint32_t>(byte_count);
-  // Spread over the paths, so that one bad path cannot swallow them all.
+  // These packets are spread over the paths, so that one bad path cannot lose them all.
   packet.entropy = static_cast<std::uint16_t>(combine(connection.serial, now_));
   send_reply(packet, connection, port_for(connection), 0);
 }
@@ -184,8 +185,8 @@ void Host::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
     case kGrant:
       grant_credit(index);
       break;
-    case kTaken:
-      take_held();
+    case kDequeue:
+      dequeue_received();
       break;
     case kLoopback:
       count_delivered(index, 1);
@@ -261,8 +262,8 @@ void Host::grant_credit(std::uint32_t granter) {
   set_timer(grant.next_at, kGrant, granter);
 }
 
-// What arrives after a pause is held too: a NIC's headroom is not modelled.
-void Host::hold(const Packet& packet, PortId port) {
+// Packets that arrive after a pause are queued too, since a NIC's headroom is not modelled.
+void Host::enqueue_received(const Packet& packet, PortId port) {
   const FlowControl& control = fabric_.host_model().flow_control;
   const ClassMask bit = class_bit(packet.traffic_class);
   if (receive_queue_->is_full() && (control.lossless & bit) == 0) {
@@ -274,19 +275,19 @@ void Host::hold(const Packet& packet, PortId port) {
       (control.lossless & ~details_[port].pausing_peer & bit) != 0) {
     set_peer_paused(port, packet.traffic_class, true, now_);
   }
-  if (receive_queue_->size() == 1) set_timer(receive_queue_->taken_at(now_), kTaken, 0);
+  if (receive_queue_->size() == 1) set_timer(receive_queue_->taken_at(now_), kDequeue, 0);
 }
 
-void Host::take_held() {
+void Host::dequeue_received() {
   auto [packet, port] = receive_queue_->pop();
-  if (receive_queue_->size() > 0) set_timer(receive_queue_->taken_at(now_), kTaken, 0);
+  if (receive_queue_->size() > 0) set_timer(receive_queue_->taken_at(now_), kDequeue, 0);
   for (std::size_t each = 0; each < ports_.size() && receive_queue_->is_half_empty(); ++each) {
     while (details_[each].pausing_peer != 0) {
       set_peer_paused(static_cast<PortId>(each), std::countr_zero(details_[each].pausing_peer),
                       false, now_);
     }
   }
-  take(packet, port, 0);
+  process_packet(packet, port, 0);
 }
 
 }  // namespace netweave

@@ -9,10 +9,10 @@
 
 namespace netweave {
 
-// An endpoint: its NIC, and its halves of the connections. What sends the messages is its client.
+// An endpoint: its NIC, and its halves of the connections. A HostClient supplies the messages.
 class Host final : public Nic {
  public:
-  // What the run as a whole needs to know.
+  // The counts from which the run measures progress and detects stalls.
   struct Progress {
     Bytes delivered_bytes = 0;
     Time last_progress = 0;  // when a new byte last arrived, or a message ended
@@ -23,12 +23,12 @@ class Host final : public Nic {
        ClassMask classes);
   ~Host() override;
 
-  // Before the run. The client must last as long as that.
+  // These three are called before the run. The client must outlive the run.
   void set_client(HostClient& client) { client_ = &client; }
   void start_client() { starts_client_ = true; }
   void add_fault(const ReceiverFault& fault);
 
-  // For the client. The clock holds the time of the event that is running.
+  // The next four functions are for the client. The clock holds the time of the running event.
   [[nodiscard]] const Time& clock() const { return now_; }
   void send_message(ConnectionId id, Bytes bytes, Bytes framing);
   void wake_client_at(Time time) { set_timer(time, kWake, 0); }
@@ -54,7 +54,7 @@ class Host final : public Nic {
     kWithheldAck = kFirstHostTimer,
     kNotification,
     kGrant,
-    kTaken,
+    kDequeue,
     kLoopback,
     kStart,
     kWake,
@@ -66,7 +66,7 @@ class Host final : public Nic {
 
   [[nodiscard]] Packet blank_packet(ConnectionId id) const;
   [[nodiscard]] std::uint32_t port_turn(const Connection& connection) const;
-  // For what either end of the connection sends.
+  // Returns the port on which this host sends the connection's packets, whichever end it is.
   [[nodiscard]] PortId port_for(const Connection& connection) const;
 
   // host_messages.cpp
@@ -84,13 +84,13 @@ class Host final : public Nic {
   void free_slot(const Packet& packet, const TreeMember& member, TreeEnd& end);
 
   // host.cpp
-  void take(Packet& packet, PortId port, Lead lead);
+  void process_packet(Packet& packet, PortId port, Lead lead);
   void on_reply(const Packet& packet);
   void on_forward(Packet& packet, PortId port, Lead lead);
   void send_reply(Packet& packet, const Connection& connection, PortId port, Lead lead);
   void originate(ConnectionId id, PacketKind kind, Bytes byte_count);
-  void hold(const Packet& packet, PortId port);
-  void take_held();
+  void enqueue_received(const Packet& packet, PortId port);
+  void dequeue_received();
   void on_alarm(ConnectionId id);
   void on_withheld_ack(ConnectionId id);
   void show_to_control(const Packet& packet, Receiver& receiver);

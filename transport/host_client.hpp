@@ -11,15 +11,15 @@ class HostClient {
  public:
   virtual ~HostClient() = default;
 
-  // At time zero, if it has asked for that with Host::start_client.
+  // Called at time zero, if Host::start_client was called.
   virtual void on_start() = 0;
-  // Once for each call of Host::wake_client_at.
+  // Called once for each call of Host::wake_client_at.
   virtual void on_wake() = 0;
-  // What another host's client sent with Host::signal.
+  // Delivers what another host's client sent with Host::signal.
   virtual void on_signal(const Arrival& arrival) = 0;
-  // A message of that workload's connection with that tag is whole at this host.
+  // Called when a whole message has arrived on the workload's connection with that tag.
   virtual void on_delivered(std::uint32_t workload, std::uint32_t tag) = 0;
-  // The same at the message's sender, when it learns of that.
+  // Called at a message's sender when the whole message has been acknowledged.
   virtual void on_acknowledged(std::uint32_t workload, std::uint32_t tag) = 0;
 };
 

@@ -8,7 +8,7 @@ namespace netweave {
 
 // What hosts count of the packets that they receive.
 struct HostCounters {
-  // For the section `transport`.
+  // Returns the outputs that the section `transport` declares.
   static std::vector<Output> outputs() {
     return {{"packets.cnps", Unit::none, "Congestion notification packets that receivers sent"},
             {"packets.reordered", Unit::none, "Data packets that arrived after a later one"},

@@ -23,7 +23,7 @@ std::int32_t completed_messages(std::span<const Connection> all, ConnectionId id
   return std::max(count, 0);
 }
 
-// The first of the queue pairs whose turn it is.
+// Returns the first queue pair of the set that takes the next message.
 ConnectionId next_turn(std::span<const Connection> all, ConnectionId id) {
   const Connection& first = all[id];
   if (first.turns == 1) return id;
@@ -51,7 +51,7 @@ void Host::open(ConnectionId id) {
   const PortId port = port_for(connection);
   const NicPorts nic = fabric_.nic_ports(connection.src, connection.dst);
   const bool spreads = nic.count > 1 && profile.spreads_over(nic);
-  // Otherwise the ports are those of a NIC node beyond, which makes the choice.
+  // With only one next hop, the ports belong to a separate NIC node, which chooses among them.
   const bool are_own_ports =
       (connection.is_in_server ? fabric_.server_routes() : fabric_.network_routes())
           .next_hops(this->id(), connection.dst)

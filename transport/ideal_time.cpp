@@ -106,7 +106,8 @@ Wide on_many_paths(const Train& train, RoundTrip route, Bytes ack) {
 
 }  // namespace
 
-Time ideal_time(Bytes bytes, RoundTrip route, const TransportProfile& profile, Mishaps mishaps) {
+Time ideal_time(Bytes bytes, RoundTrip route, const TransportProfile& profile,
+                Disruptions disruptions) {
   const std::span<const Hop> hops = route.data;
   if (hops.empty()) return 0;
   const Bytes mtu = profile.facts.mtu;
@@ -123,9 +124,10 @@ Time ideal_time(Bytes bytes, RoundTrip route, const TransportProfile& profile, M
   const bool keeps_order =
       (std::ranges::all_of(hops, &Hop::is_single_link) &&
        std::ranges::all_of(route.acks, &Hop::is_single_link)) ||
-      !(mishaps.rerouting || profile.paths.moves || profile.facts.switches_reorder);
+      !(disruptions.rerouting || profile.paths.moves || profile.facts.switches_reorder);
   // The first packet is always acknowledged.
-  const bool acks_queue = !mishaps.losses && (profile.ack_every <= train.full || full_packets == 1);
+  const bool acks_queue =
+      !disruptions.losses && (profile.ack_every <= train.full || full_packets == 1);
   Wide exact =
       keeps_order ? on_one_path(train, route, ack, acks_queue) : on_many_paths(train, route, ack);
   for (const Hop& hop : hops) {

@@ -7,7 +7,7 @@
 
 namespace netweave {
 
-struct Mishaps {
+struct Disruptions {
   bool losses = false;
   bool rerouting = false;
 };
@@ -20,6 +20,7 @@ struct RoundTrip {
 // A lower bound on the time from a flow's start to its last ACK, without telemetry bytes. A lone
 // flow on one path with no congestion control takes exactly this long. After a loss the last ACK
 // need not queue behind the others, and after rerouting packets can overtake each other.
-Time ideal_time(Bytes bytes, RoundTrip route, const TransportProfile& profile, Mishaps mishaps);
+Time ideal_time(Bytes bytes, RoundTrip route, const TransportProfile& profile,
+                Disruptions disruptions);
 
 }  // namespace netweave

@@ -34,15 +34,15 @@ void Sender::add_message(Bytes bytes) {
 // A new record is not read back: its line is rarely in the cache, and the load would wait for it.
 Packet Sender::next_packet(Time now, int sharing) {
   const Entropy entropy = paths_->next(now);
-  const bool is_resent = board_.has_lost();
-  std::int64_t sequence = board_.next_sequence();
+  const bool is_resent = scoreboard_.has_lost();
+  std::int64_t sequence = scoreboard_.next_sequence();
   std::uint32_t wire_bytes = 0;
   bool ends_message = false;
   if (is_resent) [[unlikely]] {
-    sequence = board_.next_lost();
-    board_.resend(sequence, now, entropy);
-    wire_bytes = board_[sequence].wire_bytes;
-    ends_message = board_[sequence].ends_message;
+    sequence = scoreboard_.next_lost();
+    scoreboard_.resend(sequence, now, entropy);
+    wire_bytes = scoreboard_[sequence].wire_bytes;
+    ends_message = scoreboard_[sequence].ends_message;
     ++retransmitted_;
   } else {
     const Bytes payload = std::min(messages_.front(), mtu_);
@@ -50,7 +50,7 @@ Packet Sender::next_packet(Time now, int sharing) {
     ends_message = (messages_.front() -= payload) == 0;
     if (ends_message) messages_.pop();
     unsent_ -= wire_bytes;
-    board_.add({now, wire_bytes, entropy, Scoreboard::State::in_flight, 0, ends_message});
+    scoreboard_.add({now, wire_bytes, entropy, Scoreboard::State::in_flight, 0, ends_message});
   }
 
   control_->on_send(now, wire_bytes);
@@ -75,7 +75,7 @@ Packet Sender::next_packet(Time now, int sharing) {
 }
 
 void Sender::ask_for_credit(Packet& packet, int sharing) {
-  asked_ = std::max(asked_, control_->credit_wanted(unsent_ + board_.lost(), sharing));
+  asked_ = std::max(asked_, control_->credit_wanted(unsent_ + scoreboard_.lost(), sharing));
   packet.byte_count = static_cast<std::uint32_t>(asked_);
 }
 
@@ -141,18 +141,18 @@ int Sender::on_reply(const Packet& reply, std::span<const HopRecord> hops, Time 
   } else if (reply.kind == PacketKind::grant) {
     granted_ = std::max(granted_, widen(reply.byte_count, granted_));
     control_->on_grant(granted_);
-    last_heard_ = now;
+    silent_since_ = now;
   } else if (reply.kind == PacketKind::probe_reply) {
     paths_->on_feedback({now, reply.entropy, Outcome::probe_answered});
     if (reply.sequence != 0 && reply.sequence == probe_number_) {
       latest_arrived_ = std::max(latest_arrived_, probed_at_);
     }
     messages = take_acknowledgement(reply, now);
-    if (board_.oldest_in_flight() == Scoreboard::kNone) timeouts_in_a_row_ = 0;
+    if (scoreboard_.oldest_in_flight() == Scoreboard::kNone) timeouts_in_a_row_ = 0;
     find_gaps(now);
   } else if (profile_.recovery.is_selective) {
     on_trim(reply, now);
-  } else if (widen(reply.expected, board_.first()) >= board_.first()) {
+  } else if (widen(reply.expected, scoreboard_.first()) >= scoreboard_.first()) {
     messages = take_acknowledgement(reply, now);
     go_back(Loss::Cause::gap, now);
   }
@@ -163,24 +163,25 @@ int Sender::on_reply(const Packet& reply, std::span<const HopRecord> hops, Time 
 
 // Karn's rule, eased by the echo of whether the packet was a resend.
 Time Sender::rtt_of(const Packet& reply, std::int64_t sequence, Time now) const {
-  const Scoreboard::Record* record = board_.outstanding(sequence);
+  const Scoreboard::Record* record = scoreboard_.outstanding(sequence);
   const bool is_known =
       record != nullptr && !reply.was_withheld && record->resends == (reply.is_resent ? 1 : 0);
   return is_known ? now - record->sent_at : kNever;
 }
 
 int Sender::take_acknowledgement(const Packet& reply, Time now) {
-  const Bytes received = board_.received();
-  const int messages = board_.receive_below(widen(reply.expected, board_.first()));
+  const Bytes received = scoreboard_.received();
+  const int messages = scoreboard_.receive_below(widen(reply.expected, scoreboard_.first()));
   const std::int64_t base =
-      widen(reply.kind == PacketKind::ack ? reply.sequence : reply.expected, board_.first()) +
+      widen(reply.kind == PacketKind::ack ? reply.sequence : reply.expected, scoreboard_.first()) +
       reply.sack_offset;
   for (std::uint64_t bits = reply.sack; bits != 0; bits &= bits - 1) {
-    board_.receive(base + std::countr_zero(bits));
+    scoreboard_.receive(base + std::countr_zero(bits));
   }
-  if (reply.kind == PacketKind::ack) board_.receive(widen(reply.sequence, board_.first()));
-  last_heard_ = now;
-  if (board_.received() != received || messages > 0) {
+  if (reply.kind == PacketKind::ack)
+    scoreboard_.receive(widen(reply.sequence, scoreboard_.first()));
+  silent_since_ = now;
+  if (scoreboard_.received() != received || messages > 0) {
     last_progress_ = now;
     timeouts_in_a_row_ = probes_in_a_row_ = 0;
   }
@@ -188,7 +189,7 @@ int Sender::take_acknowledgement(const Packet& reply, Time now) {
 }
 
 int Sender::on_ack(const Packet& ack, std::span<const HopRecord> hops, Time now) {
-  const Time rtt = rtt_of(ack, widen(ack.sequence, board_.first()), now);
+  const Time rtt = rtt_of(ack, widen(ack.sequence, scoreboard_.first()), now);
   if (rtt != kNever) {
     last_rtt_ = rtt;
     if (profile_.recovery.follows_delay)
@@ -204,8 +205,8 @@ int Sender::on_ack(const Packet& ack, std::span<const HopRecord> hops, Time now)
                     .rtt = rtt,
                     .is_marked = ack.is_marked,
                     .in_flight = in_flight(),
-                    .acknowledged = board_.first(),
-                    .sent = board_.next_sequence(),
+                    .acknowledged = scoreboard_.first(),
+                    .sent = scoreboard_.next_sequence(),
                     .switches = ack.switches,
                     .hops = hops});
   paths_->on_feedback({now, ack.entropy, ack.is_marked ? Outcome::marked : Outcome::good, rtt,
@@ -215,16 +216,16 @@ int Sender::on_ack(const Packet& ack, std::span<const HopRecord> hops, Time now)
 }
 
 void Sender::on_trim(const Packet& nack, Time now) {
-  const std::int64_t sequence = widen(nack.sequence, board_.first());
-  const Scoreboard::Record* record = board_.outstanding(sequence);
+  const std::int64_t sequence = widen(nack.sequence, scoreboard_.first());
+  const Scoreboard::Record* record = scoreboard_.outstanding(sequence);
   if (record == nullptr || record->state != Scoreboard::State::in_flight) return;
   // The path works, however crowded it is.
-  last_heard_ = now;
+  silent_since_ = now;
   timeouts_in_a_row_ = 0;
   const bool at_last_hop = nack.was_trimmed_at_last_hop;
   control_->on_loss({now, at_last_hop ? Loss::Cause::last_hop_trim : Loss::Cause::trim,
                      record->wire_bytes, rtt_of(nack, sequence, now), in_flight()});
-  board_.lose(sequence);
+  scoreboard_.lose(sequence);
   // Every path shares the last hop, so a trim there says nothing of this one.
   const Outcome so_far = nack.is_marked ? Outcome::marked : Outcome::good;
   paths_->on_feedback({now, nack.entropy, at_last_hop ? so_far : Outcome::trimmed});
@@ -232,48 +233,51 @@ void Sender::on_trim(const Packet& nack, Time now) {
 
 void Sender::find_gaps(Time now) {
   if (reorder_window_ == kForever) return;
-  for (std::int64_t oldest = board_.oldest_in_flight();
-       oldest != Scoreboard::kNone && board_[oldest].sent_at + reorder_window_ < latest_arrived_;
-       oldest = board_.oldest_in_flight()) {
+  for (std::int64_t oldest = scoreboard_.oldest_in_flight();
+       oldest != Scoreboard::kNone &&
+       scoreboard_[oldest].sent_at + reorder_window_ < latest_arrived_;
+       oldest = scoreboard_.oldest_in_flight()) {
     // While some arrivals are unnamed, only the packet that the receiver asks for is surely
     // missing.
-    if (reported_ > board_.received() && oldest != board_.first()) return;
+    if (reported_ > scoreboard_.received() && oldest != scoreboard_.first()) return;
     lose(oldest, Loss::Cause::gap, now);
   }
 }
 
 void Sender::lose(std::int64_t sequence, Loss::Cause cause, Time now) {
-  const Scoreboard::Record& record = board_[sequence];
+  const Scoreboard::Record& record = scoreboard_[sequence];
   control_->on_loss({now, cause, record.wire_bytes, kNever, in_flight()});
   paths_->on_feedback(
       {now, record.entropy, cause == Loss::Cause::timeout ? Outcome::timed_out : Outcome::lost});
-  board_.lose(sequence);
+  scoreboard_.lose(sequence);
 }
 
 // The control hears of one loss: the packets behind it did arrive.
 void Sender::go_back(Loss::Cause cause, Time now) {
-  std::int64_t sequence = board_.oldest_in_flight();
+  std::int64_t sequence = scoreboard_.oldest_in_flight();
   if (sequence != Scoreboard::kNone) lose(sequence, cause, now);
-  while ((sequence = board_.oldest_in_flight()) != Scoreboard::kNone) board_.lose(sequence);
+  while ((sequence = scoreboard_.oldest_in_flight()) != Scoreboard::kNone)
+    scoreboard_.lose(sequence);
 }
 
 Time Sender::timeout_at() {
   const Time timeout = profile_.timer.after(timeouts_in_a_row_);
   if (timeout == kForever) return kForever;
-  const std::int64_t oldest = board_.oldest_in_flight();
+  const std::int64_t oldest = scoreboard_.oldest_in_flight();
   if (oldest == Scoreboard::kNone) {
     const bool lacks_credit = control_->is_held && !is_idle();
-    return lacks_credit ? std::max({last_heard_, last_progress_, last_sent_at_}) + timeout
+    return lacks_credit ? std::max({silent_since_, last_progress_, last_sent_at_}) + timeout
                         : kForever;
   }
   // In order, any progress shows that the oldest packet is next. Out of order it does not.
   const bool restarts = !profile_.recovery.is_selective || timeouts_in_a_row_ > 0;
-  return std::max({board_[oldest].sent_at, restarts ? last_progress_ : 0, paused_at_}) + timeout;
+  return std::max({scoreboard_[oldest].sent_at, restarts ? last_progress_ : 0, paused_at_}) +
+         timeout;
 }
 
 Time Sender::probe_at() const {
-  if (profile_.recovery.probe_timeout == kForever || board_.in_flight() == 0) return kForever;
-  return std::max({last_heard_, last_sent_at_, probed_at_}) +
+  if (profile_.recovery.probe_timeout == kForever || scoreboard_.in_flight() == 0) return kForever;
+  return std::max({silent_since_, last_sent_at_, probed_at_}) +
          backed_off(profile_.recovery.probe_timeout, probes_in_a_row_);
 }
 
@@ -281,7 +285,7 @@ Time Sender::alarm_at() { return std::min(timeout_at(), probe_at()); }
 
 Sender::Alarm Sender::on_alarm(Time now, bool is_paused) {
   if (is_paused) {
-    paused_at_ = last_heard_ = now;
+    paused_at_ = silent_since_ = now;
     return Alarm::nothing;
   }
   if (timeout_at() > now) {
@@ -289,16 +293,16 @@ Sender::Alarm Sender::on_alarm(Time now, bool is_paused) {
     ++probes_in_a_row_;
     return Alarm::probe;
   }
-  const bool has_lost_packets = board_.oldest_in_flight() != Scoreboard::kNone;
+  const bool has_lost_packets = scoreboard_.oldest_in_flight() != Scoreboard::kNone;
   timeouts_ += static_cast<int>(has_lost_packets);
   // Asking for credit once is no retry: the receiver may only be busy.
   if (timeouts_in_a_row_ >= profile_.timer.retries + (has_lost_packets ? 0 : 1))
     return Alarm::give_up;
   // A queue pair has one timer, at which it sends again all that is unanswered.
   if (profile_.recovery.is_selective && profile_.timer.backs_off) {
-    for (std::int64_t oldest = board_.oldest_in_flight();
-         oldest != Scoreboard::kNone && board_[oldest].sent_at + profile_.timer.timeout <= now;
-         oldest = board_.oldest_in_flight()) {
+    for (std::int64_t oldest = scoreboard_.oldest_in_flight();
+         oldest != Scoreboard::kNone && scoreboard_[oldest].sent_at + profile_.timer.timeout <= now;
+         oldest = scoreboard_.oldest_in_flight()) {
       lose(oldest, Loss::Cause::timeout, now);
     }
   } else {

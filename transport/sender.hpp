@@ -30,17 +30,19 @@ class Sender {
   [[nodiscard]] std::uint8_t traffic_class() const { return blank_.traffic_class; }
 
   void add_message(Bytes bytes);
-  // In place of a control's window: the wire bytes, from the first packet on, that it may send.
-  // To be called again after every acknowledgement.
-  void allow(Bytes total) { control_->window = static_cast<double>(total - board_.received()); }
-  [[nodiscard]] bool is_idle() const { return messages_.empty() && board_.empty(); }
+  // Limits the wire bytes sent since the first packet to `total`, in place of a congestion window.
+  // It must be called again after every acknowledgement.
+  void allow(Bytes total) {
+    control_->window = static_cast<double>(total - scoreboard_.received());
+  }
+  [[nodiscard]] bool is_idle() const { return messages_.empty() && scoreboard_.empty(); }
 
-  // Whether it has a packet that its window and credit allow. Pacing is apart, in ready_at().
+  // Whether the window and credit allow a packet to be sent. Pacing is separate; see ready_at().
   bool wants_to_send() {
     if (control_->is_held) return false;
     Bytes next = 0;
-    if (board_.has_lost()) {
-      next = board_[board_.next_lost()].wire_bytes;
+    if (scoreboard_.has_lost()) {
+      next = scoreboard_[scoreboard_.next_lost()].wire_bytes;
     } else if (messages_.empty()) {
       return false;
     } else {
@@ -49,7 +51,7 @@ class Sender {
     return in_flight() == 0 || static_cast<double>(in_flight() + next) <= control_->window;
   }
   [[nodiscard]] Time ready_at() const { return ready_at_; }
-  // When to look at its pacing again, if it is not ready by then.
+  // When the host should call check_pacing(), if the sender is not ready by then.
   [[nodiscard]] Time next_pacing_check(Time now) const {
     return std::min(ready_at_, now + profile_.cc.rate_timer);
   }
@@ -59,33 +61,35 @@ class Sender {
   Packet next_packet(Time now, int sharing);
   [[nodiscard]] std::optional<Packet> path_probe(Time now);
 
-  // Returns how many messages it acknowledges.
+  // Handles a reply, and returns how many messages it acknowledges.
   int on_reply(const Packet& reply, std::span<const HopRecord> hops, Time now);
 
   // When on_alarm() next has something to do; kForever for never.
   Time alarm_at();
-  // While its own port holds it back, silence is no sign of loss.
+  // `is_paused` says that the sender's own port is blocked, so that silence is no sign of loss.
   Alarm on_alarm(Time now, bool is_paused);
   // Instead of giving up, starts again from the shortest timeout.
   void keep_trying() { timeouts_in_a_row_ = 0; }
-  // Counts the timeout of all that is in flight from now.
+  // Restarts the timeout of all packets in flight at `now`.
   void restart_timeout(Time now) { paused_at_ = now; }
   Packet tail_probe(Time now);
-  // Whether it lacks credit, and no packet under way has asked for any.
+  // Whether the sender lacks credit, and no packet under way has asked for any.
   [[nodiscard]] bool needs_to_ask() const {
     return control_->is_held && asked_ <= granted_ && in_flight() == 0 &&
-           (unsent_ + board_.lost()) > 0;
+           (unsent_ + scoreboard_.lost()) > 0;
   }
 
   [[nodiscard]] ProbeSample sample(Time now) const;
-  [[nodiscard]] std::int64_t packets_sent() const { return board_.next_sequence(); }
+  [[nodiscard]] std::int64_t packets_sent() const { return scoreboard_.next_sequence(); }
   [[nodiscard]] std::int64_t retransmitted() const { return retransmitted_; }
   [[nodiscard]] std::int64_t timeouts() const { return timeouts_; }
 
-  // The host's book-keeping.
+  // The state that the host keeps for scheduling this sender.
   struct Scheduling {
     Sender* next_ready = nullptr;
-    Time pacing_timer = kForever;  // the earliest that is pending, as is the next
+    // When the earliest pending pacing timer and alarm timer fire. A timer at any other time is
+    // stale.
+    Time pacing_timer = kForever;
     Time alarm_timer = kForever;
     Time next_sample = kForever;
     std::uint32_t port_turn = 0;
@@ -98,10 +102,10 @@ class Sender {
   } scheduling;
 
  private:
-  // The receiver's total may include packets that no bitmap has named yet.
+  // The receiver's byte total may include packets that no selective ACK has named yet.
   [[nodiscard]] Bytes in_flight() const {
-    return std::max<Bytes>(0,
-                           board_.in_flight() - std::max<Bytes>(0, reported_ - board_.received()));
+    return std::max<Bytes>(
+        0, scoreboard_.in_flight() - std::max<Bytes>(0, reported_ - scoreboard_.received()));
   }
   [[nodiscard]] Time rtt_of(const Packet& reply, std::int64_t sequence, Time now) const;
   Packet probe(Entropy entropy, std::uint32_t number);
@@ -132,9 +136,9 @@ class Sender {
   Bytes reported_ = 0;    // wire bytes that the receiver has
   Ring<Bytes> messages_;  // the payload left of each
   Packet blank_;
-  Scoreboard board_;
-  Time last_progress_ = 0;  // or the last timeout
-  Time last_heard_ = 0;
+  Scoreboard scoreboard_;
+  Time last_progress_ = 0;  // time of the last progress or timeout
+  Time silent_since_ = 0;
   Time latest_arrived_ = kNever;  // the latest send time of a packet known to have arrived
   Time last_rtt_ = kNever;
   Time reorder_window_;

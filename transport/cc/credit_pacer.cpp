@@ -17,8 +17,8 @@ struct Account final : InboundState {
   CongestionScheme::Credit terms;
   Bytes wanted = 0;
   Bytes granted = 0;
-  bool is_active = false;  // whether it is among those that ask
-  bool is_idle = false;    // whether it is among the satisfied
+  bool is_active = false;  // whether the connection is in asking_
+  bool is_idle = false;    // whether the connection is in satisfied_
 };
 
 class CreditPacer final : public ReceiverControl {
@@ -42,7 +42,8 @@ class CreditPacer final : public ReceiverControl {
   Ring<ConnectionId> satisfied_;
   bool is_awake_ = false;
 
-  // For congestion before the last hop, which credit alone does not see.
+  // These fields slow the grants under congestion before the last hop, which credit alone does not
+  // detect.
   double fabric_share_ = 1;
   double mark_average_ = 0;
   double packets_ = 0;
@@ -82,7 +83,7 @@ CreditPacer::Grant CreditPacer::next_grant(Time now) {
     auto& account = static_cast<Account&>(*state);
     const CongestionScheme::Credit& terms = account.terms;
     (was_asked ? account.is_active : account.is_idle) = false;
-    // Spare capacity goes to senders that did not ask, for a trim or their next message.
+    // Spare capacity goes to senders that did not ask, for use on a resend or their next message.
     const Bytes ceiling = account.wanted + (was_asked ? 0 : terms.most_unasked);
     const Bytes amount = std::clamp<Bytes>(ceiling - account.granted, 0, terms.grant);
     if (amount == 0 && !was_asked) continue;

@@ -9,7 +9,7 @@
 // The receiver's side of a receiver-driven congestion control.
 namespace netweave {
 
-// What a receiver's control keeps of one connection. It ends when a flow has arrived.
+// What a receiver's control keeps for one connection. A flow's state is freed once it has arrived.
 class InboundState {
  public:
   virtual ~InboundState() = default;
@@ -19,7 +19,8 @@ struct ReceiverFacts {
   HostId host = 0;
   Rate line_rate = 0;
   Random random;
-  // Of a connection that this control has seen; null once its flow has arrived.
+  // Looks up the state of a connection that this control has seen. It returns null once the flow
+  // has arrived.
   std::function<InboundState*(ConnectionId)> state_of;
 };
 
