@@ -21,7 +21,7 @@ class Digest {
     hash_ = combine(hash_, static_cast<std::uint64_t>(value));
   }
 
-  // The last bits are left out, since compilers and C libraries differ in them.
+  // A double's last bits are left out, since compilers and C libraries differ in them.
   void add_one(double value) {
     constexpr int kBits = 32;
     if (!std::isfinite(value)) {

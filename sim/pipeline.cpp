@@ -6,11 +6,11 @@
 namespace netweave {
 namespace {
 
-// A result file, where one is wanted, takes the rows; the caller hears of the progress.
+// Passes rows to the result file, if there is one, and progress to the caller.
 class PipelineObserver final : public RunObserver {
  public:
   PipelineObserver(ResultFile* file, const RunOptions& options)
-      : sink_(file != nullptr ? *file : nowhere_), options_(options) {}
+      : sink_(file != nullptr ? *file : null_sink_), options_(options) {}
 
   void on_telemetry(const TelemetryRow& row) override { sink_.on_telemetry(row); }
   void on_events(std::span<const LinkEvent> events) override { sink_.on_events(events); }
@@ -23,7 +23,7 @@ class PipelineObserver final : public RunObserver {
   }
 
  private:
-  RunObserver nowhere_;
+  RunObserver null_sink_;
   RunObserver& sink_;
   const RunOptions& options_;
 };

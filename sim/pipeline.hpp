@@ -28,7 +28,7 @@ struct RunOutcome {
   std::optional<std::string> write_error;
 };
 
-// The way from a scenario to its result file and summary, for single runs, sweeps and benchmarks.
+// Takes a scenario to its result file and summary, for single runs, sweeps and benchmarks.
 class RunPipeline {
  public:
   using Clock = std::chrono::steady_clock;
@@ -38,7 +38,7 @@ class RunPipeline {
   explicit RunPipeline(const Settings& scenario, Clock::time_point start = Clock::now());
 
   [[nodiscard]] const Simulation& simulation() const { return simulation_; }
-  // May be called once.
+  // A pipeline can be run only once.
   RunOutcome run(const RunOptions& options);
 
  private:

@@ -95,9 +95,9 @@ class RunLoop {
     return all;
   }
 
-  // Of the work, or of the time limit where that is further on.
+  // Returns the share of the work done or of the time limit passed, whichever is larger.
   double share_done() {
-    // The count visits every host, so it is renewed only once far more events than that have run.
+    // Counting visits every host, so it is repeated only after many events per host.
     constexpr std::int64_t kEventsPerHost = 32;
     std::int64_t events = 0;
     for (const Engine* engine : engines_) events += engine->events_run();
@@ -109,7 +109,8 @@ class RunLoop {
                     static_cast<double>(now_) / static_cast<double>(time_limit_.next_time() + 1));
   }
 
-  // All bytes together count as much as each workload that has none.
+  // Averages the progress of each workload that reports its own with one more term, the share of
+  // all bytes that has been delivered.
   [[nodiscard]] double count_share_of_work() const {
     double bytes = 0;
     double done = 0;

@@ -11,8 +11,8 @@ namespace netweave {
 // A scenario made ready to run. Simulations share nothing, so several may run in one process.
 class Simulation {
  public:
-  // `scenario` is of the section "scenario". Every fault in it or its input files is thrown from
-  // here, as an InputError; warnings and derived facts land in its findings.
+  // `scenario` must be the section "scenario". Every fault in it or its input files is thrown from
+  // here as an InputError. Warnings and derived facts are added to its findings.
   explicit Simulation(const Settings& scenario);
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
@@ -21,11 +21,11 @@ class Simulation {
   [[nodiscard]] std::size_t link_count() const;
   [[nodiscard]] const Topology& topology() const;
   [[nodiscard]] const FabricFacts& fabric_facts() const;
-  // Of the largest packet that the workloads send.
+  // Returns the latency budget of the largest packet that the workloads send.
   [[nodiscard]] LatencyBudget latency_budget() const;
-  // Results whose summary has the keys that the run's will have.
+  // Returns empty results whose summary has the same keys as the run's will.
   [[nodiscard]] Results blank_results() const;
-  // Once. Zero threads means as many as help.
+  // A simulation can be run only once. With zero `threads`, it uses as many as help.
   Results run(int threads, RunObserver& observer);
 
  private:

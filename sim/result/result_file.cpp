@@ -116,10 +116,11 @@ std::string ResultFile::finish(const Results& results) {
     if (scenario_.has("name")) file.set_attribute("name", scenario_.text("name"));
     file.close();
   });
-  const bool steps_aside =
+  const bool keeps_earlier_file =
       results.status == Status::interrupted && fs::exists(staged_.destination());
-  std::string path = steps_aside ? name_beside(staged_.destination(), "partial", is_partial_result)
-                                 : staged_.destination();
+  std::string path = keeps_earlier_file
+                         ? name_beside(staged_.destination(), "partial", is_partial_result)
+                         : staged_.destination();
   staged_.commit(path);
   return path;
 }

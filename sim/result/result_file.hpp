@@ -13,7 +13,7 @@ namespace netweave {
 // What cannot be written is thrown as an InputError.
 class ResultFile : public RunObserver {
  public:
-  // `scenario` has been through the Simulation's constructor, which finds its input files.
+  // `scenario` must have been through Simulation's constructor, which finds its input files.
   ResultFile(std::string path, Settings scenario, std::size_t links);
   ResultFile(const ResultFile&) = delete;
   ResultFile& operator=(const ResultFile&) = delete;
@@ -40,7 +40,8 @@ class ResultFile : public RunObserver {
   std::unique_ptr<Streams> streams_;
 };
 
-// Of the result file at `path`; empty for anything else. The look does not make it an input.
+// Returns the status of the result file at `path`, or an empty string for any other file. The file
+// is not registered as an input.
 std::string stored_status(const std::string& path);
 
 }  // namespace netweave

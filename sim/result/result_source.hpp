@@ -11,18 +11,18 @@ namespace netweave {
 
 inline constexpr std::int64_t kResultFormatVersion = 1;
 
-// The root of a result file that this version can read.
+// Opens a result file and returns its root. Throws if this version cannot read it.
 hdf5::Source open_result(const std::string& path);
-// Whether the reuse mode replayed any of it.
+// Whether the reuse mode replayed any part of the run.
 bool has_replays(const hdf5::Source& result);
 // Calls `read`, and turns a failure to read the result at `path` into an InputError.
 void reading_result(const std::string& path, const std::function<void()>& read);
 
 // The run's scenario. It is not resolved again, because its input files may be gone.
 Config stored_scenario(const hdf5::Source& result);
-// At a dotted path in a part of that; throws an hdf5::Error where there is nothing.
+// Returns the value at a dotted path below `parent`, or throws an hdf5::Error if there is none.
 const Config& stored_value(const Config& parent, std::string_view path);
-// The workload's own, or else the scenario's.
+// Returns the workload's own transport, or else the scenario's.
 const Config& stored_transport(const Config& scenario, const Config& workload);
 
 }  // namespace netweave

@@ -12,10 +12,10 @@
 
 namespace netweave {
 
-// 256 KiB of 64-bit values, which compresses within the processor's cache.
+// A chunk is 256 KiB of 64-bit values, which can be compressed within the processor's cache.
 inline constexpr std::size_t kChunkValues = 32'768;
 
-// What every dataset of a result says of itself.
+// The name and descriptive attributes of a dataset.
 struct Label {
   std::string name;
   std::string units;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kBlockValues = 8 * kChunkValues;
 constexpr std::size_t kMostRowsPerBlock = 1024;
-// So that the idle parts of a large fabric have chunks of their own, which are not written.
+// Chunks are narrow so that idle parts of a large fabric get their own, which are never written.
 constexpr std::size_t kMostChunkColumns = 4096;
 
 struct SampledCounter {
@@ -78,7 +78,8 @@ void TelemetryWriter::flush() {
   ends_.clear();
 }
 
-// Waits for the first block, so that the chunks of a short run are no longer than the run.
+// The datasets are created with the first block, so that a short run's chunks are no longer than
+// the run.
 void TelemetryWriter::create_datasets() {
   const auto create = [this](const Label& label, const hdf5::Layout& layout) {
     hdf5::Dataset dataset = group_.add_dataset(label.name.c_str(), hdf5::Element::int64, layout);

@@ -19,7 +19,7 @@ constexpr auto kReadAfterSetUp =
 void track(Config& value, const Parameter& place) {
   if (place.type == Type::section && !value.is_scalar()) {
     for (Config& child : value.children) {
-      const bool is_word = child.is_scalar();  // which spares a long list of flows the look-ups
+      const bool is_word = child.is_scalar();  // skips the look-ups in a long list of flows
       track(child, value.is_list() || is_word ? place : place_of(value, place, child.key));
     }
   } else if (value.where.is_users() && !value.is_null()) {
@@ -27,19 +27,19 @@ void track(Config& value, const Parameter& place) {
   }
 }
 
-bool counts(const KeyUse& use) { return use.was_read && !use.is_ignored; }
+bool has_effect(const KeyUse& use) { return use.was_read && !use.is_ignored; }
 
 // A value has an effect if any copy of it has.
-void credit_originals(const Config& value) {
+void propagate_use_to_originals(const Config& value) {
   if (const KeyUse* copy = value.where.use.get(); copy != nullptr && copy->original) {
     KeyUse& original = *copy->original;
     if (original.cause.empty()) original.cause = copy->cause;
-    if (counts(*copy)) {
+    if (has_effect(*copy)) {
       original.was_read = true;
       original.is_ignored = false;
     }
   }
-  for (const Config& child : value.children) credit_originals(child);
+  for (const Config& child : value.children) propagate_use_to_originals(child);
 }
 
 class Audit {
@@ -48,7 +48,7 @@ class Audit {
 
   void visit(const Config& value, const std::string& path) {
     if (const KeyUse* use = value.where.use.get(); use != nullptr && !use->original) {
-      if (!counts(*use) && is_worth_a_warning(value, path)) {
+      if (!has_effect(*use) && is_worth_a_warning(value, path)) {
         warn_of_no_effect(scenario_, value.where, path,
                           use->cause.empty() ? "nothing in this scenario uses it" : use->cause);
         return;
@@ -61,7 +61,8 @@ class Audit {
   }
 
  private:
-  // A file that merely restates a default or a preset misleads nobody, unless something hides it.
+  // A file that merely restates a default or a preset gets no warning, unless there is a known
+  // cause for the value's lack of effect.
   bool is_worth_a_warning(const Config& value, const std::string& path) {
     if (is_placeholder(value.text) && value.text != "off") return false;
     if (value.where.author == Author::command_line || !value.where.use->cause.empty()) return true;
@@ -85,7 +86,7 @@ void track_keys(Config& scenario) {
 }
 
 void warn_of_idle_keys(const Settings& scenario) {
-  credit_originals(scenario.config());
+  propagate_use_to_originals(scenario.config());
   Audit(scenario).visit(scenario.config(), "");
 }
 

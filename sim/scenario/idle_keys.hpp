@@ -10,7 +10,7 @@ namespace netweave {
 // Gives each of the user's values a KeyUse. The scenario is merged, but not yet resolved.
 void track_keys(Config& scenario);
 
-// Once set-up is complete, warns of each tracked value that counted nowhere.
+// Warns of each tracked value that had no effect. Set-up must be complete.
 void warn_of_idle_keys(const Settings& scenario);
 
 // `cause` follows "has no effect, as".

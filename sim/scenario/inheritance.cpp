@@ -28,36 +28,37 @@ bool inherits(const Config& workload, std::string_view key) {
   return !place_of(workload, place_holding("workload"), key).name.empty();
 }
 
-std::vector<InheritingSection> heirs_of(Config& scenario, std::string_view section) {
-  std::vector<InheritingSection> heirs;
+std::vector<InheritingSection> inheritors_of(Config& scenario, std::string_view section) {
+  std::vector<InheritingSection> inheritors;
   if (section == "switch") {
     Config* tiers = scenario.find("switch")->find("tiers");
-    if (tiers == nullptr) return heirs;
+    if (tiers == nullptr) return inheritors;
     for (const Config& tier : tiers->children) {
-      if (tier.is_map()) heirs.push_back({tiers, tier.key, "switch.tiers"});
+      if (tier.is_map()) inheritors.push_back({tiers, tier.key, "switch.tiers"});
     }
   } else if (Config* workloads = scenario.find("workloads")) {
     for (std::size_t index = 0; index < workloads->children.size(); ++index) {
       Config& workload = workloads->children[index];
       if (inherits(workload, section))
-        heirs.push_back({&workload, std::string(section), fmt::format("workloads.{}", index)});
+        inheritors.push_back({&workload, std::string(section), fmt::format("workloads.{}", index)});
     }
   }
-  return heirs;
+  return inheritors;
 }
 
-// Calls `visit` with each inherited section, its name and one of its heirs.
+// Calls `visit` with a top-level section, its name, and each section that inherits from it.
 template <class Visit>
-void for_each_heir(Config& scenario, Visit visit) {
+void for_each_inheritor(Config& scenario, Visit visit) {
   for (const std::string_view section : {"nccl", "gpu", "transport", "switch"}) {
     if (!is_given(scenario.find(section))) continue;
     Config shared = *scenario.find(section);
     if (section == "switch") shared.erase("tiers");
-    for (const InheritingSection& heir : heirs_of(scenario, section)) visit(shared, section, heir);
+    for (const InheritingSection& inheritor : inheritors_of(scenario, section))
+      visit(shared, section, inheritor);
   }
 }
 
-// A value may count in one copy and not in another.
+// Each copy is tracked separately, since a value may take effect in one copy and not in another.
 void track_as_copy(Config& config) {
   if (config.where.use) {
     auto own = std::make_shared<KeyUse>();
@@ -98,27 +99,28 @@ void remove_equal(Config& own, const Config& shared, const Parameter& place) {
 }  // namespace
 
 void inherit(Config& scenario) {
-  for_each_heir(scenario, [](const Config& shared, std::string_view section,
-                             const InheritingSection& heir) {
+  for_each_inheritor(scenario, [](const Config& shared, std::string_view section,
+                                  const InheritingSection& inheritor) {
     Config whole = shared;
     track_as_copy(whole);
-    if (const Config* own = heir.holder->find(heir.key); is_given(own)) {
+    if (const Config* own = inheritor.holder->find(inheritor.key); is_given(own)) {
       merge(whole, *own, section);
       if (section == "switch") whole.where = own->where;
       std::set<const KeyUse*> inherited;
       collect_originals(whole, inherited);
-      explain_overridden(shared, inherited, fmt::format("{}.{} overrides it", heir.path, heir.key));
+      explain_overridden(shared, inherited,
+                         fmt::format("{}.{} overrides it", inheritor.path, inheritor.key));
     }
-    heir.holder->set(heir.key, std::move(whole));
+    inheritor.holder->set(inheritor.key, std::move(whole));
   });
 }
 
 void remove_inherited(Config& scenario) {
-  for_each_heir(scenario,
-                [](const Config& shared, std::string_view section, const InheritingSection& heir) {
-                  if (Config* own = heir.holder->find(heir.key))
-                    remove_equal(*own, shared, place_holding(section));
-                });
+  for_each_inheritor(scenario, [](const Config& shared, std::string_view section,
+                                  const InheritingSection& inheritor) {
+    if (Config* own = inheritor.holder->find(inheritor.key))
+      remove_equal(*own, shared, place_holding(section));
+  });
 }
 
 }  // namespace netweave

@@ -6,10 +6,10 @@
 // each of `switch.tiers` over `switch`.
 namespace netweave {
 
-// Makes each such section whole.
+// Completes each such section with the values that it inherits.
 void inherit(Config& scenario);
 
-// The reverse: leaves in each only what differs from the section that it inherits.
+// Undoes inherit(): each section keeps only what differs from the one that it inherits.
 void remove_inherited(Config& scenario);
 
 }  // namespace netweave

@@ -65,17 +65,18 @@ void LayerStack::add_file(Config file) {
   merge(merged_, file, kSection);
   merged_.where = file.where;
   if (was_resolved) marked_for_ = controls_of(merged_);
-  keep_surprises(before, file.where);
+  record_unexpected_losses(before, file.where);
 }
 
 void LayerStack::add_override(const ScenarioChange& change) {
   const Config before = merged_;
   merge_at(merged_, change.path, change.value, kSection);
-  keep_surprises(before, change.value.where);
+  record_unexpected_losses(before, change.value.where);
 }
 
-// To replace a value, or a model with its parameters, is what a user's later layer is for.
-void LayerStack::keep_surprises(const Config& before, const Location& culprit) {
+// Records only the losses that a user would not expect. A later layer is meant to replace a value,
+// or a model with its parameters.
+void LayerStack::record_unexpected_losses(const Config& before, const Location& culprit) {
   for (LostKey& key : lost_keys(before, merged_, culprit.source ? *culprit.source : "a layer")) {
     if (key.fate == reset || (key.fate == dropped && is_override(key)))
       lost_.push_back(std::move(key));
@@ -91,7 +92,7 @@ void LayerStack::vary(const std::vector<ScenarioChange>& changes) {
     if (key.fate == reset && is_override(key)) {
       merge_at(merged_, key.path, key.value, kSection);
     } else if (key.fate == reset || (is_override(key) && key.path != "seed")) {
-      lost_.push_back(std::move(key));  // a seed is where repeats count from
+      lost_.push_back(std::move(key));  // a seed is not lost: repeats count from it
     }
   }
 }

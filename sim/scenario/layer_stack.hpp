@@ -9,29 +9,29 @@
 
 namespace netweave {
 
-// A scenario's layers, merged so far. What a preset pinned gives way to a later network, cluster or
-// congestion control; what the user wrote stays, or is among `lost`.
+// A scenario's layers, merged so far. Values that a preset fixed give way to a later network,
+// cluster or congestion control. Values that the user wrote stay, or are listed by lost().
 class LayerStack {
  public:
-  // Merged with all that it extends.
+  // `preset` must already be merged with all that it extends.
   void add_preset(const Config& preset, const std::string& name);
-  // Without its `extends`.
+  // `file` must no longer have its `extends`.
   void add_file(Config file);
   void add_override(const ScenarioChange& change);
-  // What a sweep's point or a benchmark changes. Overrides hold across it where they can.
+  // Applies the changes of a sweep's point or a benchmark. Overrides survive them where they can.
   void vary(const std::vector<ScenarioChange>& changes);
   void remove_studies();
 
-  // As one layer, which more may follow.
+  // Returns all layers merged into one, to which more may be added.
   [[nodiscard]] const Config& merged() const { return merged_; }
   [[nodiscard]] Config scenario() const;
   [[nodiscard]] std::vector<LostKey> lost() const;
 
  private:
-  void keep_surprises(const Config& before, const Location& culprit);
+  void record_unexpected_losses(const Config& before, const Location& culprit);
 
   Config merged_ = Config::map();
-  std::set<const Model*> marked_for_;  // the controls that the presets' `switch.ecn` suits
+  std::set<const Model*> marked_for_;  // congestion controls that `switch.ecn` was set for
   std::vector<LostKey> lost_;
 };
 

@@ -22,7 +22,8 @@ struct LostKey {
   std::string cause;  // follows "has no effect, as"
 };
 
-// Of two states of a scenario that is not yet resolved. `culprit` names what came between them.
+// Returns the user's values that `before` has and `after` lacks. Neither scenario is resolved yet.
+// `culprit` names the layer that came between them.
 std::vector<LostKey> lost_keys(const Config& before, const Config& after,
                                const std::string& culprit);
 

@@ -11,7 +11,7 @@ namespace netweave {
 namespace {
 
 // What the presets have at one path.
-using Offers = std::vector<const Config*>;
+using PresetValues = std::vector<const Config*>;
 
 const std::vector<Config>& preset_layers() {
   static const std::vector<Config> layers = [] {
@@ -22,10 +22,10 @@ const std::vector<Config>& preset_layers() {
   return layers;
 }
 
-Offers offers_under(const Offers& offers, std::string_view key) {
-  Offers under;
-  for (const Config* offer : offers) {
-    if (const Config* value = find_path(*offer, key)) under.push_back(value);
+PresetValues values_under(const PresetValues& preset_values, std::string_view key) {
+  PresetValues under;
+  for (const Config* preset_value : preset_values) {
+    if (const Config* value = find_path(*preset_value, key)) under.push_back(value);
   }
   return under;
 }
@@ -48,12 +48,13 @@ Config default_of(std::string_view key, const Config& section, const Config& usu
   return fallback_of(place_of(section, place, key), {});
 }
 
-void restore(Config& value, const Parameter& place, const Config& usual, const Offers& offers) {
-  const auto is_offered = [&](const Config* offer) { return is_same(value, *offer); };
+void restore(Config& value, const Parameter& place, const Config& usual,
+             const PresetValues& preset_values) {
+  const auto matches = [&](const Config* preset_value) { return is_same(value, *preset_value); };
   if (place.type != Type::section || value.children.empty()) {
     if (is_same(value, usual)) {
       value.where.author = Author::fallback;
-    } else if (std::ranges::any_of(offers, is_offered)) {
+    } else if (std::ranges::any_of(preset_values, matches)) {
       value.where.author = Author::preset;
     }
     return;
@@ -63,7 +64,7 @@ void restore(Config& value, const Parameter& place, const Config& usual, const O
       restore(child, place_of_items(place), {}, {});
     } else {
       restore(child, place_of(value, place, child.key), default_of(child.key, value, usual, place),
-              offers_under(offers, child.key));
+              values_under(preset_values, child.key));
     }
   }
 }
@@ -71,15 +72,15 @@ void restore(Config& value, const Parameter& place, const Config& usual, const O
 }  // namespace
 
 bool is_resolved(const Config& scenario) {
-  // Every version has written these, and no person writes them all.
+  // Every version of netweave writes all these keys, and no person does.
   const auto keys = {"signal_delay", "reconvergence", "telemetry", "probes", "reuse", "cost"};
   return std::ranges::all_of(keys, [&](const char* key) { return scenario.find(key) != nullptr; });
 }
 
 void restore_authors(Config& scenario) {
-  Offers offers;
-  for (const Config& layer : preset_layers()) offers.push_back(&layer);
-  restore(scenario, place_holding("scenario"), {}, offers);
+  PresetValues preset_values;
+  for (const Config& layer : preset_layers()) preset_values.push_back(&layer);
+  restore(scenario, place_holding("scenario"), {}, preset_values);
 }
 
 }  // namespace netweave

@@ -6,10 +6,12 @@
 // its user's choices, a later `kind` or preset would change nothing.
 namespace netweave {
 
-// Whether it is what `check` prints and a result stores, though it may have been edited since.
+// Whether the scenario is in the form that `check` prints and a result stores, even if edited
+// since.
 bool is_resolved(const Config& scenario);
 
-// Credits each value that is its key's default, or that a preset gives the key, to that author.
+// Marks each value that equals its key's default, or a preset's value, as coming from there and not
+// from the user.
 void restore_authors(Config& scenario);
 
 }  // namespace netweave

@@ -13,7 +13,7 @@
 #include "sim/scenario/idle_keys.hpp"
 #include "sim/scenario/layer_stack.hpp"
 #include "sim/scenario/presets.hpp"
-#include "sim/scenario/settle.hpp"
+#include "sim/scenario/resolve_merged.hpp"
 
 namespace netweave {
 namespace {
@@ -50,8 +50,8 @@ bool is_under(std::string_view path, std::string_view key) {
 
 bool changes_layers(const ScenarioChange& change) { return is_under(change.path, "extends"); }
 
-Settings settled(const LayerStack& stack) {
-  Settings scenario = settle(stack.scenario());
+Settings resolve_stack(const LayerStack& stack) {
+  Settings scenario = resolve_merged(stack.scenario());
   for (const LostKey& key : stack.lost())
     warn_of_no_effect(scenario, key.value.where, key.path, key.cause);
   return scenario;
@@ -166,7 +166,7 @@ ScenarioSource ScenarioSource::from_text(const std::string& yaml,
   return {yaml, Location::in("scenario"), "scenario", overrides};
 }
 
-// Of `changes`, applies only those to `extends`.
+// Builds the stack of layers. Among `changes`, it applies only those to `extends`.
 LayerStack ScenarioSource::layered(const std::vector<ScenarioChange>& changes) const {
   Config top = top_;
   for (const auto* list : {&overrides_, &changes}) {
@@ -195,10 +195,10 @@ Config ScenarioSource::variant(const std::vector<ScenarioChange>& changes) const
 }
 
 Settings ScenarioSource::resolve(const std::vector<ScenarioChange>& changes) const {
-  return settled(varied(changes));
+  return resolve_stack(varied(changes));
 }
 
-Settings ScenarioSource::resolve_whole() const { return settled(*stack_); }
+Settings ScenarioSource::resolve_whole() const { return resolve_stack(*stack_); }
 
 std::map<std::string, std::string> ScenarioSource::texts() const { return texts_->all(); }
 

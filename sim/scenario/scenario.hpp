@@ -30,9 +30,9 @@ class ScenarioSource {
   static ScenarioSource from_text(const std::string& yaml,
                                   const std::vector<std::string>& overrides);
 
-  // Merged with all that it extends and with the overrides, but not resolved.
+  // Returns the scenario merged with all that it extends and with the overrides, but not resolved.
   [[nodiscard]] const Config& whole() const { return whole_; }
-  // The same without `sweep` and `tune`, and with `changes` applied last.
+  // Returns whole() without `sweep` and `tune`, and with `changes` applied last.
   [[nodiscard]] Config variant(const std::vector<ScenarioChange>& changes) const;
   [[nodiscard]] Settings resolve(const std::vector<ScenarioChange>& changes) const;
   [[nodiscard]] Settings resolve_whole() const;
@@ -40,7 +40,7 @@ class ScenarioSource {
   // The absolute path of the file, or "scenario" for text.
   [[nodiscard]] const std::string& identity() const { return identity_; }
   [[nodiscard]] const std::vector<ScenarioChange>& overrides() const { return overrides_; }
-  // Of itself and of the files extended so far, by identity.
+  // Returns the text of the scenario and of each file that it has extended so far, by identity.
   [[nodiscard]] std::map<std::string, std::string> texts() const;
 
  private:
@@ -64,7 +64,7 @@ class ScenarioSource {
 // --set) and resolves it. Throws an InputError.
 Settings load_scenario(const std::string& path, const std::vector<std::string>& overrides = {});
 
-// The same from text, whose paths are relative to the working directory.
+// Like load_scenario, but reads text, in which paths are relative to the working directory.
 Settings parse_scenario(const std::string& yaml, const std::vector<std::string>& overrides = {});
 
 }  // namespace netweave

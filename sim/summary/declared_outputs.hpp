@@ -6,11 +6,11 @@
 // The summary's entries for the outputs that sections and models declare.
 namespace netweave {
 
-// Every section's counters, and the counters and series of the run's models.
+// Adds every section's counters, and the counters and series of the run's models.
 void add_declared_outputs(const RecordedOutputs& recorded, Summary& summary);
-// An entry with no value, for a metric of a workload of that kind.
+// Returns an entry without a value for a metric of that kind of workload.
 Summary::Entry describe_metric(std::string_view kind, const std::string& name);
-// Entries with no values, for the counters and series of all registered models.
+// Returns entries without values for the counters and series of all registered models.
 Summary blank_model_outputs();
 
 }  // namespace netweave

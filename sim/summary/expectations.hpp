@@ -16,10 +16,11 @@ class Expectations {
   // `blank` is from Simulation::blank_results.
   Expectations(const Settings& scenario, const Results& blank);
 
-  // The same errors before a set-up that may be long, except for the keys that it brings.
+  // Throws the constructor's errors before a set-up that may be long. Keys that depend on set-up
+  // are left for the constructor.
   static void check_early(const Settings& scenario);
 
-  // A line for each bound that is not met. A null value meets none.
+  // Returns a line for each bound that is not met. A null value meets none.
   [[nodiscard]] std::vector<std::string> misses(const Summary& summary) const;
 
  private:

@@ -5,9 +5,9 @@
 
 namespace netweave {
 
-// The keys under `fabric` and `cost`.
+// Adds the keys under `fabric` and `cost`.
 void add_fabric_facts(const FabricFacts& facts, Summary& summary);
-// The keys under `latency`.
+// Adds the keys under `latency`.
 void add_latency_budget(const LatencyBudget& budget, Summary& summary);
 
 }  // namespace netweave

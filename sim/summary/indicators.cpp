@@ -11,7 +11,7 @@ namespace {
 
 Summary::Value time_or_null(Time time) { return time == kNever ? Summary::Value() : time; }
 
-// Where hosts meet the network.
+// Knows each host's NIC and its rate into the network.
 class Nics {
  public:
   explicit Nics(const Results& results) : of_(results.nodes.size()), rate_(results.nodes.size()) {
@@ -39,7 +39,7 @@ class Nics {
   std::vector<double> rate_;
 };
 
-// Of one workload, or of all.
+// Adds up how one workload, or all together, used the network.
 class NetworkUse {
  public:
   void add(const FlowRow& flow, bool crosses_network) {

@@ -5,7 +5,8 @@
 
 namespace netweave {
 
-// What an acceptance test bounds: use of the NICs, loss, delay, and how soon PFC and ECN act.
+// Adds the figures that acceptance tests bound: use of the NICs, loss, delay, and how soon PFC and
+// ECN act.
 void add_indicators(const Results& results, Summary& summary);
 
 }  // namespace netweave

@@ -47,7 +47,7 @@ Summary::Value mean_estimate(const std::vector<CollectiveRecord>& records) {
 void add_bandwidths(const std::vector<CollectiveRecord>& records, Summary& summary) {
   std::map<std::pair<std::string_view, bool>, CallSums> by_kind;
   for (const CollectiveRecord& record : records) {
-    // The last two send nothing, so their time is only waiting.
+    // Calls of one rank and ideal calls send nothing, so their time is only waiting.
     if (record.finish == kNever || record.ranks == 1 || record.algorithm == "ideal") continue;
     by_kind[{record.parallelism, record.servers == 1}].add(record);
   }
@@ -79,7 +79,7 @@ void add_bandwidths(const std::vector<CollectiveRecord>& records, Summary& summa
   }
 }
 
-// Each step counts by its length, which gives all the work over all the time.
+// Each step is weighted by its length, which gives the total work over the total time.
 Summary::Value mean_rate(const std::vector<StepRecord>& steps,
                          std::optional<double> StepRecord::* rate) {
   double work = 0;

@@ -20,12 +20,12 @@ struct CollectiveKind {
   std::string_view parallelism;
   bool is_scale_up;
 
-  // As "collectives.tensor.scale_up".
+  // Returns the kind's prefix in the summary, such as "collectives.tensor.scale_up".
   [[nodiscard]] std::string key() const;
 };
 std::vector<CollectiveKind> collective_kinds();
 
-// A workload's bandwidths, MFU, tokens per second and step split, without a prefix.
+// Adds a workload's bandwidths, MFU, tokens per second and step split, under keys without a prefix.
 void add_job_figures(const WorkloadRow& workload, Summary& summary);
 
 }  // namespace netweave

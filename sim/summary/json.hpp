@@ -14,7 +14,8 @@ namespace netweave {
 std::string summary_json(const Settings& scenario, const Results& results, const Summary& summary,
                          const std::vector<std::string>& misses,
                          const std::optional<std::string>& result_path);
-// The same without what differs between two runs of one scenario, for the result file.
+// Returns the summary for the result file, which leaves out what differs between two runs of one
+// scenario.
 std::string stored_summary_json(const Settings& scenario, const Results& results);
 // What `check --json` prints.
 std::string check_json(const Settings& scenario, const Summary& facts);

@@ -4,7 +4,7 @@
 
 namespace netweave {
 
-// The totals of packets, drops, pauses and links.
+// Adds the totals of packets, drops, pauses and links.
 void add_network_totals(const Results& results, Summary& summary);
 
 }  // namespace netweave

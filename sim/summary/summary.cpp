@@ -26,7 +26,7 @@ struct Durations {
   }
 };
 
-// Of one workload, or of all.
+// The flows, collectives and steps of one workload, or of all together.
 struct Work {
   std::int64_t flows = 0;
   std::int64_t finished = 0;
@@ -176,7 +176,7 @@ Summary summarize(const Results& results, const RunCost& cost) {
   summary.add("peak_rss_bytes", bytes, "Peak resident memory of the run's process", cost.peak_rss);
   const Bytes delivered_bytes = all.delivered_bytes;
   add_work(std::move(all), summary);
-  // Several jobs' rates do not add up to anything, so these are of the only one.
+  // The rates of several jobs cannot be added, so the run has these figures only if it has one job.
   const auto is_job = [](const WorkloadRow& workload) { return !workload.steps.empty(); };
   const WorkloadRow no_job;
   const bool has_one_job = std::ranges::count_if(results.workloads, is_job) == 1;

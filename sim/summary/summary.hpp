@@ -34,10 +34,10 @@ struct Summary {
     entries.push_back({std::move(key), std::move(value), unit, std::string(help)});
   }
 
-  // Null for an unknown key, for which the functions below throw std::out_of_range.
+  // Returns null for an unknown key, for which the functions below throw std::out_of_range.
   [[nodiscard]] const Entry* find(std::string_view key) const;
   [[nodiscard]] const Value& at(std::string_view key) const;
-  // Empty for null and for text.
+  // Returns nothing if the value is null or text.
   [[nodiscard]] std::optional<double> number(std::string_view key) const;
   [[nodiscard]] const std::string& text(std::string_view key) const;
 };

@@ -1,4 +1,4 @@
-#include "sim/scenario/settle.hpp"
+#include "sim/scenario/resolve_merged.hpp"
 
 #include <algorithm>
 
@@ -13,7 +13,8 @@
 namespace netweave {
 namespace {
 
-// A server that is built around one GPU brings it, unless the scenario names another.
+// A server that is built around one kind of GPU selects that GPU, unless the scenario names
+// another.
 void take_gpu_from_server(Config& scenario) {
   const Config* server = find_path(scenario, "topology.server.kind");
   const Config* named = find_path(scenario, "gpu.kind");
@@ -33,8 +34,9 @@ Settings with_inheritance(Config scenario) {
   return {scenario, "scenario"};
 }
 
-// NCCL_COLLNET_ENABLE alone only allows it, and NCCL does without where the switches cannot add.
-bool insists_on_sharp(const Settings& workload) {
+// NCCL_COLLNET_ENABLE alone only allows SHARP, and NCCL does without it where the switches cannot
+// reduce.
+bool requires_sharp(const Settings& workload) {
   if (workload.config().find("nccl") == nullptr) return false;
   const std::string algorithm = workload.section("algorithm").kind();
   if (algorithm != "auto") return algorithm == "sharp";
@@ -46,14 +48,14 @@ bool insists_on_sharp(const Settings& workload) {
 
 }  // namespace
 
-Settings settle(const Config& scenario) {
+Settings resolve_merged(const Config& scenario) {
   Settings settings = with_inheritance(scenario);
   const Config* switches = scenario.find("switch");
   if ((switches != nullptr && switches->find("aggregation") != nullptr) ||
-      std::ranges::none_of(settings.sections("workloads"), insists_on_sharp)) {
+      std::ranges::none_of(settings.sections("workloads"), requires_sharp)) {
     return settings;
   }
-  // Such a job gets switches that can add, unless the scenario says otherwise.
+  // A job that requires SHARP gets switches that can reduce, unless the scenario says otherwise.
   const Settings given = settings.section("switch");
   const bool is_lossy = given.section("flow_control").kind() == "none";
   Config changed = scenario;

@@ -6,6 +6,6 @@ namespace netweave {
 
 // Resolves a scenario whose layers have been merged, after handing each workload and tier what it
 // inherits from the top level. Throws an InputError.
-Settings settle(const Config& scenario);
+Settings resolve_merged(const Config& scenario);
 
 }  // namespace netweave
