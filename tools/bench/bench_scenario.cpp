@@ -34,7 +34,7 @@ BenchScenario::BenchScenario(ScenarioSource source, const std::string& kind,
   }
   changes_.push_back({"workloads", std::move(kept)});
   set_workload("kind", kind, origin);
-  // These speak of the scenario's own run.
+  // These keys refer to the scenario's own workloads, so they are removed.
   for (const char* key : {"expect", "probes"}) {
     if (whole.find(key) != nullptr) changes_.push_back({key, {}});
   }
@@ -65,7 +65,7 @@ Results BenchScenario::run() const {
   const Settings scenario = resolved();
   Results results = RunPipeline(scenario).run({.threads = threads_}).results;
   for (const std::string& warning : scenario.findings().warnings) warn(warning);
-  // An empty collective has nothing to warn of, though it leaves the fabric idle.
+  // An empty collective leaves the fabric idle, which deserves no warning.
   if (results.packets.data_sent > 0) {
     for (const std::string& warning : results.warnings) warn(warning);
   }

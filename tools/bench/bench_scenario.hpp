@@ -18,22 +18,25 @@ class UnfinishedRun : public std::runtime_error {
 // The scenario of a benchmark: the user's fabric, with one workload of the benchmark's kind.
 class BenchScenario {
  public:
-  // The first workload of that kind, or of none, is kept. `origin` names the scenario in errors.
+  // Keeps only the first workload that has this kind or names none. `origin` names the scenario in
+  // errors.
   BenchScenario(ScenarioSource source, const std::string& kind, const std::string& origin,
                 int threads);
 
-  // As --set does. `origin` is what an error in the value is blamed on.
+  // Sets a value as --set does. An error in the value is reported at `origin`.
   void set(const std::string& path, const std::string& value, const std::string& origin);
-  // As a later --set would, since an earlier one only says where a fit starts.
+  // Sets a fitted value. It replaces the user's --set of that key, which only gives the fit's
+  // start.
   void set_fitted(const std::string& path, const std::string& value);
   void set_workload(const std::string& key, const std::string& value, const std::string& origin) {
     set("workloads.0." + key, value, origin);
   }
 
-  // With all that it extends, but without the defaults.
+  // Returns the scenario merged with all that it extends, but without the defaults.
   [[nodiscard]] Config config() const { return source_.variant(changes_); }
   [[nodiscard]] Settings resolved() const;
-  // Throws an UnfinishedRun. Copies share their warnings, each of which is logged once.
+  // Throws an UnfinishedRun if work is left. A warning is logged only once among all copies of this
+  // object.
   [[nodiscard]] Results run() const;
 
  private:

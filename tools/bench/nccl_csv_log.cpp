@@ -21,7 +21,7 @@ CsvCells as_names(CsvCells cells) {
 
 class CsvReader {
  public:
-  // Whether this line is the header.
+  // Returns whether the line is the header, and if so keeps its separator and column names.
   bool begin(const CsvCursor& cursor) {
     return std::ranges::any_of(std::string_view(",;\t"), [&](char separator) {
       separator_ = separator;
@@ -30,9 +30,10 @@ class CsvReader {
     });
   }
 
-  // Throws a ValueError.
+  // Appends the line's rows, or throws a ValueError.
   void read(CsvCursor& cursor, std::vector<Row>& rows) const {
-    // Only a first column of text can hold a '#'.
+    // A line that starts with '#' is a comment, unless the first column is text, which may start so
+    // too.
     if (cursor.line().starts_with(names_.front() == "size_bytes" ? "#" : "# ")) return;
     const CsvCells cells = cursor.take(separator_);
     if (cells.empty() || as_names(cells) == names_) return;
@@ -77,7 +78,7 @@ class CsvReader {
     const std::size_t index = column(name);
     if (index >= cells.size() || cells[index].empty()) return std::nullopt;
     std::string plain = cells[index];
-    // A decimal comma, unless three digits follow it, which could as well be thousands.
+    // A comma is a decimal point, unless three digits follow it, when it could separate thousands.
     const std::size_t comma = plain.find(',');
     if (comma != std::string::npos && plain.size() - comma != 4) plain[comma] = '.';
     const std::optional<double> number = number_in(plain);

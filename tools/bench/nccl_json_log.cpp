@@ -1,4 +1,4 @@
-// What nccl-tests writes with -J.
+// Reads the JSON that nccl-tests writes with -J.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -11,7 +11,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Throws a ValueError.
+// Throws a ValueError unless the value is from 0 to `most`.
 std::int64_t count_at(const Json& object, const char* key, double most) {
   const double count = object.at(key).get<double>();
   if (count >= 0 && count <= most) return static_cast<std::int64_t>(count);
@@ -25,7 +25,7 @@ void read_config(const Json& config, NcclLog& log, const Location& where) {
   if (config.contains("iterations")) log.calls = {count("warmup_iters", 0), count("iterations", 1)};
   log.is_blocking = config.value("blocking_collectives", "") == "true";
   note_launches(log, count("aggregated_iterations", 1), count("graph", 0), where);
-  // It lists only the first GPU of each process.
+  // `devices` lists only the first GPU of each process.
   const auto devices = config.find("devices");
   const auto is_whole = [](const Json& device) { return device.value("group", 0) == 0; };
   if (devices != config.end() && !devices->empty() &&

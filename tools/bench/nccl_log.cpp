@@ -36,7 +36,8 @@ struct Column {
   std::string_view usual;
 };
 
-// Rows of another type, operator or root are no repeats of each other.
+// Keeps only the rows with one value in the column, since rows that differ in type, operator or
+// root are not repeats of each other.
 void keep_one_value(NcclLog& log, const Column& column, const NcclVariant& wanted,
                     const Location& where) {
   std::set<std::string> values;
@@ -69,7 +70,7 @@ std::optional<double> number_in(std::string_view word) {
   return is_whole_word && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
-// Times that do not fit their column keep only two.
+// The margin is wide because a time that does not fit its column is printed with only two digits.
 bool is_consistent(const Row& row, double time_error) {
   const auto algbw_at = [&](double time_us) {
     return static_cast<double>(row.size) / std::max(time_us, 1e-9) / 1e3;

@@ -15,7 +15,8 @@ struct NcclLog {
   struct Row {
     Bytes size = 0;
     double time_us = 0;  // the smaller of out-of-place and in-place
-    double algbw = 0;    // this and the next of either; 0 where the file has none
+    // The two bandwidths are those printed with that time, or 0 if the file has none.
+    double algbw = 0;
     double busbw = 0;
     NcclVariant variant = {};
   };
@@ -32,7 +33,8 @@ struct NcclLog {
 // or else nccl-tests' default. Throws an InputError.
 NcclLog read_nccl_log(const std::string& path, Operation op, const NcclVariant& wanted = {});
 
-// One of those that nccl-tests has, as in all_reduce, allreduce or all_reduce_perf.
+// Returns the operation of an nccl-tests program, named as all_reduce, allreduce or
+// all_reduce_perf.
 std::optional<Operation> tested_operation(std::string_view name);
 inline constexpr std::string_view kTestedOperations =
     "all_reduce all_gather reduce_scatter all_to_all broadcast reduce gather scatter send_recv";

@@ -3,16 +3,17 @@
 #include "core/io/text_file.hpp"
 #include "tools/bench/nccl_log.hpp"
 
-// The forms of a log. Each reader gives all rows as they come, and throws an InputError.
+// Each form of log has a reader, which returns all rows in the file's order or throws an
+// InputError.
 namespace netweave {
 
 NcclLog read_printed_log(const TextFile& file, Operation op);
 NcclLog read_json_log(const TextFile& file, Operation op);
-// None if the file has no such header.
+// Returns nothing if the file has no header with size_bytes and time_us.
 std::optional<NcclLog> read_csv_log(const TextFile& file);
 
 std::optional<double> number_in(std::string_view word);
-// Whether its time and algbw agree, as far as the printed digits allow.
+// Whether the row's time and algbw agree, as far as the printed digits allow.
 bool is_consistent(const NcclLog::Row& row, double time_error);
 // Warns of what -m and -G do to the times.
 void note_launches(NcclLog& log, std::int64_t aggregated, std::int64_t graphs,

@@ -37,7 +37,7 @@ Words without_label(std::vector<std::string_view>& all) {
   return words;
 }
 
-// The columns between the count and the first time.
+// Reads the variant from the columns between the count and the first time.
 NcclVariant variant_of(Words words) {
   NcclVariant variant{std::string(words.front())};
   for (const std::string_view word : words.subspan(1))
@@ -90,7 +90,7 @@ class LogReader {
     }
   }
 
-  // As in "warmup iters: 1 iters: 20 agg iters: 1 validation: 1 graph: 0".
+  // Reads a line such as "warmup iters: 1 iters: 20 agg iters: 1 validation: 1 graph: 0".
   void read_counts(Words words, int line) {
     NcclCalls calls;
     std::int64_t aggregated = 1;
@@ -142,7 +142,7 @@ class LogReader {
       if (!first) continue;
       const NcclVariant variant = variant_of(words.first(index).subspan(2));
       log.rows.emplace_back(*first).variant = variant;
-      // Some leave the column of errors out.
+      // Some versions leave out the column of errors.
       if (const auto second = timing_at(words, index + (words.size() == index + 6 ? 3 : stride_))) {
         log.rows.emplace_back(*second).variant = variant;
       } else if (has_two_times_) {

@@ -69,7 +69,8 @@ NcclTest::Row NcclTest::run(Bytes size, BenchScenario variant) const {
 }
 
 MedianError median_error(std::span<const NcclTest::Row> rows, bool of_large) {
-  // A little less, because rounding to whole pieces takes some bytes off a row of 32 MiB.
+  // The bound is a little under 32 MiB, because rounding to whole pieces takes some bytes off that
+  // row.
   constexpr Bytes kLarge = 32 * kMiB * 99 / 100;
   std::vector<double> errors;
   for (const NcclTest::Row& row : rows) {

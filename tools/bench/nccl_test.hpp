@@ -11,7 +11,7 @@
 
 namespace netweave {
 
-// One of nccl-tests' programs.
+// Simulates one of nccl-tests' programs.
 class NcclTest {
  public:
   struct Row {
@@ -24,18 +24,18 @@ class NcclTest {
     [[nodiscard]] double algbw() const {
       return time_us > 0 ? static_cast<double>(size) / time_us / 1e3 : 0;
     }
-    // Positive where the simulation is slower.
+    // The relative error is positive where the simulation is slower.
     [[nodiscard]] double error() const { return (time_us / *measured_us) - 1; }
   };
 
   struct Timing {
     NcclCalls calls;
-    // A row makes only as many of them as stay within this, and at least one.
+    // A row makes only as many calls as stay within this many bytes, but at least one.
     std::optional<Bytes> most_bytes = {};
   };
 
-  // Runs an empty collective, to learn the group. What `variant` leaves out is a sum of floats to
-  // the scenario's root.
+  // Runs an empty collective to learn the number of ranks. `variant` defaults to a sum of floats,
+  // with the scenario's root.
   NcclTest(BenchScenario scenario, Operation op, const NcclVariant& variant, const Timing& timing);
 
   [[nodiscard]] const BenchScenario& scenario() const { return scenario_; }
@@ -43,18 +43,18 @@ class NcclTest {
   [[nodiscard]] std::int64_t ranks() const { return ranks_; }
   [[nodiscard]] std::int64_t warmups() const { return timing_.calls.warmups; }
   [[nodiscard]] std::int64_t iterations() const { return timing_.calls.iterations; }
-  // busbw over algbw.
+  // Returns the ratio of busbw to algbw.
   [[nodiscard]] double bus_factor() const;
-  // What it sends when it is asked for `size`.
+  // Returns the size that nccl-tests really uses when it is asked for `size`.
   [[nodiscard]] Bytes rounded(Bytes size) const;
-  // The column of that name.
+  // Returns the number of elements that nccl-tests prints in its column `count`.
   [[nodiscard]] std::int64_t count(Bytes size) const;
   [[nodiscard]] std::string_view type() const { return type_; }
   [[nodiscard]] std::string_view redop() const { return redop_; }
   [[nodiscard]] std::int64_t root() const { return root_; }
 
   [[nodiscard]] Row run(Bytes size) const { return run(size, scenario_); }
-  // `variant` derives from scenario().
+  // `variant` must be a changed copy of scenario().
   [[nodiscard]] Row run(Bytes size, BenchScenario variant) const;
 
  private:
@@ -70,7 +70,7 @@ class NcclTest {
   std::int64_t root_ = -1;
 };
 
-// Whether it has an operator.
+// Whether the operation takes a reduction operator.
 constexpr bool is_reduction(Operation op) {
   return op == Operation::all_reduce || op == Operation::reduce_scatter || op == Operation::reduce;
 }

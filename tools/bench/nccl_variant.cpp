@@ -13,7 +13,7 @@ std::optional<Bytes> nccl_type_size(std::string_view type) {
 
 bool is_nccl_redop(std::string_view word) { return is_among(word, kNcclRedops); }
 
-// NCCL's ncclNvlsSupported, in src/include/device.h.
+// This follows NCCL's ncclNvlsSupported, in src/include/device.h.
 bool nvls_reduces(std::string_view type, std::string_view redop) {
   if (nccl_type_size(type) == 1) return false;
   return redop == "sum" || (is_among(redop, "min max") && !is_among(type, "float double"));

@@ -26,7 +26,7 @@ inline constexpr std::string_view kNcclTypes =
     "int8 uint8 int32 uint32 int64 uint64 half float double bfloat16 f8e4m3 f8e5m2 char int";
 inline constexpr std::string_view kNcclRedops = "sum prod max min avg mulsum";
 
-// None unless it is one of kNcclTypes.
+// Returns nothing unless `type` is one of kNcclTypes.
 std::optional<Bytes> nccl_type_size(std::string_view type);
 bool is_nccl_redop(std::string_view word);
 // Whether NVSwitches can do that reduction.

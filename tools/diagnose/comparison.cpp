@@ -12,9 +12,9 @@
 namespace netweave::playbook {
 namespace {
 
-// Of the good run's time; a smaller part gets no place.
+// A delay below this share of the good run's time is not traced to a host or port.
 constexpr double kNoticeable = 0.01;
-// Of the network's part, what a port without a finding must explain to be named.
+// A port without a finding is named only if it explains this share of the network's delay.
 constexpr double kFairShare = 1.0 / 3;
 
 // Each step waits for its busiest rank. Steps that were not recorded count as the mean.
@@ -31,7 +31,7 @@ Time critical_compute(const SeenWorkload& workload) {
 
 std::size_t most_slowed_host(const SeenWorkload& slow, const SeenWorkload& good) {
   std::map<std::size_t, Time> growth;
-  // Rank by rank, which holds also where the two runs placed them differently.
+  // Rows are compared rank by rank, which works even if the two runs placed the ranks differently.
   for (std::size_t row = 0; row < slow.rank_steps.size(); ++row) {
     growth[slow.rank_steps[row].host] +=
         slow.rank_steps[row].compute - good.rank_steps[row].compute;
@@ -40,12 +40,12 @@ std::size_t most_slowed_host(const SeenWorkload& slow, const SeenWorkload& good)
       ->first;
 }
 
-// Being paused is another port's doing.
+// Time spent paused is left out, since another port causes it.
 Time own_backlog(const Case& run, std::size_t port) {
   return std::max<Time>(0, run.load.ports[port].backlogged - run.seen.ports[port].paused);
 }
 
-// That of the first finding which the good run lacks.
+// Returns the port of the first finding that the good run lacks.
 std::optional<std::size_t> port_of_new_finding(const Verdict& verdict, const Case& good) {
   const Verdict before = follow_playbook(good);
   for (const Finding& finding : verdict.findings) {
@@ -63,24 +63,24 @@ struct Suspect {
 };
 
 // A slowed job changes every port a little, so the worst must cost twice as much as the next.
-std::optional<Suspect> outstanding(std::vector<Suspect> all) {
+std::optional<Suspect> clear_worst(std::vector<Suspect> all) {
   std::ranges::stable_sort(all, std::greater{}, &Suspect::cost);
   if (all.empty() || (all.size() > 1 && all[0].cost < 2 * all[1].cost)) return std::nullopt;
   return all.front();
 }
 
 // Each port that both runs have, with its row in the slow and in the good one.
-using Twins = std::vector<std::pair<std::size_t, std::size_t>>;
+using PortPairs = std::vector<std::pair<std::size_t, std::size_t>>;
 
-Twins twins_of(const Observations& slow, const Observations& good) {
+PortPairs matching_ports(const Observations& slow, const Observations& good) {
   std::map<std::string, std::size_t> rows;
   for (std::size_t port = 0; port < good.ports.size(); ++port) rows[good.name_of(port)] = port;
-  Twins twins;
+  PortPairs pairs;
   for (std::size_t port = 0; port < slow.ports.size(); ++port) {
-    const auto twin = rows.find(slow.name_of(port));
-    if (twin != rows.end()) twins.emplace_back(port, twin->second);
+    const auto match = rows.find(slow.name_of(port));
+    if (match != rows.end()) pairs.emplace_back(port, match->second);
   }
-  return twins;
+  return pairs;
 }
 
 Time longest_interval(const Observations& seen) {
@@ -89,7 +89,7 @@ Time longest_interval(const Observations& seen) {
   return longest;
 }
 
-// By port, in bytes a picosecond, over stretches of at least `window`.
+// Returns each port's peak rate in bytes per picosecond, over periods of at least `window`.
 std::vector<double> peak_rates(const Observations& seen, Time window) {
   std::vector<double> peaks(seen.ports.size());
   std::vector<Bytes> sent(seen.ports.size());
@@ -111,33 +111,34 @@ std::vector<double> peak_rates(const Observations& seen, Time window) {
 // A host shows no queue for a slow link of its own, but it never reaches its former peak rate.
 // Switches' ports are left out, as those downstream just pass the lower rate on.
 std::optional<Suspect> slowed_sender(const Observations& slow, const Observations& good,
-                                     const Twins& twins) {
-  // Of the port's rate; a lower peak may be acknowledgements, which follow another's data.
+                                     const PortPairs& pairs) {
+  // A peak below this share of the port's rate may be only ACKs, which follow another host's data.
   constexpr double kLeastPeak = 0.2;
-  // Of the former peak; a smaller fall comes of how bursts lie in the intervals.
+  // The peak must fall to this share of the former one. A smaller fall can come from how bursts
+  // line up with the intervals.
   constexpr double kFallen = 0.8;
   const Time window = std::max(longest_interval(slow), longest_interval(good));
   const std::vector<double> now = peak_rates(slow, window);
   const std::vector<double> before = peak_rates(good, window);
   std::vector<Suspect> all;
-  for (const auto& [port, twin] : twins) {
+  for (const auto& [port, match] : pairs) {
     const SeenPort& own = slow.ports[port];
-    if (!slow.is_last_hop(own.reverse) || own.paused > good.ports[twin].paused || now[port] == 0 ||
-        before[twin] < kLeastPeak * good.ports[twin].capacity(1) ||
-        now[port] > kFallen * before[twin]) {
+    if (!slow.is_last_hop(own.reverse) || own.paused > good.ports[match].paused || now[port] == 0 ||
+        before[match] < kLeastPeak * good.ports[match].capacity(1) ||
+        now[port] > kFallen * before[match]) {
       continue;
     }
     const auto sent = static_cast<double>(own.tx_bytes);
-    all.push_back({.port = port, .cost = (sent / now[port]) - (sent / before[twin])});
+    all.push_back({.port = port, .cost = (sent / now[port]) - (sent / before[match])});
   }
-  return outstanding(std::move(all));
+  return clear_worst(std::move(all));
 }
 
 // A cable's two directions count together, under the name of the worse.
-std::optional<Suspect> grown_backlog(const Case& slow, const Case& good, const Twins& twins) {
+std::optional<Suspect> grown_backlog(const Case& slow, const Case& good, const PortPairs& pairs) {
   std::vector<Time> growth(slow.seen.ports.size());
-  for (const auto& [port, twin] : twins) {
-    growth[port] = std::max<Time>(0, own_backlog(slow, port) - own_backlog(good, twin));
+  for (const auto& [port, match] : pairs) {
+    growth[port] = std::max<Time>(0, own_backlog(slow, port) - own_backlog(good, match));
   }
   std::vector<Suspect> all;
   for (std::size_t port = 0; port < growth.size(); ++port) {
@@ -145,19 +146,19 @@ std::optional<Suspect> grown_backlog(const Case& slow, const Case& good, const T
     if (std::pair(growth[port], port) < std::pair(growth[back], back)) continue;
     all.push_back({.port = port, .cost = static_cast<double>(growth[port] + growth[back])});
   }
-  return outstanding(std::move(all));
+  return clear_worst(std::move(all));
 }
 
-// The likeliest first.
+// Returns the ports that may explain the delay, the likeliest first.
 std::vector<Suspect> suspects_of(const Case& slow, const Verdict& verdict, const Case& good) {
   if (const auto port = port_of_new_finding(verdict, good)) {
     return {{.port = *port, .cost = static_cast<double>(slow.seen.duration)}};
   }
   if (!slow.seen.has_telemetry || !good.seen.has_telemetry) return {};
-  const Twins twins = twins_of(slow.seen, good.seen);
+  const PortPairs pairs = matching_ports(slow.seen, good.seen);
   std::vector<Suspect> suspects;
   for (const auto& one :
-       {slowed_sender(slow.seen, good.seen, twins), grown_backlog(slow, good, twins)}) {
+       {slowed_sender(slow.seen, good.seen, pairs), grown_backlog(slow, good, pairs)}) {
     if (one) suspects.push_back(*one);
   }
   return suspects;

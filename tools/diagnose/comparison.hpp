@@ -11,8 +11,8 @@ struct Difference {
   Time time = 0;
   Time compute = 0;
   Time network = 0;
-  std::optional<std::size_t> host = {};  // whose compute grew most, if that matters
-  std::optional<std::size_t> port = {};  // where the network's part arose, if that matters
+  std::optional<std::size_t> host = {};  // the host whose compute grew most, if notably
+  std::optional<std::size_t> port = {};  // the port to blame for `network`, if any
 };
 
 // Throws a ValueError unless both are finished runs of the same workloads, with the same bytes.

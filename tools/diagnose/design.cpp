@@ -45,13 +45,13 @@ bool spreads_packets(const Config& scenario) {
       [&](const Config& workload) { return sprays(stored_transport(scenario, workload)); });
 }
 
-bool is_as_it_was(const hdf5::Source& result, const std::string& path) {
+bool is_unchanged(const hdf5::Source& result, const std::string& path) {
   if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return false;
   const auto hashes = result.open("inputs").open("sha256").read<std::string>();
   return std::ranges::find(hashes, sha256_of_file(path)) != hashes.end();
 }
 
-std::vector<Design::Cable> draw_cables(const Config& config) {
+std::vector<Design::Cable> planned_cables(const Config& config) {
   const Settings topology(config, "topology");
   Blueprint plan = topology.make<TopologyMaker>();
   if (!plan.has_servers) add_servers(plan, topology);
@@ -85,8 +85,8 @@ Design read_design(const hdf5::Source& result) {
         is_training ? parse_integer(stored_value(workload, "parallelism.pipeline").text) : 0);
   }
   if (const Config* path = topology.find("path");
-      path == nullptr || is_as_it_was(result, path->text)) {
-    design.cables = draw_cables(topology);
+      path == nullptr || is_unchanged(result, path->text)) {
+    design.cables = planned_cables(topology);
   }
   return design;
 }

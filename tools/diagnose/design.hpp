@@ -5,7 +5,7 @@
 
 namespace netweave::playbook {
 
-// From the stored scenario's `topology`, `switch`, packet sizes, paths and pipelines alone.
+// Reads only the stored scenario's `topology`, `switch`, packet sizes, paths and pipelines.
 Design read_design(const hdf5::Source& result);
 
 }  // namespace netweave::playbook

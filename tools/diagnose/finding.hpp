@@ -10,13 +10,15 @@
 
 namespace netweave::playbook {
 
-// Causes come before what they may have caused.
+// The order in which findings are listed: causes come before what they may have caused.
 enum class Precedence : std::uint8_t { standstill, fault, congestion, consequence };
 
 struct Finding {
   std::string kind;
   Precedence precedence = Precedence::congestion;
-  double weight = 0;  // orders those of one precedence; about the share of time or capacity lost
+  // The weight orders findings of equal precedence. It is roughly the share of time or capacity
+  // lost.
+  double weight = 0;
   std::vector<std::string> where;
   std::optional<std::size_t> port = {};
   std::string evidence;
@@ -38,14 +40,15 @@ inline constexpr double kLastingShare = 0.15;
 // A queue that stands still for so long is stuck, and not just waiting its turn.
 inline constexpr Time kStuck = 100 * kMicrosecond;
 
-// Loss says more than the congestion that goes with it: 1, and the port's share of all discards.
+// Returns 1 plus the port's share of all discards, so that loss ranks above the congestion that
+// goes with it.
 double weight_of_discards(const Observations& seen, std::size_t port);
 
-// "38%"
+// Formats a share, as in "38%".
 std::string percent(double share);
-// "its queue reached 1.2 MB, with 30 marks and 4 discards"
+// Describes a port's queue, as in "its queue reached 1.2 MB (ECN marks: 30; discards: 4)".
 std::string queue_evidence(const SeenPort& port);
-// "a, b, c and 5 more"
+// Lists the first few names and counts the rest, as in "a, b, c and 5 more".
 std::string some_of(const std::vector<std::string>& names);
 
 std::vector<Finding> find_degraded_links(const Case& run);

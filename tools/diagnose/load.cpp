@@ -17,8 +17,9 @@ bool has_backlog(const Observations& seen, const Interval& now, std::size_t port
   return overflows(seen, now, port) || now.max_queue[port] >= standing_queue(seen.design);
 }
 
-// A hash of few flows or a reduction tree leaves sound links idle. So does spraying over too few
-// paths, but that also loads the other links unevenly.
+// Moves silent links to `dead` if the traffic should have used them. A hash of few flows or a
+// reduction tree leaves sound links idle. So does spraying over too few paths, but that also loads
+// the other links unevenly.
 void set_dead_links_aside(const Observations& seen, Bundle& up, Bundle& down) {
   constexpr Bytes kManyPackets = 100;
   if (!seen.design.spreads_packets || seen.reduces_in_switches) return;
@@ -67,7 +68,7 @@ class Meter {
     bool is_busy = false;
     for (std::size_t port = 0; port < seen_.ports.size(); ++port) {
       if (seen_.src(port).is_scale_up || seen_.dst(port).is_scale_up) continue;
-      // Less than a packet is pause frames or stray acknowledgements.
+      // Less than half a packet can only be pause frames or stray acknowledgements.
       is_busy |= now.tx_bytes[port] >= seen_.design.packet / 2;
       add_port(now, port);
     }

@@ -9,9 +9,9 @@ namespace netweave::playbook {
 
 struct PortLoad {
   Time backlogged = 0;  // in intervals with a standing queue
-  Time saturated = 0;   // in those of them in which it also sent at nearly its rate
-  // In those of them in which its bundle had room, and what the bundle then carried, as the time
-  // that each link would have needed for an equal share.
+  Time saturated = 0;   // the part of `backlogged` at nearly the line rate
+  // The part of `saturated` in which the port's bundle had room, and the bundle's utilisation
+  // integrated over that time.
   Time saturated_alone = 0;
   double bundle_busy_meanwhile = 0;
   double queue_area = 0;  // peak queue times length, summed over the intervals
@@ -27,9 +27,9 @@ struct PortLoad {
 struct Bundle {
   std::size_t node = 0;
   bool is_upward = true;
-  std::vector<std::size_t> ports;      // without the dead
+  std::vector<std::size_t> ports;      // without those in `dead`
   std::vector<std::size_t> dead = {};  // silent both ways, though packets were spread over the rest
-  Time saturated = 0;                  // as a whole
+  Time saturated = 0;                  // time for which the whole bundle was full
 };
 
 struct Load {
@@ -42,10 +42,10 @@ struct Load {
   }
 };
 
-// A queue that chance arrivals of single packets do not explain.
+// The least queue that chance arrivals of single packets do not explain.
 inline Bytes standing_queue(const Design& design) { return 8 * design.packet; }
 
-// It has a standing queue or overflows, and sends at nearly its rate.
+// Whether the port has a standing queue or overflows, and sends at nearly its rate.
 bool is_full(const Observations& seen, const Interval& now, std::size_t port);
 
 Load measure_load(const Observations& seen);

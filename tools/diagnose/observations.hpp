@@ -53,7 +53,7 @@ struct SeenFlow {
   std::size_t dst = 0;
   Bytes bytes = 0;
   Time start = kNever;
-  Time end = kNever;  // of the run, if it was not delivered
+  Time end = kNever;  // delivery, or else the end of the run
 };
 
 struct SeenPause {
@@ -76,7 +76,8 @@ struct SeenWorkload {
   Time end = kNever;
   bool is_finished = true;
   std::int64_t steps = 0;
-  // By operation, the buffers of all ranks in all calls, which no algorithm changes.
+  // For each operation, the buffer sizes summed over all ranks and calls. No algorithm changes
+  // them.
   std::map<std::string, double> collective_bytes;
   std::vector<SeenRankStep> rank_steps;  // of a long job, only the first steps
 };
@@ -92,7 +93,7 @@ struct Design {
   bool has_groups = false;
   std::int64_t routers_per_group = 0;         // of a dragonfly without spines
   std::vector<std::int64_t> pipeline_stages;  // by workload; 0 where it does not say
-  // Empty where the topology's file has gone or changed.
+  // The planned cables are absent if the topology's file has gone or changed.
   std::optional<std::vector<Cable>> cables;
 };
 
@@ -132,7 +133,7 @@ struct Observations {
   [[nodiscard]] bool is_last_hop(std::size_t port) const {
     return src(port).is_switch() && !dst(port).is_switch();
   }
-  // "leaf0 -> spine1 (port 5)"
+  // Names a port, as in "leaf0 -> spine1 (port 5)".
   [[nodiscard]] std::string name_of(std::size_t port) const;
 };
 

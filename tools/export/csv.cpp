@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kLinesPerBlock = 262'144;
 
-// One block of a dataset at a time.
+// Holds one block of a dataset at a time, and formats its cells.
 class CsvColumn {
  public:
   explicit CsvColumn(hdf5::Source dataset) : dataset_(std::move(dataset)) {

@@ -6,9 +6,9 @@
 
 namespace netweave {
 
-// Reading it back gives the same nodes, links and port numbers.
+// Reading the file back gives the same nodes, links and port numbers.
 void write_graphml(const Topology& topology, std::ostream& out);
-// For Graphviz.
+// Writes the graph for Graphviz.
 void write_dot(const Topology& topology, std::ostream& out);
 
 }  // namespace netweave

@@ -27,7 +27,7 @@ std::int64_t whole_nanoseconds(Wide bytes, Rate rate) {
   return static_cast<std::int64_t>(bytes * 8 * (kSecond / kNanosecond) / std::max<Rate>(1, rate));
 }
 
-// By workload.
+// Returns each workload's payload per packet.
 std::vector<Bytes> payload_sizes(const hdf5::Source& result) {
   const Config scenario = stored_scenario(result);
   std::vector<Bytes> sizes;
@@ -54,7 +54,7 @@ class StandaloneTimes {
     }
   }
 
-  // Quick where successive calls share `src`.
+  // This is quick when successive calls have the same `src`.
   std::int64_t nanoseconds(std::int64_t src, std::int64_t dst, Bytes bytes, Bytes payload) {
     if (src != root_) search_from(src);
     std::int64_t total = 0;

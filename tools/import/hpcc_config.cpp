@@ -114,7 +114,7 @@ void check_value(Form form, std::string_view word) {
   if (parse_number(word) < 0) throw ValueError(fmt::format("'{}' is negative", word));
 }
 
-// Removes them from `rest`.
+// Removes one key's values from the front of `rest`, and returns them.
 std::vector<std::string> take_values(Form form, std::span<const Word>& rest) {
   std::vector<std::string> values;
   for (std::size_t count = form == Form::link ? 3 : 1; values.size() < count;) {

@@ -16,7 +16,7 @@ class HpccConfig {
   [[nodiscard]] bool has(const std::string& key) const { return entries_.contains(key); }
   // The line of `key`, or the whole file where it is absent.
   [[nodiscard]] Location where(const std::string& key) const;
-  // As written or, where the key is absent, the simulator's default; empty if it has none.
+  // Returns the key's values as written, or else ns-3's default, or nothing if there is no default.
   [[nodiscard]] std::vector<std::string> words(const std::string& key) const;
   [[nodiscard]] std::string word(const std::string& key) const;
   [[nodiscard]] double number(const std::string& key) const;

@@ -16,7 +16,7 @@ namespace netweave {
 namespace {
 
 constexpr std::string_view kSection = "scenario";
-// CC_MODE
+// These are the values of CC_MODE.
 constexpr int kDcqcn = 1;
 constexpr int kHpcc = 3;
 constexpr int kTimely = 7;
@@ -49,7 +49,7 @@ class HpccImporter {
   }
 
  private:
-  // A fault in the value is then reported at the line of `key`.
+  // Sets a scenario value. A fault in it is reported at the line of `key`.
   void set(const std::string& path, const std::string& yaml, const std::string& key = "") {
     merge_at(scenario_, path, parse_yaml(yaml, config_.where(key), false), kSection);
   }
@@ -269,7 +269,7 @@ class HpccImporter {
         }
         return topology.name(static_cast<NodeId>(node));
       };
-      // Its time counts from the 2 s at which flows usually start.
+      // LINK_DOWN's time counts from the 2 s at which flows usually start.
       add("LINK_DOWN",
           fmt::format("{{kind: link_down, link: [{}, {}], at: {}}}", name(words[1]), name(words[2]),
                       format_time((2 * kSecond) + parse_time(words[0] + "us"))));
@@ -278,7 +278,8 @@ class HpccImporter {
     if (!faults.children.empty()) scenario_.set("faults", std::move(faults));
   }
 
-  // As values of a fault's `link`. A link's own loss takes the place of the config's.
+  // Returns the links without a loss rate of their own, as values for a fault's `link`. A link's
+  // own rate replaces the config's.
   static std::set<std::string> links_without_loss(const Topology& topology) {
     if (std::ranges::none_of(topology.links(), [](const Link& link) { return link.spec.loss > 0; }))
       return {"all"};

@@ -10,7 +10,7 @@ namespace netweave::playbook {
 namespace {
 
 constexpr double kHealthyUse = 0.92;
-// Intervals in a row that make a plateau: fewer if the queue outlasts each of them.
+// A plateau needs this many intervals in a row, or fewer if the queue exceeds what each one sent.
 constexpr int kPlateau = 8;
 constexpr int kDeepPlateau = 3;
 
@@ -33,7 +33,7 @@ struct Plateau {
   }
 };
 
-// Waiting for credit shows in no counter, so a backlog at the next switch must excuse a port.
+// Waiting for credit shows in no counter, so a backlog at the next switch is taken as a sign of it.
 bool may_lack_credit(const Observations& seen, const Interval& now, std::size_t port) {
   if (!seen.design.uses_credits || seen.dst(port).is_host) return false;
   const SeenPort& own = seen.ports[port];
@@ -96,7 +96,7 @@ std::vector<Finding> find_degraded_links(const Case& run) {
   for (std::size_t port = 0; port < plateaus.size(); ++port) {
     const SeenPort& own = seen.ports[port];
     const Plateau& plateau = plateaus[port];
-    // One finding for a cable.
+    // A cable gets one finding, for the direction with the longer plateau.
     if (!plateau.is_proven() || std::pair(plateaus[own.reverse].length(), port) >
                                     std::pair(plateau.length(), own.reverse)) {
       continue;

@@ -1,4 +1,4 @@
-// One of a switch's links to the tier above is full while its equals have room.
+// Finds an uplink that is full while the switch's other uplinks have room.
 #include <algorithm>
 
 #include "core/format.hpp"
@@ -7,7 +7,7 @@
 namespace netweave::playbook {
 
 std::vector<Finding> find_ecmp_imbalance(const Case& run) {
-  // Of the bundle, while the link is full. Above this, spreading would gain little.
+  // If the bundle is used more than this while the link is full, spreading would gain little.
   constexpr double kMostUse = 0.7;
   // Even sprayed packets favour one link for a round trip or two.
   constexpr Time kShortest = 30 * kMicrosecond;

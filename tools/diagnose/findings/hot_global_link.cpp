@@ -1,4 +1,4 @@
-// A link between two groups of a dragonfly that is more than 70% used.
+// Finds links between two groups of a dragonfly that are more than 70% used.
 #include <algorithm>
 
 #include "core/format.hpp"

@@ -1,4 +1,4 @@
-// Many senders at once fill the link to one receiver.
+// Finds links to a receiver that many senders fill at once.
 #include <algorithm>
 #include <map>
 
@@ -9,10 +9,10 @@
 namespace netweave::playbook {
 namespace {
 
-// So many senders count if they last, and twice as many however briefly.
+// This many senders are an incast if they persist, and twice as many are one however briefly.
 constexpr std::size_t kManySenders = 4;
 
-// The host, or the NIC that it shares.
+// Returns the NIC that the host shares, or else the host itself.
 std::size_t endpoint_of(const Observations& seen, std::size_t host) {
   for (const std::size_t port : seen.nodes[host].ports) {
     const SeenNode& next = seen.dst(port);
@@ -21,7 +21,7 @@ std::size_t endpoint_of(const Observations& seen, std::size_t host) {
   return host;
 }
 
-// By last hop, the hosts that were sending to it when its queue was longest.
+// Returns, for each last hop, the hosts that were sending through it when its queue was longest.
 std::vector<std::vector<std::size_t>> senders_at_peak(const Case& run) {
   std::vector<std::vector<std::size_t>> senders(run.seen.ports.size());
   for (const SeenFlow& flow : run.seen.flows) {
@@ -62,7 +62,7 @@ class Senders {
   std::map<std::size_t, int> open_flows_;  // by sender
 };
 
-// By last hop, how long it was full while many hosts were sending to it.
+// Returns, for each last hop, how long it was full while many hosts were sending through it.
 std::vector<Time> crowded_times(const Case& run) {
   const Observations& seen = run.seen;
   std::map<std::size_t, Senders> senders;
@@ -85,7 +85,8 @@ std::vector<Time> crowded_times(const Case& run) {
   return crowded;
 }
 
-// In an all-to-all every host has many senders, and none is to blame for that.
+// Returns the median over last hops. An incast must stand out from it, since in an all-to-all every
+// host has many senders.
 double usual_queue_area(const Case& run) {
   std::vector<double> areas;
   for (std::size_t port = 0; port < run.seen.ports.size(); ++port) {
@@ -102,7 +103,8 @@ double usual_queue_area(const Case& run) {
 
 std::vector<Finding> find_incast(const Case& run) {
   constexpr double kOutlier = 8;
-  // Of the full time. Not all of it, as an incast's senders end one by one.
+  // The senders must be many for this share of the time that the port is full. It is below 1
+  // because an incast's senders end one by one.
   constexpr double kThroughout = 0.75;
   const Observations& seen = run.seen;
   const auto senders = senders_at_peak(run);

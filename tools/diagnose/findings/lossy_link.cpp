@@ -1,4 +1,4 @@
-// Frames that one end sent and the other did not get whole, and links that never came up.
+// Finds links that lost or corrupted frames, and links that never came up.
 #include <algorithm>
 #include <map>
 
@@ -9,9 +9,10 @@
 namespace netweave::playbook {
 namespace {
 
-// Errors a bit that a sound Ethernet link may have.
+// The bit error ratio that a sound Ethernet link may have.
 constexpr double kSoundErrorRatio = 1e-12;
-// Where errors are everywhere, a cable must have this many times its share, and this many more.
+// Where errors are everywhere, a cable is named only with this many times (its expected errors +
+// 1).
 constexpr double kOutlier = 5;
 
 struct CableErrors {
@@ -57,7 +58,8 @@ Finding dead_link(const Case& run, const Bundle& bundle, std::size_t port) {
           .remedy = "See whether the link is down or left out of routing, and bring it back."};
 }
 
-// A link that was down from the start has lost no frame. Those of a silent switch share a finding.
+// Finds links that were down from the start, and so lost no frame. The links of a silent switch
+// share one finding.
 std::vector<Finding> find_dead_links(const Case& run) {
   const Observations& seen = run.seen;
   std::map<std::size_t, std::vector<Finding>> by_upper_end;

@@ -1,4 +1,4 @@
-// A port discards packets although its counters show little load.
+// Finds ports that discard packets although their counters show little load.
 #include "core/display/readable.hpp"
 #include "core/format.hpp"
 #include "tools/diagnose/finding.hpp"

@@ -1,4 +1,4 @@
-// The neighbours that the ports report, against the cabling plan.
+// Compares the neighbours that the ports report with the cabling plan.
 #include <algorithm>
 #include <iterator>
 

@@ -1,4 +1,4 @@
-// More traffic than the design has room for, however it is spread.
+// Finds places with more traffic than the design has room for, however it is spread.
 #include <algorithm>
 
 #include "core/format.hpp"
@@ -13,7 +13,7 @@ struct Bottleneck {
   Time saturated = 0;
 };
 
-// A switch's bandwidth down over that up.
+// Returns a switch's downward bandwidth divided by its upward bandwidth.
 double taper(const Observations& seen, std::size_t node) {
   double down = 0;
   double up = 0;
@@ -24,7 +24,8 @@ double taper(const Observations& seen, std::size_t node) {
   return down / up;
 }
 
-// The worst first, and each once. All of a tier are often alike, so they share a finding.
+// Names each switch once, the worst first. The switches of a tier are often alike, so they share a
+// finding.
 std::vector<std::string> switches_of(const Case& run, std::vector<Bottleneck>& all) {
   std::ranges::stable_sort(all, std::greater{}, &Bottleneck::saturated);
   std::vector<bool> is_named(run.seen.nodes.size());
@@ -63,7 +64,7 @@ void check_tiers(const Case& run, std::vector<Finding>& findings) {
 
 // A torus, a HyperX and a dragonfly's groups have no tier above.
 void check_peers(const Case& run, std::vector<Finding>& findings) {
-  // A link is full and yet keeps up when it has one host's traffic, but then has no deep queue.
+  // A link with one host's traffic can be full and still keep up, but then it has no deep queue.
   const Bytes deep_queue = 4 * standing_queue(run.seen.design);
   std::vector<Bottleneck> full;
   for (std::size_t port = 0; port < run.seen.ports.size(); ++port) {

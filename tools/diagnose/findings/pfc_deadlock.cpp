@@ -1,4 +1,4 @@
-// A ring of switches, each held back by the next, with no receiver to blame.
+// Finds a ring of switches, each held back by the next, with no receiver to blame.
 #include <algorithm>
 #include <map>
 
@@ -13,12 +13,12 @@ namespace {
 // The watchdog trips again and again, and its first trips show the ring as well as the rest.
 constexpr std::size_t kMostTrips = 32;
 
-// By port, since when it has stood still.
+// Maps each stuck port to the time since which it has sent nothing.
 using Stuck = std::map<std::size_t, Time>;
 
 Stuck stuck_at(const Case& run, Time now) {
   const bool is_end = now == run.seen.duration;
-  // A watchdog has itself judged how long is too long.
+  // At a watchdog's trip any pause counts, since the watchdog has already judged it too long.
   const Time least = is_end ? kStuck : 0;
   Stuck stuck;
   for (const SeenPause& pause : run.seen.pauses) {
@@ -48,8 +48,10 @@ std::vector<std::size_t> find_ring(const Observations& seen, Stuck stuck) {
   std::erase_if(stuck, [&](const auto& entry) {
     return !seen.joins_switches(entry.first) || is_explained[seen.ports[entry.first].dst];
   });
-  const auto is_loose = [&](const auto& entry) { return !waits_for(seen, stuck, entry.first); };
-  for (std::size_t peeled = 1; peeled > 0;) peeled = std::erase_if(stuck, is_loose);
+  const auto waits_for_none = [&](const auto& entry) {
+    return !waits_for(seen, stuck, entry.first);
+  };
+  for (std::size_t removed = 1; removed > 0;) removed = std::erase_if(stuck, waits_for_none);
   if (stuck.empty()) return {};
 
   std::vector<std::size_t> walk;

@@ -1,4 +1,4 @@
-// Pauses that spread. Each paused link is followed downstream to the port that began it.
+// Finds pauses that spread. Each paused link is followed downstream to the port that began it.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -10,7 +10,7 @@
 namespace netweave::playbook {
 namespace {
 
-// Of the run, for a link to count as paused.
+// A link counts as paused if it was paused for this share of the run.
 constexpr double kPausedShare = 0.02;
 
 bool is_paused(const Observations& seen, std::size_t port) {
@@ -19,7 +19,8 @@ bool is_paused(const Observations& seen, std::size_t port) {
          static_cast<double>(own.paused) >= kPausedShare * static_cast<double>(seen.duration);
 }
 
-// A port that a host pauses, or one that is congested without being paused. A ring has neither.
+// Follows the pauses to a port that a host pauses, or that is congested without being paused.
+// Returns nothing for a ring.
 std::optional<std::size_t> source_of(const Case& run, std::size_t port) {
   const Observations& seen = run.seen;
   const auto held = [&](std::size_t next) {
@@ -36,8 +37,8 @@ std::optional<std::size_t> source_of(const Case& run, std::size_t port) {
   return port;
 }
 
-// Hosts that were paused while they had traffic for others than the source's receiver. Where the
-// source is inside the fabric, counters cannot tell whose traffic crosses it.
+// Returns the hosts that were paused while they had traffic for hosts other than the source's
+// receiver. If the source is inside the fabric, counters cannot tell whose traffic crosses it.
 std::vector<std::string> victims_of(const Observations& seen, std::size_t source,
                                     const std::vector<std::size_t>& tree) {
   if (!seen.is_last_hop(source)) return {};

@@ -1,4 +1,4 @@
-// A host that computes for longer than its peers, or does not take what it is sent.
+// Finds hosts that compute for longer than their peers, or do not take what they are sent.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -51,7 +51,8 @@ void check_compute(const Observations& seen, std::size_t workload, std::vector<F
   }
 }
 
-// With PFC such a host pauses its switch, which is the start of a storm.
+// Reports a host that does not take its data. With PFC it pauses its switch instead, which is
+// reported as a storm.
 void check_receiver(const Case& run, std::size_t port, std::vector<Finding>& findings) {
   const Observations& seen = run.seen;
   const SeenPort& own = seen.ports[port];
