@@ -111,7 +111,8 @@ class Page {
     for (const Model* model : models) add_model(section, *model, false);
   }
 
-  // Of the shared parameters, lists all or only those whose default the model changes.
+  // `with_shared` lists all of the section's shared parameters, and not only those whose default
+  // the model changes.
   void add_model(const Section& section, const Model& model, bool with_shared) {
     add_heading(3, fmt::format("{} {}", section.name, model.kind), model.help);
     std::vector<Parameter> parameters = registry::parameters_of(section, &model);
@@ -203,7 +204,8 @@ class Page {
   std::string text_;
 };
 
-// By its own name or, as users know it, by the top-level key that holds it.
+// Finds a section by its own name or by the top-level key that holds it, which is the name that
+// users know.
 const Section& section_named(const std::string& name) {
   if (const Section* section = registry::find_section(name)) return *section;
   for (const Parameter& key : registry::find_section(kRoot)->parameters) {

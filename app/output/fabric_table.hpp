@@ -9,7 +9,7 @@
 namespace netweave {
 
 std::vector<std::vector<std::string>> fabric_rows(const Summary& summary);
-// Empty where no route joins two hosts.
+// Returns no rows if no route joins two hosts.
 std::vector<std::vector<std::string>> latency_rows(const Summary& summary);
 
 }  // namespace netweave

@@ -11,7 +11,7 @@ namespace netweave {
 
 std::string nccl_table_head(const NcclTest& test, bool compares);
 std::string nccl_table_row(const NcclTest& test, const NcclTest::Row& row);
-// `rows` is not empty.
+// `rows` must not be empty.
 std::string nccl_table_foot(const NcclTest& test, std::span<const NcclTest::Row> rows,
                             std::span<const NcclFit::Key> fitted);
 std::string nccl_json(const NcclTest& test, std::span<const NcclTest::Row> rows,

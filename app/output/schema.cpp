@@ -101,7 +101,8 @@ SchemaJson map_of(const std::vector<Parameter>& parameters) {
   return map;
 }
 
-// A map that names its kind has that kind's keys. One that inherits it may have any kind's.
+// A map that names its kind may have that kind's keys. A map that inherits its kind may have the
+// keys of any kind.
 SchemaJson category_of(const Section& section, const std::vector<const Model*>& models) {
   std::vector<std::string> kinds;
   std::vector<SchemaJson> maps;

@@ -21,9 +21,9 @@ std::string readable_figure(double number, Unit unit) {
   return fmt::format("{:.5g}", number);
 }
 
-class Sheet {
+class SummaryTable {
  public:
-  explicit Sheet(const Summary& summary) : summary_(summary) {}
+  explicit SummaryTable(const Summary& summary) : summary_(summary) {}
 
   void add_run() {
     rows_.push_back({"status", summary_.text("status")});
@@ -73,7 +73,8 @@ class Sheet {
     for (auto& row : fabric_rows(summary_)) rows_.push_back(std::move(row));
   }
 
-  // Of the whole run, or of the workload whose keys start with `prefix`.
+  // Adds the rows of the workload whose keys start with `prefix`, or of the whole run if it is
+  // empty.
   void add_work(const std::string& prefix) {
     rows_.emplace_back();
     if (!prefix.empty()) rows_.push_back({"workload", summary_.text(prefix + "name")});
@@ -90,10 +91,10 @@ class Sheet {
       rows_.back().back() +=
           ", " + readable_size(value(prefix + "flows.network_bytes")) + " between servers";
     const std::size_t heading = rows_.size();
-    add_spread("step time", prefix + "step_ps", readable_time);
-    add_spread("collective time", prefix + "collective_ps", readable_time);
-    add_spread("completion time", prefix + "fct_ps", readable_time);
-    add_spread("slowdown", prefix + "slowdown", readable_ratio);
+    add_distribution("step time", prefix + "step_ps", readable_time);
+    add_distribution("collective time", prefix + "collective_ps", readable_time);
+    add_distribution("completion time", prefix + "fct_ps", readable_time);
+    add_distribution("slowdown", prefix + "slowdown", readable_ratio);
     if (rows_.size() == heading) return;
     rows_.insert(rows_.begin() + static_cast<std::ptrdiff_t>(heading),
                  {"", "mean", "p50", "p95", "p99", "max"});
@@ -173,7 +174,8 @@ class Sheet {
     }
   }
 
-  // A workload's own follow its split. Those that differ only after the last dot share a row.
+  // Adds a workload's own metrics, which follow its step split in the summary. Metrics that differ
+  // only after the last dot share a row.
   void add_metrics(const std::string& prefix) {
     auto entry = std::ranges::find(
         summary_.entries, prefix + "split_ps." + parts_of({}).back().name, &Summary::Entry::key);
@@ -205,7 +207,7 @@ class Sheet {
                      unfinished > 0 ? ", " + readable_count(unfinished) + " unfinished" : "")});
   }
 
-  void add_spread(const char* name, const std::string& key, std::string (*readable)(double)) {
+  void add_distribution(const char* name, const std::string& key, std::string (*readable)(double)) {
     if (!summary_.number(key + ".mean")) return;
     auto& row = rows_.emplace_back(1, name);
     for (const char* figure : {".mean", ".p50", ".p95", ".p99", ".max"}) {
@@ -220,19 +222,19 @@ class Sheet {
 }  // namespace
 
 std::string summary_table(const Summary& summary, std::size_t workloads) {
-  Sheet sheet(summary);
-  sheet.add_run();
-  sheet.add_work("");
-  if (workloads == 1) sheet.add_job("workloads.0.");
-  sheet.add_network();
-  sheet.add_model_outputs();
+  SummaryTable table(summary);
+  table.add_run();
+  table.add_work("");
+  if (workloads == 1) table.add_job("workloads.0.");
+  table.add_network();
+  table.add_model_outputs();
   for (std::size_t index = 0; workloads > 1 && index < workloads; ++index) {
     const std::string prefix = fmt::format("workloads.{}.", index);
-    sheet.add_work(prefix);
-    sheet.add_job(prefix);
+    table.add_work(prefix);
+    table.add_job(prefix);
   }
-  sheet.add_fabric();
-  return sheet.text();
+  table.add_fabric();
+  return table.text();
 }
 
 }  // namespace netweave

@@ -6,7 +6,7 @@
 
 namespace netweave {
 
-// The summary for people. It leaves out the lines that say nothing about this run.
+// Formats the summary for people to read, without the lines that say nothing about this run.
 std::string summary_table(const Summary& summary, std::size_t workloads);
 
 }  // namespace netweave
