@@ -11,7 +11,8 @@ bool is_busy(const LinkSample& link) {
 
 }  // namespace
 
-// A node that has not run can still have a queue or be paused, but then it was so last time.
+// A node that has not run can still have a queue or be paused, but then it was busy in the previous
+// sample too.
 void LinkSampler::sample(Time end, SampleRow& row) {
   row.clear();
   const std::vector<ProcessId>& process_of = fabric_.partition().process_of;
@@ -28,7 +29,7 @@ void LinkSampler::sample(Time end, SampleRow& row) {
   }
   last_end_ = end;
   if (reuse_ == nullptr) return;
-  reuse_->show(end, row.links);
+  reuse_->add_to_samples(end, row.links);
   row.busy.clear();
   for (LinkId link = 0; link < row.links.size(); ++link) {
     if (is_busy(row.links[link])) row.busy.push_back(link);
