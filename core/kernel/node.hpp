@@ -30,7 +30,7 @@ class Node {
   }
 
  protected:
-  // The caller stores the payload. The time must be later than now.
+  // The caller stores the payload. The time must be later than now, and `node` must be another.
   Arrival& post(ProcessId process, NodeId node, PortId port, FineInstant at) {
     Arrival& arrival = process_->worker->post(*process_, process, at.time);
     arrival.time = at.time;

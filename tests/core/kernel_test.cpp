@@ -127,7 +127,7 @@ class Comparison {
   void set_timer_from_outside(const ToyEvent& timer) {
     reference_.schedule(timer);
     nodes_[timer.node].schedule(timer);
-    kernel.notice(world_.partition.process_of[timer.node]);
+    kernel.note_new_timer(world_.partition.process_of[timer.node]);
     REQUIRE(kernel.next_time() <= timer.time);
   }
 
@@ -287,7 +287,7 @@ TEST_CASE("the kernel can advance in pieces, stop on request and notice timers f
   ToyWorld world = small_world(100 + seed + (10 * threads), lookahead);
   world.stop_chance = seed % 2 == 0 ? 0 : 0.03;
   Comparison run(world, threads);
-  if (seed % 3 == 0) run.kernel.spare_threads();
+  if (seed % 3 == 0) run.kernel.let_threads_sleep();
   advance_in_pieces(run, world);
   run.finish();
 }
@@ -299,7 +299,7 @@ TEST_CASE("threads that share out, leave and rejoin busy windows change no event
   ToyWorld world = busy_world(threads + (spares_threads ? 3 : 0));
   world.stop_chance = 2e-4;
   Comparison run(world, threads);
-  if (spares_threads) run.kernel.spare_threads();
+  if (spares_threads) run.kernel.let_threads_sleep();
   if (threads != 2) advance_in_pieces(run, world);
   run.finish();
 }
@@ -308,7 +308,7 @@ TEST_CASE("spared threads leave light windows to the caller", "[kernel]") {
   const bool spares_threads = GENERATE(false, true);
   TwoClocks two(100, 10);
   Kernel kernel(addresses_of(two.clocks), two.partition, 2);
-  if (spares_threads) kernel.spare_threads();
+  if (spares_threads) kernel.let_threads_sleep();
   REQUIRE(kernel.advance(kForever));
   CHECK((two.clocks[1].ran_on == std::this_thread::get_id()) == spares_threads);
 }

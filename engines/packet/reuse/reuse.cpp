@@ -15,7 +15,7 @@ using Mode = OpenCall::Mode;
 const SectionRegistration section{{
     .name = "reuse",
     .help = "Replays a collective that has been simulated on the same ranks under like load. "
-            "RunRecords are then close to exact mode's, not equal.",
+            "Results are then close to exact mode's, not equal.",
     .parameters =
         {
             {"samples", Type::integer, "2", "The fewest calls that are measured first", "2..500"},
