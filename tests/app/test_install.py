@@ -92,7 +92,7 @@ def test_another_project_adds_the_manuals_models(netweave, root, incast, prefix,
     assert halving["pfc"]["pauses"] == 0 < uncontrolled["pfc"]["pauses"]
     # A sweep's workers have the project's models too.
     netweave("sweep", "scenario.yaml", "--set", "sweep.grid={transport.cc: [halving]}", "-o", "out")
-    assert halving["digest"] in (tmp_path / "out/summary.csv").read_text()
+    assert halving["digest"] in (netweave.folder / "out/summary.csv").read_text()
 
     # Four flows of 1 MB cross the middle each way, in 4,000 packets of 1,048 B and their 60 B ACKs.
     incast["topology"] = {"kind": "dumbbell", "pairs": 4, "middle": {"rate": "50Gbps"}}
