@@ -69,6 +69,7 @@ Results Simulation::blank_results() const {
   Results blank;
   for (const WorkloadEntry& entry : parts_->cluster.workloads) {
     WorkloadRow& row = blank.workloads.emplace_back();
+    row.name = entry.name;
     row.kind = entry.settings.kind();
     row.metrics = entry.workload->report().metrics;
   }

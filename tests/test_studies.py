@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
 STUDIES = sorted(ROOT.glob("configs/studies/*.yaml"))
@@ -44,7 +45,17 @@ def test_small_form_shows_its_effect(netweave, path):
 @pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
 def test_manual_has_the_figure(path):
     assert f"(figures/{path.stem}.svg)" in (ROOT / "docs/studies.md").read_text()
-    assert (ROOT / f"docs/figures/{path.stem}.svg").is_file()
+    figure = ET.parse(ROOT / f"docs/figures/{path.stem}.svg").getroot()
+    drawn = {"".join(text.itertext()) for text in figure.iterfind(".//{*}text")}
+    study = yaml.safe_load(path.read_text())
+    panels = [group for group in figure.iter() if group.get("id", "").startswith("axes_")]
+    assert len(panels) == len(study["plots"])
+    for plot in study["plots"]:
+        words = {plot[key] for key in ("title", "x_label", "y_label") if key in plot}
+        if "y" in plot and "y_label" not in plot:
+            value = plot["y"][0] if isinstance(plot["y"], list) else plot["y"]
+            words.add(study["values"][value].get("label", value))
+        assert words <= drawn
 
 
 @pytest.fixture
@@ -84,8 +95,8 @@ def test_missed_expectation_names_its_line(netweave, write):
         ("repeats: 2", "repeat: 2", r":10: repeat: .*repeats"),
         ("y: fct, by: rate", "y: fct", r":17: plots.0: would mix the cases of 'rate'"),
         ("job.fct_ps", "job.fcts_ps", r":12: values.fct.is: .*'fcts_ps'.*fct_ps"),
-        ("is: seed", "is: __import__('os')", r":15: .*'__import__' is not known"),
-        ("80Gbps", "80", r"with rate = \$fast.*topology.link.rate"),
+        ("is: seed", "is: __import__('os')", r":15: .*'__import__' is no function"),
+        ("80Gbps", "80", r":8: topology.link.rate: .*\n  at the point \$rate=\$fast"),
         ("repeats: 2", "statuses: [deadlock]", r"ended as complete"),
     ],
 )
