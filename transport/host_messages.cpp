@@ -39,7 +39,7 @@ std::unique_ptr<PathSelector> Host::paths_for(const Connection& connection, int 
   const PathScheme& scheme = table_.profile_of(connection).paths;
   std::unique_ptr<PathSelector> paths =
       scheme.create(Random(table_.seed, combine(connection.src, connection.serial), "paths"));
-  paths->host = connection.src;
+  paths->on_open(connection.src);
   if (nic_ports == 1 || scheme.sprays) return paths;
   return std::make_unique<OnOnePort>(std::move(paths), port_turn(connection) % nic_ports,
                                      nic_ports);

@@ -95,7 +95,9 @@ void SweepReport::log_equal_repeats(const Log& log) const {
     const std::vector<std::string_view>& all = point.second;
     return all.size() > 1 && std::ranges::count(all, all.front()) == std::ssize(all);
   });
-  if (alike == 0) return;
+  const bool has_repeats =
+      std::ranges::any_of(rows_, [](const Row& row) { return row.run.repeat > 0; });
+  if (alike == 0 || !has_repeats) return;
   log.warning(fmt::format(
       "at {} of {} points every seed gave the same run, so the repeats give no confidence "
       "interval; a workload's start_jitter makes them differ",

@@ -39,10 +39,11 @@ void check_brackets(const std::string& text, const Location& where) {
 class Builder final : public YAML::EventHandler {
  public:
   // A long text may use more aliases.
-  Builder(Location origin, bool number_lines, std::int64_t text_size)
+  Builder(Location origin, bool number_lines, std::string_view text)
       : origin_(std::move(origin)),
+        text_(text),
         number_lines_(number_lines),
-        values_left_((2 * text_size) + kMostValuesFromAliases) {}
+        values_left_((2 * std::ssize(text)) + kMostValuesFromAliases) {}
 
   [[nodiscard]] Location at(const YAML::Mark& mark) const {
     return number_lines_ && !mark.is_null() ? origin_.at_line(mark.line + 1) : origin_;
@@ -59,7 +60,11 @@ class Builder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    add(null_at(at(mark)), anchor);
+    // As a key, the word is a name like any other. A key that is missing is still a fault.
+    const bool is_key = !open_.empty() && open_.back().value.is_map() && !open_.back().key;
+    const bool is_the_word =
+        text_.substr(std::min<std::size_t>(mark.pos, text_.size())).starts_with("null");
+    add(is_key && is_the_word ? Config::scalar("null", at(mark)) : null_at(at(mark)), anchor);
   }
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& text) override {
@@ -166,6 +171,7 @@ class Builder final : public YAML::EventHandler {
   }
 
   Location origin_;
+  std::string_view text_;
   bool number_lines_;
   std::int64_t values_left_;
   int document_start_ = -1;
@@ -208,7 +214,7 @@ void emit(YAML::Emitter& out, const Config& config, bool is_root) {
 
 Config parse_yaml(const std::string& text, const Location& origin, bool number_lines) {
   check_brackets(text, origin);
-  Builder builder(origin, number_lines, std::ssize(text));
+  Builder builder(origin, number_lines, text);
   try {
     std::istringstream stream(text);
     YAML::Parser parser(stream);

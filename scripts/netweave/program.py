@@ -21,11 +21,12 @@ SOUND = ("complete", "time_limit")
 
 
 def path() -> Path:
-    """The program that NETWEAVE names, a wheel's own, a checkout's, or the one on the PATH."""
+    """The program that NETWEAVE names, the package's own, or the one on the PATH."""
     if named := os.environ.get("NETWEAVE"):
         return Path(named).absolute()
-    for own in (PACKAGE / "bin/netweave", PACKAGE.parent.parent / "build/netweave"):
-        if own.is_file():
+    # A wheel, a checkout and a prefix each keep it in another place.
+    for place in ("bin", "../../build", "../../../../bin"):
+        if (own := (PACKAGE / place / "netweave").resolve()).is_file():
             return own
     if found := shutil.which("netweave"):
         return Path(found)

@@ -72,6 +72,11 @@ void Expectations::read(const Config& entry, const std::string& key, const Summa
   } else if (dot != std::string::npos && is_known(key.substr(0, dot))) {
     add(entry, key.substr(0, dot), key.substr(dot + 1), blank);
   } else if (!is_known(key) && std::ranges::none_of(known, is_below)) {
+    const auto is_meant = [&](const Summary::Entry& output) {
+      return output.key == key || is_below(output.key);
+    };
+    if (std::ranges::any_of(blank_model_outputs().entries, is_meant))
+      fail(entry, key, "the summary has no such value, as no model of this run records it");
     fail(entry, key, "the summary has no such value; " + suggest(key, known));
   } else if (entry.is_map()) {
     for (const Config& child : entry.children) {

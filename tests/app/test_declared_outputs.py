@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import h5py
+import pandas as pd
 import pytest
 from conftest import ROOT, Program
 
@@ -107,6 +108,23 @@ def test_a_sweeps_columns_and_the_reference_have_the_unit_and_help(lab, tmp_path
     assert re.search(
         r"routing.in_turn.queue\S* +bytes +Queue at", lab("list", "routing", "in_turn").stdout
     )
+
+
+def test_a_study_and_a_search_can_use_them(lab, tmp_path):
+    study = {
+        "scenario": ROUTED,
+        "vary": {"switch.routing": ["ecmp", "in_turn"]},
+        "values": {"choices": {"is": "routing.in_turn.choices"}},
+        "plots": [{"x": "switch.routing", "y": "choices"}],
+    }
+    lab("study", lab.write(study), "--keep", "kept")
+    choices = pd.read_csv(tmp_path / "kept/values.csv").choices
+    assert (choices.isna().tolist(), choices[1]) == ([True, False], 2000)
+
+    sizes = {"workloads.0.flows.0.size": ["1MB", "3KB"]}
+    search = {"tune": {"space": sizes, "minimize": "routing.in_turn.choices", "trials": 8}}
+    lab("tune", lab.write(ROUTED | search), "-o", "found")
+    assert "3KB" in (tmp_path / "found/best.yaml").read_text()
 
 
 def test_a_receiver_driven_control_is_one_file(lab, incast):

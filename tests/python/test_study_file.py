@@ -40,7 +40,32 @@ VALUES = {
     "mean(tables.links.src == 0) + min(tables.flows.bytes, 7)": 7.25,
     "workloads['flows0'].flows.bytes + workloads.0.flows.total + tables.flows.dst[0]": 1002,
     "(step_ps.max > 0) + (step_ps.max < 0) + (step_ps.max == 0)": 0,
+    "(status == 'Complete') + 2 * (status == 'complete')": 2,
+    "max(tables.counters['packets.cnps']) + 1_000 * True # a comment": 1000,
 }
+
+
+def test_a_quoted_workload_is_a_name_even_if_it_is_a_number(netweave):
+    flows = "{{kind: flows, name: '{}', flows: [{{src: 0, dst: 1, size: {}B}}]}}"
+    three = ", ".join(flows.format(*each) for each in [("1", 1), ("0", 20), ("a.b", 300)])
+    text = re.sub(r"workloads: .*", f"workloads: [{three}]", STUDY).replace(
+        f"{SIZE}: [1KB, 2KB]", "seed: [1]"
+    )
+    text = text[: text.index("plots")] + "plots: [{x: seed, y: bytes}]"
+    for key, expected in {"'0'": 20, "0": 1, "'1'": 1, "1": 20, "'a.b'": 300}.items():
+        path = netweave.write(text.replace(FORMULA, f'"workloads[{key}].flows.bytes"'))
+        assert float(netweave("study", path).stdout.split()[-1]) == expected
+
+
+def test_a_case_may_be_called_null_and_a_small_form_may_expect_nothing(netweave):
+    text = STUDY.replace(f"{SIZE}: [1KB, 2KB]", "case: {null: {}, other: {seed: 3}}").replace(
+        f"x: {SIZE}", "x: case"
+    )
+    path = netweave.write(text[: text.index("small")] + "small: {repeats: 1}")
+    for words in ([], ["--small"]):
+        done = netweave("study", path, *words)
+        assert done.stdout.split()[2:] == ["null", "1000", "other", "1000"]
+        assert "repeats" not in done.stderr
 
 
 @pytest.mark.parametrize("formula", VALUES, ids=lambda formula: formula[:60])

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "core/error.hpp"
@@ -88,12 +89,16 @@ Amount::Dimension agree(const Amount& left, const Amount& right) {
   throw ValueError(fmt::format("the units of {} and {} differ", left.text(), right.text()));
 }
 
-bool compare(std::string_view relation, const Operand& left, const Operand& right) {
+bool compare(std::string_view relation, const Operand& left, const Operand& right,
+             bool ignores_case) {
   const bool is_equality = relation == "==" || relation == "!=";
   if (is_equality && (left.index() != 0 || right.index() != 0)) {
     // No number equals a word, and some numbers have no text.
     if (left.index() == 0 || right.index() == 0) return relation == "!=";
-    return (lower_case(text_of(left)) == lower_case(text_of(right))) == (relation == "==");
+    const auto text = [&](const Operand& side) {
+      return ignores_case ? lower_case(text_of(side)) : text_of(side);
+    };
+    return (text(left) == text(right)) == (relation == "==");
   }
   const Amount& one = amount_of(left);
   const Amount& other = amount_of(right);
@@ -169,12 +174,15 @@ class Evaluator {
   // What an expression is about. Figures follow the rules that `measure` describes.
   enum class Domain : std::uint8_t { scenario, figures };
 
-  Evaluator(std::string_view text, Domain domain, std::function<Operand(const std::string&)> lookup)
+  Evaluator(std::string_view text, Domain domain, std::function<Operand(const FigurePath&)> lookup)
       : rest_(text), is_of_figures_(domain == Domain::figures), lookup_(std::move(lookup)) {}
 
   Operand whole() {
     Operand result = logic("or");
-    if (!trim(rest_).empty()) fail("an operator");
+    // A folded YAML block keeps a comment at its end.
+    const std::string_view rest = trim(rest_);
+    if (!rest.empty() && (rest[0] != '#' || rest.find('\n') != std::string_view::npos))
+      fail("an operator");
     return result;
   }
 
@@ -220,7 +228,7 @@ class Evaluator {
       const Operand right = chain("+-");
       if (!is_live_) return false;
       return by_rows(left, right, [&](const Operand& one, const Operand& other) {
-        return Operand(compare(relation, counted(one), counted(other)));
+        return Operand(compare(relation, counted(one), counted(other), !is_of_figures_));
       });
     }
     return left;
@@ -272,13 +280,15 @@ class Evaluator {
     if (const auto text = quoted()) return is_of_figures_ ? Operand(*text) : operand_of(*text);
     const std::string name = word();
     if (starts_number(name[0])) {
-      if (const auto amount = parse_amount(name))
+      std::string digits = name;
+      std::erase(digits, '_');
+      if (const auto amount = parse_amount(digits))
         return is_of_figures_ ? Amount{amount->magnitude()} : *amount;
       throw ValueError(fmt::format("'{}' is no number or quantity", name));
     }
     if (take("(")) return call(name);
-    if (name == "true" || name == "false") return name == "true";
-    const std::string path = with_items(name);
+    if (is_among(name, "true True false False")) return is_among(name, "true True");
+    const FigurePath path = path_from(name);
     return is_live_ ? lookup_(path) : Amount();
   }
 
@@ -290,13 +300,22 @@ class Evaluator {
     return std::string(std::exchange(rest_, rest_.substr(end + 1)).substr(1, end - 1));
   }
 
-  // Reads on from the start of a path: a[0].b is a.0.b, and a['any key'] is a.any key.
-  std::string with_items(std::string path) {
+  // Reads on from the first word of a path, as in a[0].b or a['any key'].
+  FigurePath path_from(const std::string& first) {
+    FigurePath path;
+    const auto add_keys = [&](std::string_view keys) {
+      for (const auto key : keys | std::views::split('.'))
+        path.push_back({{key.begin(), key.end()}});
+    };
+    add_keys(first);
     while (take("[")) {
-      const std::optional<std::string> key = quoted();
-      path += "." + (key ? *key : word());
+      if (const std::optional<std::string> key = quoted()) {
+        path.push_back({*key, true});
+      } else {
+        add_keys(word());
+      }
       if (!take("]")) fail("']'");
-      if (rest_.starts_with('.')) path += word();
+      if (rest_.starts_with('.')) add_keys(word().substr(1));
     }
     return path;
   }
@@ -329,21 +348,27 @@ class Evaluator {
 
   std::string_view rest_;
   bool is_of_figures_;
-  std::function<Operand(const std::string&)> lookup_;
+  std::function<Operand(const FigurePath&)> lookup_;
   bool is_live_ = true;
   int depth_ = 0;
 };
 
 }  // namespace
 
+std::string dotted(std::span<const PathKey> path) {
+  std::vector<std::string> keys(path.size());
+  std::ranges::transform(path, keys.begin(), &PathKey::text);
+  return join(keys, ".");
+}
+
 std::string evaluate(std::string_view expression, const Lookup& lookup) {
-  const auto value_of = [&](const std::string& name) { return operand_of(lookup(name)); };
+  const auto value_of = [&](const FigurePath& path) { return operand_of(lookup(dotted(path))); };
   return text_of(Evaluator(expression, Evaluator::Domain::scenario, value_of).whole());
 }
 
 double measure(std::string_view expression, const FigureLookup& lookup) {
-  const auto value_of = [&](const std::string& name) -> Operand {
-    Figure figure = lookup(name);
+  const auto value_of = [&](const FigurePath& path) -> Operand {
+    Figure figure = lookup(path);
     if (const auto* number = std::get_if<double>(&figure)) return Amount{*number};
     if (auto* numbers = std::get_if<Numbers>(&figure)) return std::move(*numbers);
     if (auto* words = std::get_if<Words>(&figure)) return std::move(*words);

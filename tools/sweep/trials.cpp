@@ -8,6 +8,7 @@
 #include "core/io/text_file.hpp"
 #include "core/io/yaml.hpp"
 #include "core/quantity.hpp"
+#include "sim/summary/declared_outputs.hpp"
 
 namespace netweave::sweep {
 namespace {
@@ -72,8 +73,10 @@ void Trials::read_objectives() {
   const Config* workloads = scenario.find("workloads");
   Results nothing;
   nothing.workloads.resize(workloads == nullptr ? 0 : workloads->children.size());
+  Summary figures = summarize(nothing);
+  std::ranges::copy(blank_model_outputs().entries, std::back_inserter(figures.entries));
   std::vector<std::string> known;
-  for (const auto& [key, value, unit, help] : summarize(nothing).entries) {
+  for (const auto& [key, value, unit, help] : figures.entries) {
     if (!std::holds_alternative<std::string>(value)) known.push_back(key);
   }
   for (const char* direction : {"minimize", "maximize"}) {

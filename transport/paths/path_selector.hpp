@@ -27,12 +27,12 @@ class PathSelector {
  public:
   virtual ~PathSelector() = default;
 
+  // Called first, with the host that the selector runs on and may record its outputs at.
+  virtual void on_open(HostId /*host*/) {}
   virtual Entropy next(Time now) = 0;
   virtual void on_feedback(const PathFeedback& /*feedback*/) {}
   // With PathScheme::probes, asked after each packet: a path to test with an empty packet.
   virtual std::optional<Entropy> path_to_probe(Time /*now*/) { return std::nullopt; }
-
-  HostId host = 0;  // where it runs, and so records its outputs; set once it is made
 };
 
 struct PathScheme {

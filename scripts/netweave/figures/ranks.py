@@ -9,9 +9,9 @@ from netweave.charts import Axis, Chart, Plot, Series, Spans, Timeline, named_ti
 from netweave.figures.clock import Clock, readable_time, time_unit
 
 MOST_RANKS = 24
-MOST_SPANS = 400  # in one lane of a rank
+MOST_SPANS = 400  # in one strip of a rank
 MOST_BARS = 64
-LANE = 0.21  # how far compute stands above a rank's line, and communication below
+STRIP_OFFSET = 0.21  # how far compute stands above a rank's line, and communication below
 PARALLELISMS = ("tensor", "context", "pipeline", "expert", "data", "other")
 PARTS = ("compute", *PARALLELISMS, "bubble", "straggler", "idle")  # each keeps its colour
 
@@ -22,19 +22,19 @@ def spread(ranks: pd.Series) -> list[int]:
     return [int(rank) for rank in every[picks]]
 
 
-def sampled(lane: pd.DataFrame) -> pd.DataFrame:
+def sampled(strip: pd.DataFrame) -> pd.DataFrame:
     """What ran at each of MOST_SPANS instants, which keeps the shares that joining would not."""
-    edges = np.linspace(lane["start_ps"].min(), lane["finish_ps"].max(), MOST_SPANS + 1)
+    edges = np.linspace(strip["start_ps"].min(), strip["finish_ps"].max(), MOST_SPANS + 1)
     instants = (edges[:-1] + edges[1:]) / 2
     parts = []
-    for label, spans in lane.groupby("label"):
+    for label, spans in strip.groupby("label"):
         begun, ended = (
             np.searchsorted(np.sort(spans[name]), instants) for name in ("start_ps", "finish_ps")
         )
         turns = edges[np.flatnonzero(np.diff(begun > ended, prepend=False, append=False))]
         times = {"start_ps": turns[::2], "finish_ps": turns[1::2]}
         parts.append(
-            pd.DataFrame(times | {"label": label, "name": "several", "row": lane["row"].iloc[0]})
+            pd.DataFrame(times | {"label": label, "name": "several", "row": strip["row"].iloc[0]})
         )
     return pd.concat(parts)
 
@@ -44,7 +44,7 @@ def tasks_as_spans(tasks: pd.DataFrame) -> pd.DataFrame:
     computes = tasks["kind"] == "compute"
     return tasks.assign(
         label=np.where(computes, "compute", tasks["parallelism"].astype(str)),
-        lane=np.where(computes, -LANE, LANE),
+        strip=np.where(computes, -STRIP_OFFSET, STRIP_OFFSET),
     )
 
 
@@ -53,7 +53,7 @@ def steps_as_spans(steps: pd.DataFrame) -> pd.DataFrame:
     return steps.assign(
         label=np.where(even, "even step", "odd step"),
         name="step " + steps["step"].astype(str),
-        lane=0.0,
+        strip=0.0,
     )
 
 
@@ -72,11 +72,11 @@ def timeline(job: str, steps: pd.DataFrame, tasks: pd.DataFrame, clock: Clock) -
     if len(ranks) < (total := spans["rank"].nunique()):
         caption += f" These are {len(ranks)} of {total:,} ranks."
     spans = spans[spans["rank"].isin(ranks)]
-    spans = spans.assign(row=np.searchsorted(ranks, spans["rank"]) + spans["lane"])
-    lanes = [lane for _, lane in spans.groupby("row")]
-    if any(len(lane) > MOST_SPANS for lane in lanes):
+    spans = spans.assign(row=np.searchsorted(ranks, spans["rank"]) + spans["strip"])
+    strips = [strip for _, strip in spans.groupby("row")]
+    if any(len(strip) > MOST_SPANS for strip in strips):
         caption += f" Busy ranks are sampled at {MOST_SPANS} instants."
-    spans = pd.concat(sampled(lane) if len(lane) > MOST_SPANS else lane for lane in lanes)
+    spans = pd.concat(sampled(strip) if len(strip) > MOST_SPANS else strip for strip in strips)
     kinds: list[Spans] = []
     for label, of in spans.groupby("label"):
         lengths = map(readable_time, of["finish_ps"] - of["start_ps"])

@@ -45,10 +45,10 @@ class Trace:
                 " viewer; narrow it with --from, --to, --job or --rank"
             )
 
-    def uuid(self, track: Track, lane: int = 0, unit: str | None = None) -> int:
-        if (track, lane) not in self.uuids:
+    def uuid(self, track: Track, sibling: int = 0, unit: str | None = None) -> int:
+        if (track, sibling) not in self.uuids:
             parent = self.uuid(track[:-1]) if len(track) > 1 else None
-            uuid = self.uuids[track, lane] = len(self.uuids) + 1
+            uuid = self.uuids[track, sibling] = len(self.uuids) + 1
             descriptor = TrackDescriptor(
                 uuid=uuid,
                 parent_uuid=parent,
@@ -58,21 +58,25 @@ class Trace:
                 counter=None if unit is None else {"unit_name": unit},
             )
             self.write(track_descriptor=descriptor)
-        return self.uuids[track, lane]
+        return self.uuids[track, sibling]
 
     def event(self, time_ps: int, **fields: Any) -> None:
         self.write(timestamp=int(time_ps) // PS_PER_NS, track_event=fields)
 
     def slices(self, track: Track, slices: Iterable[Slice]) -> None:
-        """Slices of one track must nest, so those that overlap go in lanes of the same name."""
-        lanes: list[tuple[int, int]] = []  # when each is free, and its number
+        """Slices of one track must nest, so those that overlap go in siblings of the same name."""
+        siblings: list[tuple[int, int]] = []  # when each is free, and its number
         for start, end, name, details in sorted(slices, key=lambda each: each[:2]):
             if start > self.end_ps or end < self.begin_ps or start < end == self.begin_ps:
                 continue
             start, end = max(start, self.begin_ps), min(end, self.end_ps)
-            lane = heapq.heappop(lanes)[1] if lanes and lanes[0][0] <= start else len(lanes)
-            heapq.heappush(lanes, (end, lane))
-            uuid = self.uuid(track, lane)
+            sibling = (
+                heapq.heappop(siblings)[1]
+                if siblings and siblings[0][0] <= start
+                else len(siblings)
+            )
+            heapq.heappush(siblings, (end, sibling))
+            uuid = self.uuid(track, sibling)
             notes = [
                 {"name": key, "string_value" if isinstance(value, str) else "int_value": value}
                 for key, value in details.items()

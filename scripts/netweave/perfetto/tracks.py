@@ -94,9 +94,9 @@ class Tracks:
                     )
                     continue
                 for stream, tasks in spans.groupby("stream"):
-                    lane = "tasks" if stream == -1 else f"stream {stream}"
+                    title = "tasks" if stream == -1 else f"stream {stream}"
                     details = ["kind", "parallelism", "bytes", "step"]
-                    self.trace.slices((*track, lane), self.slices(tasks, tasks["name"], details))
+                    self.trace.slices((*track, title), self.slices(tasks, tasks["name"], details))
         return hosts
 
     def link_track(self, link: int) -> Track:

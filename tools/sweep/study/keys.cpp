@@ -62,7 +62,7 @@ const SectionRegistration small_keys{{
             {"set", Type::any, "{}", "Paths to values, which are applied last"},
             {"vary", Type::any, "{}", "Other values for what varies, or some of its cases"},
             {"repeats", Type::integer, "1", "Runs of each case", "1..1000000"},
-            {"expect", Type::section, "", "A miss gives exit code 4", "study_expect", true},
+            {"expect", Type::section, "[]", "A miss gives exit code 4", "study_expect", true},
         },
 }};
 

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "sim/result/result_source.hpp"
 #include "sim/simulation.hpp"
+#include "sim/summary/declared_outputs.hpp"
 
 namespace netweave::sweep {
 namespace {
@@ -75,31 +76,34 @@ void spread(std::vector<double>& axis, const hdf5::Source& table, bool is_of_lin
 RunFigures::RunFigures(Summary summary, Summary::Value name, std::int64_t seed,
                        std::string result_path)
     : summary_(std::move(summary)), result_path_(std::move(result_path)) {
-  std::vector<Summary::Entry> more{{"name", std::move(name)}, {"seed", seed}};
-  std::string numbered;
-  std::string named;
-  for (const Summary::Entry& entry : summary_.entries) {
-    const std::string& key = entry.key;
-    // A workload's name is the first of its keys.
-    const auto* text = std::get_if<std::string>(&entry.value);
-    if (text != nullptr && key.starts_with("workloads.") && key.ends_with(".name")) {
-      numbered = key.substr(0, key.rfind('.') + 1);
-      named = fmt::format("workloads.{}.", *text);
-    }
-    if (!numbered.empty() && key.starts_with(numbered))
-      more.push_back({named + key.substr(numbered.size()), entry.value});
+  summary_.entries.push_back({"name", std::move(name)});
+  summary_.entries.push_back({"seed", seed});
+  for (Summary::Entry& output : blank_model_outputs().entries) {
+    if (summary_.find(output.key) == nullptr) summary_.entries.push_back(std::move(output));
   }
-  summary_.entries.insert(summary_.entries.end(), more.begin(), more.end());
 }
 
 RunFigures RunFigures::blank(const Settings& scenario, const Simulation& simulation) {
   return {summarize(simulation.blank_results()), {}, scenario.integer("seed"), ""};
 }
 
-Figure RunFigures::operator()(const std::string& name) const {
-  if (std::string rest = name; take_key(rest) == "tables") return column(rest);
-  const auto found = std::ranges::find(summary_.entries, name, &Summary::Entry::key);
-  if (found != summary_.entries.end()) return figure_of(found->value);
+std::string RunFigures::position_of(const PathKey& key) const {
+  const std::vector<std::string> positions = keys_after("workloads.", summary_);
+  if (!key.is_quoted && std::ranges::count(positions, key.text) > 0) return key.text;
+  std::vector<std::string> names;
+  names.reserve(positions.size());
+  for (const std::string& position : positions)
+    names.push_back(summary_.text(fmt::format("workloads.{}.name", position)));
+  refuse_unknown(key.text, names);
+  return positions[std::ranges::find(names, key.text) - names.begin()];
+}
+
+Figure RunFigures::operator()(const FigurePath& given) const {
+  if (given.front().text == "tables") return column(std::span(given).subspan(1));
+  FigurePath path = given;
+  if (path.size() > 1 && path[0].text == "workloads") path[1].text = position_of(path[1]);
+  const std::string name = dotted(path);
+  if (const Summary::Entry* entry = summary_.find(name)) return figure_of(entry->value);
   // The first key of the path that the summary lacks is the one to blame.
   std::string known_part;
   for (std::string rest = name;;) {
@@ -115,11 +119,11 @@ Figure RunFigures::operator()(const std::string& name) const {
 }
 
 // TABLE.COLUMN, or TABLE.COLUMN.ROW for one cell.
-Figure RunFigures::column(const std::string& path) const {
-  std::string row = path;
-  const std::string table_name = take_key(row);
-  const std::string name = take_key(row);
-  if (name.empty()) throw ValueError("name a table and its column, as tables.links.pauses");
+Figure RunFigures::column(std::span<const PathKey> path) const {
+  if (path.size() < 2) throw ValueError("name a table and its column, as tables.links.pauses");
+  const std::string& table_name = path[0].text;
+  const std::string& name = path[1].text;
+  const std::string row = dotted(path.subspan(2));
   if (result_path_.empty()) return kNull;
   Figure cells;
   try {

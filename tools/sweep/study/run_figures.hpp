@@ -16,11 +16,14 @@ class RunFigures {
   // Of a run that is only set up, to find wrong names early. Any column of any table passes.
   static RunFigures blank(const Settings& scenario, const Simulation& simulation);
 
-  // Throws a ValueError for a name that the run lacks.
-  [[nodiscard]] Figure operator()(const std::string& name) const;
+  // The output of a model that the run does not use is null. Any other unknown name is a
+  // ValueError.
+  [[nodiscard]] Figure operator()(const FigurePath& given) const;
 
  private:
-  [[nodiscard]] Figure column(const std::string& path) const;
+  // The position of the workload that `key` names or numbers.
+  [[nodiscard]] std::string position_of(const PathKey& key) const;
+  [[nodiscard]] Figure column(std::span<const PathKey> path) const;
 
   Summary summary_;
   std::string result_path_;  // empty for a blank

@@ -44,6 +44,7 @@ struct Entry {
   // A lone value stands for a list of one.
   [[nodiscard]] std::vector<Entry> items() const {
     if (!config->is_list()) return is_given() ? std::vector{*this} : std::vector<Entry>();
+    if (config->children.empty() && !is_given()) return {};
     if (config->children.empty()) key().fail("is an empty list");
     std::vector<Entry> entries;
     entries.reserve(config->children.size());
