@@ -1,7 +1,7 @@
 """Runs clang-tidy on the given C++ files, or else on all of them.
 
-clang-tidy spends nearly all its time in the standard headers, so one run for each of all the files
-would take an hour. It reads them joined instead, a layer at a time.
+Parsing the standard headers again for each file would take most of the time, so clang-tidy reads
+the files joined, a layer at a time.
 """
 
 import re
@@ -17,7 +17,7 @@ from units import BUILD, CORES, ROOT, Unit, units
 def tidy(unit: Unit) -> str:
     """What clang-tidy found; empty when it passed."""
     # Joining files repeats their includes, and the build's warnings are the compiler's to report.
-    command = ["clang-tidy-19", "--quiet", "--checks=-readability-duplicate-include"]
+    command = ["clang-tidy-22", "--quiet", "--checks=-readability-duplicate-include"]
     command += [str(unit.path), "--", *unit.flags, "-w"]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode == 0:

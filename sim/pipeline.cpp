@@ -29,7 +29,7 @@ class PipelineObserver final : public RunObserver {
 };
 
 // A mistake in `expect` should not wait for a set-up that may be long.
-const Settings& with_expect_checked(const Settings& scenario) {
+Settings with_expect_checked(Settings scenario) {
   Expectations::check_early(scenario);
   return scenario;
 }

@@ -14,8 +14,6 @@
 namespace netweave {
 namespace {
 
-constexpr double kSecondsBetweenUpdates = 0.2;
-constexpr double kSecondsToFirstLine = 1;
 constexpr double kMostSecondsBetweenLines = 60;
 constexpr std::size_t kBarWidth = 20;
 constexpr std::string_view kClearLine = "\r\033[K";
@@ -34,10 +32,7 @@ std::size_t room_on_a_line() {
 }  // namespace
 
 ProgressDisplay::ProgressDisplay(const Log& log)
-    : log_(log),
-      is_terminal_(::isatty(STDERR_FILENO) != 0),
-      next_seconds_(kSecondsBetweenUpdates),
-      next_line_seconds_(kSecondsToFirstLine) {}
+    : log_(log), is_terminal_(::isatty(STDERR_FILENO) != 0) {}
 
 ProgressDisplay::~ProgressDisplay() {
   if (has_bar_) std::cerr << kClearLine;

@@ -22,12 +22,15 @@ class ProgressDisplay final : public ProgressMeter {
   void update(double fraction, const std::function<std::string()>& achieved) override;
 
  private:
+  static constexpr double kSecondsBetweenUpdates = 0.2;
+  static constexpr double kSecondsToFirstLine = 1;
+
   const Log& log_;
   bool is_terminal_;
   bool has_bar_ = false;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  double next_seconds_;       // of the next update
-  double next_line_seconds_;  // of the next log line
+  double next_seconds_ = kSecondsBetweenUpdates;    // of the next update
+  double next_line_seconds_ = kSecondsToFirstLine;  // of the next log line
 };
 
 }  // namespace netweave

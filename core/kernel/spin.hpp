@@ -11,7 +11,7 @@ bool spin_until(int spins, const Condition& is_ready) {
     if (is_ready()) return true;
     // On a busy machine the thread that we wait for may need this very core.
     if (spin % 128 == 0) std::this_thread::yield();
-#if defined(__x86_64__)
+#ifdef __x86_64__
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     asm volatile("yield");

@@ -23,7 +23,7 @@ const SectionRegistration hash_section{{
 
 template <class Crc>
 std::uint32_t checksum(std::span<const unsigned char> bytes, std::uint64_t seed) {
-  Crc crc(static_cast<typename Crc::value_type>(seed));
+  Crc crc(static_cast<Crc::value_type>(seed));
   crc.process_bytes(bytes.data(), bytes.size());
   return static_cast<std::uint32_t>(crc.checksum());
 }

@@ -109,7 +109,7 @@ switch: {flow_control: credit, aggregation: sharp}
 transport: {mtu: 1000B, header: 50B, ack: 50B, cc: none}
 workloads: [{kind: test_trees, late: 0us}]
 )";
-constexpr Time kPacket = 84 * kNanosecond;
+constexpr Time kTreePacket = 84 * kNanosecond;
 constexpr const char* kTwoTiers =
     "topology={kind: leaf_spine, leaves: 2, hosts_per_leaf: 4, spines: 2}";
 constexpr const char* kServer = "topology.server={kind: nvlink_h100, link: {rate: 2000Gbps}}";
@@ -125,7 +125,7 @@ std::string diagnosis_of(const Outcome& run) { return join(run.diagnosis, "\n");
 TEST_CASE("trees: an all-reduce takes one host's sending time and one trip") {
   const Outcome run = simulate(kFlat, {"switch.aggregation.latency=300ns"});
   run.require_sound();
-  CHECK(run.last_delivery() == (1001 * kPacket) + (2 * kMicrosecond) + (300 * kNanosecond));
+  CHECK(run.last_delivery() == (1001 * kTreePacket) + (2 * kMicrosecond) + (300 * kNanosecond));
   CHECK(run.flows.size() == 8);
   CHECK(run.nodes[run.flows[0].dst].name == "switch0");
   CHECK(run.packets.data_sent == 8 * 1000);
@@ -154,7 +154,7 @@ TEST_CASE("trees: each link of a three-tier tree carries the data once each way"
   };
   CHECK(carrying(2'100'000) == 2 * (16 + 8 + 4));
   CHECK(carrying(0) == 2 * (48 - 28));
-  CHECK(run.last_delivery() == (2005 * kPacket) + (6 * kMicrosecond));
+  CHECK(run.last_delivery() == (2005 * kTreePacket) + (6 * kMicrosecond));
 }
 
 TEST_CASE("trees: slots cap the throughput, however many channels share them") {
@@ -163,8 +163,8 @@ TEST_CASE("trees: slots cap the throughput, however many channels share them") {
       kFlat, {"switch.aggregation.slots=8",
               only(fmt::format("channels: {}, sizes: [{}]", channels, 800'000 / channels))});
   run.require_sound();
-  const Time round_trip = 2 * (kPacket + kMicrosecond);
-  CHECK(run.last_delivery() == (100 * round_trip) + (7 * kPacket));
+  const Time round_trip = 2 * (kTreePacket + kMicrosecond);
+  CHECK(run.last_delivery() == (100 * round_trip) + (7 * kTreePacket));
 }
 
 TEST_CASE("trees: a late source delays the sum by its lateness") {
@@ -181,7 +181,8 @@ TEST_CASE("trees: a tree and a flow share a link evenly") {
                        ", {kind: flows, flows: [{src: 0, dst: 7, size: 1MB}]}]"});
   run.require_sound();
   for (const FlowRow& flow : run.flows)
-    CHECK(flow.delivered == Approx((2001 * kPacket) + (2 * kMicrosecond)).margin(2 * kPacket));
+    CHECK(flow.delivered ==
+          Approx((2001 * kTreePacket) + (2 * kMicrosecond)).margin(2 * kTreePacket));
 }
 
 TEST_CASE("trees: limits, and switches that cannot add, leave a job without one") {

@@ -133,7 +133,7 @@ std::string model_version() {
   std::set<std::string> hashes;
   for (const std::string& file : files) hashes.insert(sha256_of_file(file));
   std::string code = netweave_source_hash();
-  for (const std::string& hash : hashes) code = sha256_of_text(code + hash);
+  for (const std::string& hash : hashes) code = sha256_of_text(code.append(hash));
   return fmt::format("{}+{}", version(), code.substr(0, 12));
 }
 

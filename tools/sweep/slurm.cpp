@@ -29,6 +29,7 @@ std::string quoted_word(const std::string& word) {
 // Empty on a machine without Slurm.
 std::string site_configuration() {
   std::string text;
+  // NOLINTNEXTLINE(bugprone-command-processor): the command holds none of the user's text.
   FILE* pipe = ::popen("scontrol show config 2>/dev/null </dev/null", "r");
   if (pipe == nullptr) return text;
   for (std::array<char, 4096> line{}; std::fgets(line.data(), line.size(), pipe) != nullptr;) {

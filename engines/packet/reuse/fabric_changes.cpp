@@ -6,7 +6,7 @@
 namespace netweave {
 
 FabricChanges::FabricChanges(const World& world)
-    : world_(world), changes_{kForever}, changes_in_servers_{kForever}, route_change_(kForever) {
+    : world_(world), changes_{kForever}, changes_in_servers_{kForever} {
   const Topology& topology = world.plan.topology();
   const auto add = [](std::vector<Time>& changes, const Period& period) {
     changes.insert(changes.end(), {period.from, period.until});

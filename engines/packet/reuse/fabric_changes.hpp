@@ -27,7 +27,7 @@ class FabricChanges {
   // Both lists are sorted with the latest time first.
   std::vector<Time> changes_;
   std::vector<Time> changes_in_servers_;
-  Time route_change_;
+  Time route_change_ = kForever;
   std::vector<bool> is_lossy_;  // by link
 };
 
