@@ -60,7 +60,7 @@ int exit_code(Status status, bool missed) {
 
 int run(const Arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
-  const Log log(arguments.parsed("log-level", parse_log_level).value_or(Log::Level::info));
+  const Log log = log_from(arguments);
   const int threads = threads_from(arguments);
   const std::optional<std::string> output = arguments.value("output");
   const Settings scenario = scenario_from(arguments);

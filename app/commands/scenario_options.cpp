@@ -61,4 +61,8 @@ int threads_from(const Arguments& arguments) {
   return static_cast<int>(arguments.integer("threads", 0, kMostThreads).value_or(0));
 }
 
+Log log_from(const Arguments& arguments) {
+  return Log(arguments.parsed("log-level", parse_log_level).value_or(Log::Level::info));
+}
+
 }  // namespace netweave

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "app/commands/command.hpp"
+#include "core/display/log.hpp"
 #include "sim/scenario/scenario.hpp"
 
 // What the commands that take a scenario share.
@@ -18,5 +19,8 @@ Settings scenario_from(const Arguments& arguments);
 // --threads of a command that does one run at a time. Its default is 0, for as many as help.
 Option threads_option();
 int threads_from(const Arguments& arguments);
+
+// The log at the level of --log-level, which is info by default.
+Log log_from(const Arguments& arguments);
 
 }  // namespace netweave

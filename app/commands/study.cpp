@@ -8,6 +8,7 @@
 #include <set>
 
 #include "app/commands/python.hpp"
+#include "app/commands/scenario_options.hpp"
 #include "app/commands/sweep.hpp"
 #include "app/commands/sweep_options.hpp"
 #include "core/format.hpp"
@@ -77,7 +78,7 @@ class StudyCommand {
  public:
   explicit StudyCommand(const Arguments& arguments)
       : arguments_(arguments),
-        log_(arguments.parsed("log-level", parse_log_level).value_or(Log::Level::info)),
+        log_(log_from(arguments)),
         study_(read_study(arguments.operands[0], arguments.has("small"))),
         folder_(arguments.has("keep") ? *arguments.value("keep") : scratch_.choose_path()) {}
 

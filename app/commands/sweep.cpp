@@ -77,7 +77,7 @@ class Sweep {
  public:
   Sweep(const Arguments& arguments, Folder& folder, Experiment experiment)
       : arguments_(arguments),
-        log_(arguments.parsed("log-level", parse_log_level).value_or(Log::Level::info)),
+        log_(log_from(arguments)),
         shard_(arguments.parsed("shard", parse_shard).value_or(Shard{})),
         tasks_(static_cast<int>(arguments.integer("slurm", 1, kMostShards).value_or(0))),
         threads_(static_cast<int>(arguments.integer("threads", 1, kMostJobs).value_or(1))),

@@ -9,7 +9,7 @@ namespace {
 // Optuna chooses the trials, and has each batch run by `netweave sweep --trials`.
 int tune(const Arguments& arguments) {
   if (!arguments.has("output")) throw InputError("give the search's folder, as -o DIR");
-  const Log log(arguments.parsed("log-level", parse_log_level).value_or(Log::Level::info));
+  const Log log = log_from(arguments);
   Arguments search{.operands = {operand_word(arguments.operands[0])}, .options = {}};
   search.options["output"] = arguments.values("output");
   search.options["sweep-option"] = option_words(

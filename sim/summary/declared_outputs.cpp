@@ -1,5 +1,7 @@
 #include "sim/summary/declared_outputs.hpp"
 
+#include <algorithm>
+
 #include "core/format.hpp"
 
 namespace netweave {
@@ -62,6 +64,14 @@ Summary blank_model_outputs() {
       }
     }
   }
+  return summary;
+}
+
+Summary blank_summary(std::size_t workloads) {
+  Results nothing;
+  nothing.workloads.resize(workloads);
+  Summary summary = summarize(nothing);
+  std::ranges::move(blank_model_outputs().entries, std::back_inserter(summary.entries));
   return summary;
 }
 

@@ -12,5 +12,7 @@ void add_declared_outputs(const RecordedOutputs& recorded, Summary& summary);
 Summary::Entry describe_metric(std::string_view kind, const std::string& name);
 // Returns entries without values for the counters and series of all registered models.
 Summary blank_model_outputs();
+// Every key that a run with so many workloads can have, apart from the workloads' own metrics.
+Summary blank_summary(std::size_t workloads);
 
 }  // namespace netweave

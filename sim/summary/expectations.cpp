@@ -46,10 +46,8 @@ void Expectations::read_all(const Settings& scenario, const Results& blank_resul
   const Config& expect = scenario.raw("expect");
   if (!expect.is_map()) fail(expect, "", "expected a map, as {packets.dropped: {max: 0}}");
   if (expect.children.empty()) return;
-  Summary blank = summarize(blank_results);
   // Which models the run has is known only after set-up.
-  if (is_early_)
-    std::ranges::copy(blank_model_outputs().entries, std::back_inserter(blank.entries));
+  const Summary blank = is_early_ ? blank_summary(0) : summarize(blank_results);
   for (const Config& entry : expect.children) {
     const bool names_a_workload = entry.key.substr(0, entry.key.find('.')) == "workloads";
     if (!is_early_ || !names_a_workload) read(entry, entry.key, blank);

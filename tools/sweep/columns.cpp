@@ -1,7 +1,5 @@
 #include "tools/sweep/columns.hpp"
 
-#include <algorithm>
-
 #include "core/format.hpp"
 #include "sim/summary/declared_outputs.hpp"
 
@@ -17,11 +15,7 @@ Label label_from(const std::string& key, const Summary::Entry& entry,
 
 }  // namespace
 
-ColumnLabels::ColumnLabels() {
-  Results blank;
-  blank.workloads.resize(1);
-  declared_ = summarize(blank);
-  std::ranges::copy(blank_model_outputs().entries, std::back_inserter(declared_.entries));
+ColumnLabels::ColumnLabels() : declared_(blank_summary(1)) {
   for (const auto& [key, help] :
        {std::pair{"id", "The run, whose result file is runs/ID.h5"},
         {"sweep", "The name of the sweep that the run is part of"},

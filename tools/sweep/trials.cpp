@@ -71,10 +71,7 @@ std::int64_t Trials::setting(const char* key) const {
 void Trials::read_objectives() {
   const Config scenario = source_.variant({});
   const Config* workloads = scenario.find("workloads");
-  Results nothing;
-  nothing.workloads.resize(workloads == nullptr ? 0 : workloads->children.size());
-  Summary figures = summarize(nothing);
-  std::ranges::copy(blank_model_outputs().entries, std::back_inserter(figures.entries));
+  const Summary figures = blank_summary(workloads == nullptr ? 0 : workloads->children.size());
   std::vector<std::string> known;
   for (const auto& [key, value, unit, help] : figures.entries) {
     if (!std::holds_alternative<std::string>(value)) known.push_back(key);
