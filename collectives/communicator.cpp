@@ -181,22 +181,25 @@ void Communicator::note_end(std::size_t index, Time begun, Time now) {
 std::vector<CollectiveRecord> Communicator::records() const {
   std::vector<CollectiveRecord> records;
   records.reserve(call_times_.size());
-  for (const CallTimes& times : call_times_) {
-    const Recipe& recipe = recipes_.at(times.call);
-    const bool has_ended = times.ended == shape_.ranks();
-    records.push_back(
-        {.op = std::string(name_of(times.call.op)),
+  std::map<Call, std::shared_ptr<const CallKind>> kinds;
+  for (const auto& [call, recipe] : recipes_) {
+    kinds[call] = shared_kind(
+        {.op = std::string(name_of(call.op)),
          .ranks = shape_.ranks(),
-         .bytes = times.call.size,
-         .start = times.start,
-         .finish = has_ended ? times.finish : kNever,
-         .last_start = has_ended ? times.last_start : kNever,
+         .bytes = call.size,
          .estimate = recipe.estimate,
          .algorithm = recipe.algorithm,
          .protocol = std::string(recipe.plan ? kProtocolNames[recipe.plan->protocol] : "none"),
          .channels = recipe.plan ? recipe.plan->channels : 0,
-         .skipped = times.skipped,
          .servers = shape_.server_count()});
+  }
+  for (const CallTimes& times : call_times_) {
+    const bool has_ended = times.ended == shape_.ranks();
+    records.push_back({.kind = kinds.at(times.call),
+                       .start = times.start,
+                       .finish = has_ended ? times.finish : kNever,
+                       .last_start = has_ended ? times.last_start : kNever,
+                       .skipped = times.skipped});
   }
   return records;
 }

@@ -54,8 +54,9 @@ class Digest {
   }
 
   void add_one(const CollectiveRecord& call) {
-    add(call.op, call.ranks, call.bytes, call.start, call.last_start, call.finish, call.algorithm,
-        call.protocol, call.channels, call.skipped);
+    const CallKind& kind = *call.kind;
+    add(kind.op, kind.ranks, kind.bytes, call.start, call.last_start, call.finish, kind.algorithm,
+        kind.protocol, kind.channels, call.skipped);
   }
 
   void add_one(const StepRecord& step) {

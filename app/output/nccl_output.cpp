@@ -41,8 +41,8 @@ std::string nccl_table_row(const NcclTest& test, const NcclTest::Row& row) {
   std::string text = fmt::format(
       "{:12}  {:12}  {:>8}  {:>6}  {:6}  {:9.2f}  {:7.2f}  {:7.2f}  {:>15}  {:>8}  {:8}", row.size,
       test.count(row.size), test.type(), test.redop(), test.root(), row.time_us, row.algbw(),
-      row.algbw() * test.bus_factor(), or_dash(row.record.algorithm), or_dash(row.record.protocol),
-      row.record.channels);
+      row.algbw() * test.bus_factor(), or_dash(row.record.kind->algorithm),
+      or_dash(row.record.kind->protocol), row.record.kind->channels);
   if (row.measured_us)
     text += fmt::format("  {:9.2f}  {:+6.1f}%", *row.measured_us, 100 * row.error());
   return text + "\n";
@@ -77,9 +77,9 @@ std::string nccl_json(const NcclTest& test, std::span<const NcclTest::Row> rows,
                                                  {"time_us", row.time_us},
                                                  {"algbw", row.algbw()},
                                                  {"busbw", row.algbw() * test.bus_factor()},
-                                                 {"algorithm", row.record.algorithm},
-                                                 {"protocol", row.record.protocol},
-                                                 {"channels", row.record.channels},
+                                                 {"algorithm", row.record.kind->algorithm},
+                                                 {"protocol", row.record.kind->protocol},
+                                                 {"channels", row.record.kind->channels},
                                                  {"iterations", row.iterations}});
     if (!row.measured_us) continue;
     entry["measured_us"] = *row.measured_us;

@@ -52,8 +52,8 @@ class IdealCalls final : public CallService {
       for (const auto& [key, callers] : service_.open_calls_) {
         if (std::ranges::count(callers, this, &WaitingCaller::caller) == 0) continue;
         const CollectiveRecord& record = service_.groups_[key.first].records[key.second];
-        return fmt::format("{} {}, which {} of {} ranks have called", record.op, key.second,
-                           callers.size(), record.ranks);
+        return fmt::format("{} {}, which {} of {} ranks have called", record.kind->op, key.second,
+                           callers.size(), record.kind->ranks);
       }
       return {};
     }
@@ -69,6 +69,7 @@ class IdealCalls final : public CallService {
   struct Group {
     std::int64_t ranks;
     std::vector<CollectiveRecord> records = {};
+    std::map<Call, std::shared_ptr<const CallKind>> kinds = {};
   };
   struct WaitingCaller {
     IdealCaller* caller;
@@ -80,12 +81,15 @@ class IdealCalls final : public CallService {
     Group& group = groups_[key.first];
     std::vector<WaitingCaller>& callers = open_calls_[key];
     if (callers.empty()) {
-      group.records.push_back({.op = std::string(name_of(call.op)),
-                               .ranks = group.ranks,
-                               .bytes = call.size,
-                               .start = now,
-                               .estimate = 0,
-                               .algorithm = "ideal"});
+      auto& kind = group.kinds[call];
+      if (!kind) {
+        kind = shared_kind({.op = std::string(name_of(call.op)),
+                            .ranks = group.ranks,
+                            .bytes = call.size,
+                            .estimate = 0,
+                            .algorithm = "ideal"});
+      }
+      group.records.push_back({.kind = kind, .start = now});
     }
     callers.push_back(joining);
     if (std::ssize(callers) < group.ranks) return;

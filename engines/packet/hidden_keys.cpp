@@ -193,7 +193,7 @@ void warn_of_idle_faults(const World& world, RunRecords& results) {
   // A collective's clear-to-send messages go before its flows, and may be what a fault hits.
   for (const WorkloadRow& workload : results.workloads) {
     for (const CollectiveRecord& call : workload.collectives) {
-      if (call.algorithm != "ideal") first_packet = std::min(first_packet, call.start);
+      if (call.kind->algorithm != "ideal") first_packet = std::min(first_packet, call.start);
     }
   }
   for (const Settings& fault : world.scenario.sections("faults")) {

@@ -1,6 +1,7 @@
 #include "sim/result/result_tables.hpp"
 
 #include <limits>
+#include <ranges>
 
 #include "core/format.hpp"
 #include "core/io/file_hash.hpp"
@@ -102,49 +103,67 @@ void write_flows(Table table, std::span<const FlowRow> rows) {
                    rows, &FlowRow::label);
 }
 
-// Starts a table of the records that all workloads hold in `member`, and returns them.
+// One of the records that workloads hold.
 template <class Record>
-std::vector<Record> add_records(Table& table, std::span<const WorkloadRow> workloads,
-                                std::vector<Record> WorkloadRow::* member, const char* start) {
-  std::vector<Record> rows;
-  std::vector<std::int64_t> owners;
+struct Owned {
+  std::int64_t workload;
+  const Record* record;
+};
+
+// Writes the records that all workloads hold in `member` a chunk at a time, as they may be
+// millions.
+template <class Record>
+void write_owned(Table table, std::span<const WorkloadRow> workloads,
+                 std::vector<Record> WorkloadRow::* member,
+                 void (*write)(Table&, std::span<const Owned<Record>>)) {
+  StreamedTable<Owned<Record>> stream(std::move(table), write);
   for (const WorkloadRow& workload : workloads) {
-    rows.insert(rows.end(), (workload.*member).begin(), (workload.*member).end());
-    owners.resize(rows.size(), &workload - workloads.data());
+    for (const Record& record : workload.*member) {
+      const Owned<Record> row{&workload - workloads.data(), &record};
+      stream.add({&row, 1});
+    }
   }
-  table.add_rows(rows.size());
-  table.add_column(workload_label(), owners, std::identity{});
+  stream.flush();
+}
+
+// Starts a batch, and returns a view of its records.
+template <class Record>
+auto add_records(Table& table, std::span<const Owned<Record>> batch, const char* start) {
+  const auto rows = std::views::transform(
+      batch, [](const Owned<Record>& row) -> const Record& { return *row.record; });
+  table.add_rows(batch.size());
+  table.add_column(workload_label(), batch, &Owned<Record>::workload);
   table.add_column({"start_ps", "ps", start}, rows, &Record::start);
   table.add_column({"finish_ps", "ps", "last rank's end; -1 for never"}, rows, &Record::finish);
   return rows;
 }
 
-void write_collectives(Table table, std::span<const WorkloadRow> workloads) {
-  const auto rows =
-      add_records(table, workloads, &WorkloadRow::collectives, "first rank's start; -1 for never");
-  table.add_column({"op", "1", "operation"}, rows, &CollectiveRecord::op);
-  table.add_column({"ranks", "1", "size of the group"}, rows, &CollectiveRecord::ranks);
-  table.add_column({"bytes", "bytes", "size as nccl-tests counts it"}, rows,
-                   &CollectiveRecord::bytes);
+void write_collectives(Table& table, std::span<const Owned<CollectiveRecord>> batch) {
+  const auto rows = add_records(table, batch, "first rank's start; -1 for never");
+  std::vector<const CallKind*> kinds;
+  kinds.reserve(batch.size());
+  for (const auto& row : batch) kinds.push_back(row.record->kind.get());
+  table.add_column({"op", "1", "operation"}, kinds, &CallKind::op);
+  table.add_column({"ranks", "1", "size of the group"}, kinds, &CallKind::ranks);
+  table.add_column({"bytes", "bytes", "size as nccl-tests counts it"}, kinds, &CallKind::bytes);
   table.add_column({"last_start_ps", "ps", "last rank's start; -1 for never"}, rows,
                    &CollectiveRecord::last_start);
   table.add_column({"estimate_ps", "ps", "alpha-beta estimate on an idle fabric; -1 for none"},
-                   rows, &CollectiveRecord::estimate);
-  table.add_column({"algorithm", "1", "algorithm that ran"}, rows, &CollectiveRecord::algorithm);
-  table.add_column({"protocol", "1", "NCCL protocol"}, rows, &CollectiveRecord::protocol);
-  table.add_column({"channels", "1", "channels used"}, rows, &CollectiveRecord::channels);
+                   kinds, &CallKind::estimate);
+  table.add_column({"algorithm", "1", "algorithm that ran"}, kinds, &CallKind::algorithm);
+  table.add_column({"protocol", "1", "NCCL protocol"}, kinds, &CallKind::protocol);
+  table.add_column({"channels", "1", "channels used"}, kinds, &CallKind::channels);
   table.add_column({"skipped", "1", "share of its bytes that the reuse mode replayed"}, rows,
                    &CollectiveRecord::skipped);
-  table.add_column({"parallelism", "1", "why the job makes it"}, rows,
-                   &CollectiveRecord::parallelism);
-  table.add_column({"servers", "1", "servers that the group spans; 0 on the ideal network"}, rows,
-                   &CollectiveRecord::servers);
+  table.add_column({"parallelism", "1", "why the job makes it"}, kinds, &CallKind::parallelism);
+  table.add_column({"servers", "1", "servers that the group spans; 0 on the ideal network"}, kinds,
+                   &CallKind::servers);
 }
 
-void write_steps(Table table, std::span<const WorkloadRow> workloads) {
+void write_steps(Table& table, std::span<const Owned<StepRecord>> batch) {
   static constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
-  const auto rows = add_records(table, workloads, &WorkloadRow::steps,
-                                "the job's start, or the end of the step before; -1 for never");
+  const auto rows =
+      add_records(table, batch, "the job's start, or the end of the step before; -1 for never");
   const std::vector<SplitPart> parts = parts_of({});
   std::vector<std::vector<Time>> columns(parts.size());
   for (const StepRecord& row : rows) {
@@ -234,8 +253,9 @@ void write_totals(const hdf5::Group& file, const Results& results) {
   write_link_classes({file, "link_classes", "link_class"}, results.link_classes);
   write_workloads({file, "workloads", "workload"}, results.workloads);
   write_flows({file, "flows", "flow"}, results.flows);
-  write_collectives({file, "collectives", "collective"}, results.workloads);
-  write_steps({file, "steps", "step"}, results.workloads);
+  write_owned({file, "collectives", "collective"}, results.workloads, &WorkloadRow::collectives,
+              write_collectives);
+  write_owned({file, "steps", "step"}, results.workloads, &WorkloadRow::steps, write_steps);
   write_record_tables(file, results.workloads);
 }
 

@@ -1,6 +1,7 @@
 #include "sim/summary/job_summary.hpp"
 
 #include <map>
+#include <unordered_map>
 
 #include "collectives/bus_factor.hpp"
 #include "core/format.hpp"
@@ -20,11 +21,10 @@ struct CallSums {
   double time = 0;
   double late = 0;
 
-  void add(const CollectiveRecord& record) {
+  void add(const CollectiveRecord& record, double bus_factor) {
     ++calls;
-    bytes += static_cast<double>(record.bytes);
-    bus_bytes +=
-        static_cast<double>(record.bytes) * bus_factor(operation_named(record.op), record.ranks);
+    bytes += static_cast<double>(record.kind->bytes);
+    bus_bytes += static_cast<double>(record.kind->bytes) * bus_factor;
     time += static_cast<double>(record.finish - record.start);
     late += static_cast<double>(record.last_start - record.start);
   }
@@ -37,20 +37,40 @@ Summary::Value mean_estimate(const std::vector<CollectiveRecord>& records) {
   double sum = 0;
   double count = 0;
   for (const CollectiveRecord& record : records) {
-    if (record.finish == kNever || record.estimate == kNever) continue;
-    sum += static_cast<double>(record.estimate);
+    if (record.finish == kNever || record.kind->estimate == kNever) continue;
+    sum += static_cast<double>(record.kind->estimate);
     ++count;
   }
   return ratio(sum, count);
 }
 
-void add_bandwidths(const std::vector<CollectiveRecord>& records, Summary& summary) {
-  std::map<std::pair<std::string_view, bool>, CallSums> by_kind;
+// By parallelism, and by whether the calls stay within a server.
+using SumsByKind = std::map<std::pair<std::string_view, bool>, CallSums>;
+
+SumsByKind sums_of(const std::vector<CollectiveRecord>& records) {
+  struct Target {
+    CallSums* sums = nullptr;
+    double bus_factor = 0;
+  };
+  SumsByKind by_kind;
+  std::unordered_map<const CallKind*, Target> targets;  // so that names are read once for a kind
   for (const CollectiveRecord& record : records) {
+    if (record.finish == kNever) continue;
+    const CallKind& kind = *record.kind;
+    const auto [found, is_new] = targets.try_emplace(&kind);
+    Target& target = found->second;
     // Calls of one rank and ideal calls send nothing, so their time is only waiting.
-    if (record.finish == kNever || record.ranks == 1 || record.algorithm == "ideal") continue;
-    by_kind[{record.parallelism, record.servers == 1}].add(record);
+    if (is_new && kind.ranks != 1 && kind.algorithm != "ideal") {
+      target = {&by_kind[{kind.parallelism, kind.servers == 1}],
+                bus_factor(operation_named(kind.op), kind.ranks)};
+    }
+    if (target.sums != nullptr) target.sums->add(record, target.bus_factor);
   }
+  return by_kind;
+}
+
+void add_bandwidths(const std::vector<CollectiveRecord>& records, Summary& summary) {
+  SumsByKind by_kind = sums_of(records);
   // A mean over several kinds would be the rate of no link.
   const CallSums only = by_kind.size() == 1 ? by_kind.begin()->second : CallSums();
   using enum Unit;

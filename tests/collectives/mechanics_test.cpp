@@ -68,10 +68,10 @@ TEST_CASE("a protocol's flags load the link but are not data") {
   LibraryRun run("algorithm: ring, protocol: " + protocol, 4);
   run.call_everywhere({Operation::all_gather, 96'000'000});
   const CollectiveRecord record = run.run();
-  CHECK(record.protocol == protocol);
+  CHECK(record.kind->protocol == protocol);
   CHECK(run.network.bytes_from(0) == 72'000'000);
   CHECK(record.finish == Approx(720'000 * wire * kByteTime).epsilon(0.01));
-  CHECK(record.estimate == Approx(record.finish).epsilon(0.01));
+  CHECK(record.kind->estimate == Approx(record.finish).epsilon(0.01));
 }
 
 TEST_CASE("at most one buffer is in flight") {
@@ -102,7 +102,7 @@ TEST_CASE("rings stay on their rails, and load every NIC alike") {
   LibraryRun run("algorithm: ring", count * 8, {.servers = servers});
   const Bytes size = Bytes{count} * 8 * kMiB;
   run.call_everywhere({Operation::all_gather, size});
-  CHECK(run.run().channels == 16);
+  CHECK(run.run().kind->channels == 16);
   std::vector<Bytes> through_nic(servers.size());
   for (const auto& message : run.network.messages()) {
     if (message.src / 8 == message.dst / 8) continue;
@@ -240,8 +240,8 @@ TEST_CASE("the tuner keeps to NCCL's variables") {
   const CollectiveRecord record =
       outcome("nccl: {" + nccl + "}", 64, {op, 64}, {.rate = 400 * kGbps, .has_trees = true});
   CAPTURE(nccl);
-  CHECK(record.algorithm == algorithm);
-  CHECK(record.protocol == protocol);
+  CHECK(record.kind->algorithm == algorithm);
+  CHECK(record.kind->protocol == protocol);
 }
 
 TEST_CASE("channels follow the NICs, the size and the user's bounds") {
@@ -252,13 +252,13 @@ TEST_CASE("channels follow the NICs, the size and the user's bounds") {
                                                {"NCCL_MAX_NCHANNELS: 3", 8 * kMiB, 3}}));
   CHECK(outcome("protocol: simple, algorithm: ring, nccl: {" + nccl + "}", 2,
                 {Operation::all_reduce, size}, {.rate = 400 * kGbps})
-            .channels == channels);
+            .kind->channels == channels);
 }
 
 TEST_CASE("a group that gets no tree falls back, and says so") {
   LibraryRun run("algorithm: sharp", 4);
   run.call_everywhere({Operation::all_reduce, 64 * kMiB});
-  CHECK(run.run().algorithm == "ring");
+  CHECK(run.run().kind->algorithm == "ring");
   CHECK_THAT(join(run.settings.findings().warnings, "\n"),
              Mentions("sharp cannot run all_reduce") && Mentions("no tree"));
 }

@@ -8,6 +8,7 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "core/random.hpp"
+#include "workloads/jobs/call_kinds.hpp"
 #include "workloads/jobs/executor.hpp"
 #include "workloads/jobs/job_report.hpp"
 #include "workloads/start.hpp"
@@ -112,14 +113,20 @@ class JobWorkload final : public Workload {
 
   [[nodiscard]] std::vector<CollectiveRecord> collectives() const override {
     std::vector<CollectiveRecord> records;
+    const auto has_ended = [&](const RankRun& rank) {
+      return std::ssize(rank.steps) == run_.job.iterations;
+    };
+    if (std::ranges::all_of(run_.ranks, has_ended))
+      records.reserve(std::reduce(run_.calls_of_group.begin(), run_.calls_of_group.end()));
+    CallKinds kinds;
     for (GroupId group = 0; group < run_.job.groups.size(); ++group) {
-      const std::vector<Parallelism> kinds = parallelisms_on(group);
+      const std::vector<Parallelism> served = parallelisms_on(group);
       std::size_t number = 0;
-      for (CollectiveRecord record : calls_->records(group)) {
-        record.parallelism =
-            kParallelismNames.at(static_cast<std::size_t>(kinds.at(number++ % kinds.size())));
+      for (CollectiveRecord& record : calls_->records(group)) {
+        record.kind = kinds.serving(record.kind, served.at(number++ % served.size()));
         records.push_back(std::move(record));
       }
+      kinds.forget_sources();
     }
     std::ranges::stable_sort(records, {}, &CollectiveRecord::start);
     return records;
