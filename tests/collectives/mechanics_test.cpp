@@ -219,7 +219,7 @@ TEST_CASE("nobody leaves a barrier before everybody has come") {
   LibraryRun run("algorithm: auto", 5);
   run.call_everywhere({Operation::barrier}, {0, 0, 0, kMillisecond, 0});
   run.call_everywhere({Operation::barrier});
-  CHECK(run.run().bytes == 0);
+  CHECK(run.run().kind->bytes == 0);
   CHECK(run.library.records(1).at(0).start > kMillisecond);
 }
 
