@@ -45,9 +45,11 @@ AgentRuntime::~AgentRuntime() = default;
 
 void AgentRuntime::attach(std::uint32_t workload, std::unique_ptr<Agent> agent) {
   endpoints_.push_back(std::make_unique<AgentEndpoint>(*this, workload, std::move(agent)));
+  first_ = endpoints_.front().get();
 }
 
 AgentRuntime::AgentEndpoint* AgentRuntime::endpoint_of(std::uint32_t workload) const {
+  if (first_ != nullptr && first_->workload == workload) return first_;
   const auto found = std::ranges::lower_bound(endpoints_, workload, {}, &AgentEndpoint::workload);
   return found != endpoints_.end() && (*found)->workload == workload ? found->get() : nullptr;
 }

@@ -66,6 +66,7 @@ class AgentRuntime {
   const Cluster& cluster_;
   HostId host_;
   const Time& clock_;
+  AgentEndpoint* first_ = nullptr;  // most hosts have only this one, and need no search
   std::vector<std::unique_ptr<AgentEndpoint>> endpoints_;  // ascending by workload
 };
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_map>
+#include <tuple>
 
 #include "core/format.hpp"
+#include "core/id_map.hpp"
 #include "core/ring.hpp"
 
 namespace netweave {
@@ -26,86 +27,118 @@ class IdealCalls final : public CallService {
     return std::make_unique<IdealCaller>(*this, host);
   }
   [[nodiscard]] std::vector<CollectiveRecord> records(GroupId group) const override {
-    return groups_[group].records;
+    std::vector<CollectiveRecord> records;
+    records.reserve(groups_[group].calls.size());
+    for (const auto& [kind, start, finish] : groups_[group].calls)
+      records.push_back({.kind = *kind, .start = start, .finish = finish, .last_start = finish});
+    return records;
   }
 
  private:
   class IdealCaller final : public Caller {
    public:
-    IdealCaller(IdealCalls& service, HostId own) : host(own), service_(service) {}
+    IdealCaller(IdealCalls& service, HostId host) : service_(service), host_(host) {}
 
     void call(Endpoint& endpoint, GroupId group, const Call& call, std::uint32_t ticket) override {
-      service_.join({group, calls_made_[group]++}, call, {this, ticket}, endpoint.now());
+      service_.join(service_.groups_[group], calls_made_[group]++, call, {this, ticket},
+                    endpoint.now());
     }
     void on_wake(Endpoint& /*endpoint*/, std::uint32_t /*token*/) override {}
     void on_delivered(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) override {}
     void on_acknowledged(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) override {}
 
     std::optional<std::uint32_t> take_finished() override {
-      if (finished.empty()) return std::nullopt;
-      const std::uint32_t ticket = finished.front();
-      finished.pop();
+      const std::optional<std::uint32_t> ticket = first_finished_;
+      if (!ticket) return ticket;
+      if (more_finished_.empty()) {
+        first_finished_.reset();
+      } else {
+        first_finished_ = more_finished_.front();
+        more_finished_.pop();
+      }
       return ticket;
     }
 
+    void finish(std::uint32_t ticket) {
+      if (first_finished_) {
+        more_finished_.push(ticket);
+      } else {
+        first_finished_ = ticket;
+      }
+      service_.wake_(host_);
+    }
+
     [[nodiscard]] std::string waiting_for() const override {
-      for (const auto& [key, callers] : service_.open_calls_) {
+      std::vector<GroupId> own = calls_made_.ids();
+      std::ranges::sort(own);
+      for (const GroupId id : own) {
+        const Group& group = service_.groups_[id];
+        // A rank that has not made a group's first open call has made none of the others.
+        if (group.open.empty()) continue;
+        const std::vector<WaitingCaller>& callers = group.open.front();
         if (std::ranges::count(callers, this, &WaitingCaller::caller) == 0) continue;
-        const CollectiveRecord& record = service_.groups_[key.first].records[key.second];
-        return fmt::format("{} {}, which {} of {} ranks have called", record.kind->op, key.second,
-                           callers.size(), record.kind->ranks);
+        return fmt::format("{} {}, which {} of {} ranks have called",
+                           (*group.calls[group.open.first()].kind)->op, group.open.first(),
+                           callers.size(), group.ranks);
       }
       return {};
     }
 
-    HostId host;
-    Ring<std::uint32_t> finished;  // tickets
-
    private:
     IdealCalls& service_;
-    std::unordered_map<GroupId, std::size_t> calls_made_;
+    HostId host_;
+    std::optional<std::uint32_t> first_finished_;  // a ticket; there is seldom a second
+    Ring<std::uint32_t> more_finished_;
+    IdMap<std::uint32_t, 8> calls_made_;  // by group
   };
 
-  struct Group {
-    std::int64_t ranks;
-    std::vector<CollectiveRecord> records = {};
-    std::map<Call, std::shared_ptr<const CallKind>> kinds = {};
-  };
+  using Kind = std::shared_ptr<const CallKind>;
+
   struct WaitingCaller {
     IdealCaller* caller;
     std::uint32_t ticket;
   };
-  using CallKey = std::pair<GroupId, std::size_t>;  // a group, and the call's number in it
+  struct Made {
+    const Kind* kind;
+    Time start;
+    Time finish = kNever;
+  };
+  struct Group {
+    std::int64_t ranks;
+    Ring<std::vector<WaitingCaller>> open =
+        {};  // by number; calls end in the order of their starts
+    std::vector<Made> calls = {};
+  };
 
-  void join(CallKey key, const Call& call, WaitingCaller joining, Time now) {
-    Group& group = groups_[key.first];
-    std::vector<WaitingCaller>& callers = open_calls_[key];
-    if (callers.empty()) {
-      auto& kind = group.kinds[call];
-      if (!kind) {
-        kind = shared_kind({.op = std::string(name_of(call.op)),
-                            .ranks = group.ranks,
-                            .bytes = call.size,
-                            .estimate = 0,
-                            .algorithm = "ideal"});
-      }
-      group.records.push_back({.kind = kind, .start = now});
+  const Kind& kind_of(const Call& call, std::int64_t ranks) {
+    Kind& kind = kinds_[{call.op, ranks, call.size}];
+    if (!kind) {
+      kind = shared_kind({.op = std::string(name_of(call.op)),
+                          .ranks = ranks,
+                          .bytes = call.size,
+                          .estimate = 0,
+                          .algorithm = "ideal"});
     }
+    return kind;
+  }
+
+  void join(Group& group, std::int64_t number, const Call& call, WaitingCaller joining, Time now) {
+    if (number == group.open.past_last()) {
+      group.open.push({});
+      group.calls.push_back({&kind_of(call, group.ranks), now});
+    }
+    std::vector<WaitingCaller>& callers = group.open[number];
     callers.push_back(joining);
     if (std::ssize(callers) < group.ranks) return;
-    CollectiveRecord& record = group.records[key.second];
-    record.last_start = record.finish = now;
-    for (const auto& [caller, ticket] : callers) {
-      caller->finished.push(ticket);
-      wake_(caller->host);
-    }
-    open_calls_.erase(key);
+    group.calls[number].finish = now;
+    for (const auto& [caller, ticket] : callers) caller->finish(ticket);
+    group.open.pop();
   }
 
   std::function<void(HostId)> wake_;
   std::vector<Group> groups_;
   std::uint32_t pair_sizes_ = 0;
-  std::map<CallKey, std::vector<WaitingCaller>> open_calls_;
+  std::map<std::tuple<Operation, std::int64_t, Bytes>, Kind> kinds_;  // by op, ranks and size
 };
 
 }  // namespace

@@ -1,17 +1,17 @@
 #include "engines/ideal/ideal_engine.hpp"
 
 #include <algorithm>
-#include <queue>
 
 #include "engines/agent_runtime.hpp"
 #include "engines/cluster_network.hpp"
+#include "engines/ideal/event_queue.hpp"
 #include "engines/ideal/ideal_calls.hpp"
 
 namespace netweave {
 namespace {
 
 // Hosts act on each other with no delay, which leaves the parallel kernel no lookahead. So all
-// events are in one heap, and those of one instant run in the order in which they were made.
+// events are in one queue, and those of one instant run in the order in which they were made.
 class IdealEngine final : public Engine {
  public:
   explicit IdealEngine(Cluster& cluster) : cluster_(cluster) {}
@@ -32,17 +32,13 @@ class IdealEngine final : public Engine {
     for (const std::int64_t enough = events_run_ + kEventsBetweenReturns; next_event() < limit;
          ++events_run_) {
       if (events_run_ == enough) return false;
-      const Event event = events_.top();
-      events_.pop();
-      now_ = event.time;
-      run(event);
+      now_ = events_.next_time();
+      run(events_.take());
     }
     return true;
   }
 
-  [[nodiscard]] Time next_event() const override {
-    return events_.empty() ? kForever : events_.top().time;
-  }
+  [[nodiscard]] Time next_event() const override { return events_.next_time(); }
   [[nodiscard]] std::int64_t events_run() const override { return events_run_; }
   [[nodiscard]] Activity activity() const override {
     return {.last_progress = now_, .is_awaiting = !events_.empty()};
@@ -73,16 +69,10 @@ class IdealEngine final : public Engine {
   enum class Kind : std::uint8_t { start, wake, delivery, acknowledgement };
 
   struct Event {
-    Time time;
-    std::uint64_t turn;
     Kind kind;
     HostId host;
     std::uint32_t workload;
     std::uint32_t number;  // a token or a tag
-
-    bool operator>(const Event& other) const {
-      return std::pair(time, turn) > std::pair(other.time, other.turn);
-    }
   };
 
   struct Route {
@@ -145,7 +135,7 @@ class IdealEngine final : public Engine {
   };
 
   void add(Time time, Kind kind, HostId host, std::uint32_t workload, std::uint32_t number) {
-    events_.push({time, turn_++, kind, host, workload, number});
+    events_.add(time, {kind, host, workload, number});
   }
 
   void run(const Event& event) {
@@ -171,8 +161,7 @@ class IdealEngine final : public Engine {
   Time now_ = 0;
   std::vector<std::unique_ptr<IdealHost>> hosts_;  // by node; null where there is no agent
   std::vector<Route> routes_;                      // by connection
-  std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
-  std::uint64_t turn_ = 0;
+  EventQueue<Event> events_;
   std::int64_t events_run_ = 0;
 };
 
