@@ -149,6 +149,13 @@ CASES = {
         ),
         "limit of 20000000",
     ),
+    "calls of all groups": (
+        work(
+            "kind: training, model: llama3_8b, parallelism: {tensor: 2}, iterations: 100000",
+            "topology: {kind: star, hosts: 16}\n",
+        ),
+        "limit of 100000000 collectives",
+    ),
     "queue pairs": (
         work(
             "kind: collective, op: all_to_all, size: 1GiB, nccl: {NCCL_IB_QPS_PER_CONNECTION: 4}",

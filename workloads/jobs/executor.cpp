@@ -1,11 +1,13 @@
 #include "workloads/jobs/executor.hpp"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <numbers>
 #include <queue>
 #include <utility>
 
 #include "core/format.hpp"
+#include "core/id_map.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
 
@@ -15,7 +17,8 @@ namespace {
 // Other wakes carry their task.
 constexpr std::uint32_t kStartToken = Caller::kFirstNumber - 1;
 
-using TaskQueue = std::priority_queue<TaskId, std::vector<TaskId>, std::greater<>>;
+using boost::container::small_vector;
+using TaskQueue = std::priority_queue<TaskId, small_vector<TaskId, 4>, std::greater<>>;
 
 // Log-normal with a mean of one, by the Box-Muller transform.
 double jitter_factor(Random random, double deviation) {
@@ -25,17 +28,19 @@ double jitter_factor(Random random, double deviation) {
   return std::exp((std::sqrt(variance) * normal) - (variance / 2));
 }
 
-// Its state follows the tasks that are ready or under way, not the length of the program.
+// Its state follows the tasks that are ready or under way, not the length of the program. That is
+// usually a few, which are kept within the object: with thousands of executors, the time goes on
+// cache misses.
 class Executor final : public Agent {
  public:
   Executor(JobRun& run, Rank rank, std::unique_ptr<Caller> caller)
       : run_(run),
-        rank_(rank),
-        role_(run.job.roles[rank]),
         tasks_(run.tasks_of(rank)),
-        schedule_(run.schedules[role_.program]),
+        schedule_(run.schedules[run.job.roles[rank].program]),
         log_(run.ranks[rank]),
         caller_(std::move(caller)),
+        rank_(rank),
+        shares_streams_(!run.job.programs[run.job.roles[rank].program].streams_keep_order),
         mailbox_(std::move(log_.spare)) {}
 
   void start(Endpoint& endpoint) override {
@@ -47,6 +52,7 @@ class Executor final : public Agent {
   }
 
   void on_wake(Endpoint& endpoint, std::uint32_t token) override {
+    prefetch();
     if (Caller::owns(token)) {
       caller_->on_wake(endpoint, token);
     } else if (token == kStartToken) {
@@ -63,12 +69,8 @@ class Executor final : public Agent {
       caller_->on_delivered(endpoint, tag);
     } else {
       const Envelope envelope = take_envelope(run_.routes[tag]);
-      if (const auto receive = mailbox_.arrive(envelope)) {
-        Open& open = open_.at(*receive);
-        open.detail = envelope.sent;
-        open.sender = envelope.from;
-        close(*receive, endpoint.now());
-      }
+      if (const auto receive = mailbox_.arrive(envelope))
+        close(*receive, endpoint.now(), &envelope);
     }
     advance(endpoint);
   }
@@ -89,7 +91,7 @@ class Executor final : public Agent {
   [[nodiscard]] std::string waiting_for() const override {
     constexpr std::size_t kMostListed = 4;
     std::vector<TaskId> messages;
-    for (const auto& [id, open] : open_) {
+    for (const TaskId id : open_.ids()) {
       const Task::Kind kind = tasks_[id].kind;
       if (kind == Task::Kind::send || kind == Task::Kind::receive) messages.push_back(id);
     }
@@ -107,13 +109,12 @@ class Executor final : public Agent {
  private:
   // A task that takes time.
   struct Open {
-    Time start;
-    std::uint32_t cause;  // the entry of `trail_` that let it start
-    std::int64_t detail = 0;
-    Rank sender = 0;
+    Time start = 0;
+    std::uint32_t cause = 0;   // the entry of `trail_` that let it start
+    std::uint32_t number = 0;  // of a collective, in its group
   };
   struct Ended {
-    RankRun::Wait wait;
+    RankWait wait;
     std::uint32_t cause;
   };
   struct StreamQueue {
@@ -122,6 +123,18 @@ class Executor final : public Agent {
   };
 
   [[nodiscard]] std::int64_t step() const { return std::ssize(log_.steps); }
+
+  // Asks for the state that a task touches all at once, so that the cache misses overlap.
+  void prefetch() const {
+    const auto fetch = [](const void* from, const void* to) {
+      constexpr std::ptrdiff_t kLine = 64;
+      for (const auto* at = static_cast<const char*>(from); at < to; at += kLine)
+        __builtin_prefetch(at);
+    };
+    fetch(&ready_, &streams_);
+    fetch(&log_, &log_.start);
+    __builtin_prefetch(caller_.get());
+  }
 
   static Envelope take_envelope(MessageRoute& route) {
     const std::scoped_lock guard(route.lock);
@@ -140,7 +153,9 @@ class Executor final : public Agent {
   }
 
   void begin_step(Time now) {
-    tasks_left_ = tasks_.size();
+    is_in_step_ = !finished();
+    if (!is_in_step_) return;
+    tasks_left_ = static_cast<std::uint32_t>(tasks_.size());
     idle_since_ = now;
     waited_ = 0;
     for (const TaskId id : schedule_.roots()) ready_.push(id);
@@ -148,17 +163,17 @@ class Executor final : public Agent {
 
   void advance(Endpoint& endpoint) {
     const Time now = endpoint.now();
-    while (log_.has_started && !finished()) {
+    while (is_in_step_) {
       if (const auto ticket = caller_->take_finished()) {
         close(*ticket, now);
       } else if (!ready_.empty()) {
         const TaskId id = ready_.top();
         ready_.pop();
-        if (take_stream(id)) begin(endpoint, id);
+        if (!shares_streams_ || take_stream(id)) begin(endpoint, id, now);
       } else if (tasks_left_ == 0) {
         end_idleness(now);
         log_.steps.push_back({now, waited_});
-        if (!finished()) begin_step(now);
+        begin_step(now);
       } else {
         return;
       }
@@ -175,20 +190,18 @@ class Executor final : public Agent {
     return false;
   }
 
-  void begin(Endpoint& endpoint, TaskId id) {
-    const Time now = endpoint.now();
+  void begin(Endpoint& endpoint, TaskId id, Time now) {
     satisfy(schedule_.after_start(id));
-    if (const auto detail = set_going(endpoint, id)) {
-      open_.emplace(id, Open{now, cause_, *detail});
+    if (const auto number = set_going(endpoint, id, now)) {
+      open_.add(id, {now, cause_, *number});
     } else {
       end(id, now, now);
     }
   }
 
-  // The detail of the task's Wait, or nothing if it has ended already.
-  std::optional<std::int64_t> set_going(Endpoint& endpoint, TaskId id) {
+  // Returns Open::number, or nothing if the task has ended already.
+  std::optional<std::uint32_t> set_going(Endpoint& endpoint, TaskId id, Time now) {
     const Task& task = tasks_[id];
-    const Time now = endpoint.now();
     switch (task.kind) {
       case Task::Kind::compute: {
         if (task.amount == 0) break;
@@ -199,9 +212,9 @@ class Executor final : public Agent {
         return 0;
       }
       case Task::Kind::collective: {
-        const GroupId group = role_.groups[task.target];
-        const std::int64_t number = calls_made_[group]++;
-        if (!run_.is_free) log_.calls.push_back({now, group, static_cast<std::uint32_t>(number)});
+        const GroupId group = log_.counter.group(task.target);
+        const std::uint32_t number = log_.counter.count(task.target);
+        if (!run_.is_free) log_.calls.add({now, task.target});
         caller_->call(endpoint, group, run_.call_on(group, task.call()), id);
         return number;
       }
@@ -240,14 +253,18 @@ class Executor final : public Agent {
     return factor == 1 ? nominal : std::llround(static_cast<double>(nominal) * factor);
   }
 
-  void close(TaskId id, Time now) {
-    const Open open = open_.extract(id).mapped();
+  void close(TaskId id, Time now, const Envelope* received = nullptr) {
+    const Open open = open_.take(id);
     if (tasks_[id].kind == Task::Kind::compute) {
       if (--computing_ == 0) idle_since_ = now;
     } else if (computing_ == 0 && now > std::max(open.start, idle_since_)) {
       cause_ = static_cast<std::uint32_t>(trail_.size());
-      trail_.push_back(
-          {{std::max(open.start, idle_since_), now, open.detail, id, open.sender}, open.cause});
+      RankWait wait{std::max(open.start, idle_since_), now, open.number, id};
+      if (received != nullptr) {
+        wait.detail = received->sent;
+        wait.sender = received->from;
+      }
+      trail_.push_back({wait, open.cause});
     }
     end(id, open.start, now);
   }
@@ -257,7 +274,7 @@ class Executor final : public Agent {
     ++log_.tasks_ended;
     satisfy(schedule_.after_end(id));
     const Task& task = tasks_[id];
-    if (task.stream != kNoStream) {
+    if (shares_streams_ && task.stream != kNoStream) {
       StreamQueue& queue = streams_[task.stream];
       queue.is_busy = false;
       if (!queue.waiting.empty()) {
@@ -277,7 +294,7 @@ class Executor final : public Agent {
     for (const TaskId id : successors) {
       if (const std::uint32_t needed = schedule_.dependencies(id); needed > 1) {
         if (++satisfied_[id] < needed) continue;
-        satisfied_.erase(id);
+        satisfied_.take(id);
       }
       ready_.push(id);
     }
@@ -286,39 +303,40 @@ class Executor final : public Agent {
   // A task starts at the instant when another ends. So the chain of causes behind the one that
   // ended last covers the time without compute exactly, and leaves out what merely overlapped it.
   void end_idleness(Time now) {
-    const auto first = std::ssize(log_.waits);
+    small_vector<const RankWait*, 8> chain;
     for (Time covered = now; covered > idle_since_;) {
       const Ended& ended = trail_.at(cause_);
-      log_.waits.push_back(ended.wait);
+      chain.push_back(&ended.wait);
       covered = ended.wait.from;
       cause_ = ended.cause;
     }
-    std::reverse(log_.waits.begin() + first, log_.waits.end());
+    for (std::size_t left = chain.size(); left > 0; --left) log_.waits.add(*chain[left - 1]);
     waited_ += now - idle_since_;
     trail_.clear();
   }
 
   JobRun& run_;
-  Rank rank_;
-  const Role& role_;
-  const std::vector<Task>& tasks_;
+  std::span<const Task> tasks_;
   const Schedule& schedule_;
   RankRun& log_;
   std::unique_ptr<Caller> caller_;
+  Rank rank_;
+  // Whether tasks compete for their streams. Where streams keep order, the schedule sees to them.
+  bool shares_streams_;
+  bool is_in_step_ = false;
 
-  std::size_t tasks_left_ = 0;
-  TaskQueue ready_;
-  std::vector<StreamQueue> streams_;                     // by stream
-  std::unordered_map<TaskId, std::uint32_t> satisfied_;  // of tasks with dependencies left
-  std::unordered_map<TaskId, Open> open_;
-  std::unordered_map<GroupId, std::int64_t> calls_made_;
-  Mailbox mailbox_;
-
+  std::uint32_t tasks_left_ = 0;
   int computing_ = 0;
+  std::uint32_t cause_ = 0;  // the last entry of `trail_`
   Time idle_since_ = 0;
-  Time waited_ = 0;           // in this step
-  std::vector<Ended> trail_;  // the tasks that have ended since compute did
-  std::uint32_t cause_ = 0;   // the last of them
+  Time waited_ = 0;  // in this step
+  TaskQueue ready_;
+  IdMap<std::uint32_t, 8> satisfied_;  // of tasks with dependencies left
+  small_vector<Ended, 2> trail_;       // the tasks that have ended since compute did
+  IdMap<Open, 8> open_;
+
+  std::vector<StreamQueue> streams_;  // by stream
+  Mailbox mailbox_;
 };
 
 }  // namespace

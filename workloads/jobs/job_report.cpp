@@ -12,55 +12,6 @@ namespace {
 
 constexpr std::int64_t kMostRankRows = 1'000'000;
 
-// Spreads the ranks' time over the steps, which follow each other without a gap.
-class Ledger {
- public:
-  Ledger(std::span<StepRecord> steps, std::int64_t ranks)
-      : steps_(steps), ranks_(ranks), shares_(steps.size()) {}
-
-  void add(std::size_t part, Time from, Time to) {
-    auto step = std::ranges::upper_bound(steps_, from, {}, &StepRecord::finish);
-    for (; step != steps_.end() && from < to; ++step) {
-      const Time length = std::min(to, step->finish) - from;
-      Share& share = shares_[step - steps_.begin()].at(part);
-      share.whole += length / ranks_;
-      share.rest += length % ranks_;
-      from += length;
-    }
-  }
-
-  void write_splits() {
-    for (std::size_t index = 0; index < steps_.size(); ++index) {
-      StepRecord& step = steps_[index];
-      std::array<Time, kStepParts> means{};
-      Time left = step.finish - step.start;
-      for (std::size_t part = 0; part < kStepParts; ++part) {
-        const Share& share = shares_[index].at(part);
-        means.at(part) = share.whole + (share.rest / ranks_);
-        left -= means.at(part);
-      }
-      // What rounding down has lost, a few picoseconds, goes to the longest wait.
-      *std::max_element(means.begin(), means.begin() + kCompute) += left;
-      step.split = {.compute = means[kCompute],
-                    .bubble = means[kBubble],
-                    .straggler = means[kStraggler],
-                    .idle = means[kIdle]};
-      std::copy_n(means.begin(), step.split.exposed.size(), step.split.exposed.begin());
-    }
-  }
-
- private:
-  // A sum over the ranks, already divided by their number, since it may not fit otherwise.
-  struct Share {
-    Time whole = 0;
-    Time rest = 0;
-  };
-
-  std::span<StepRecord> steps_;
-  std::int64_t ranks_;
-  std::vector<std::array<Share, kStepParts>> shares_;
-};
-
 void add_rates(const Job& job, StepRecord& step) {
   const double seconds = static_cast<double>(step.finish - step.start) / kSecond;
   if (seconds == 0) return;
@@ -85,8 +36,7 @@ std::vector<StepRecord> steps_of(const JobRun& run) {
 
   if (finished == 0) return steps;
   Ledger ledger({steps.data(), finished}, std::ssize(run.ranks));
-  charge_time(run, finished,
-              [&](std::size_t part, Time from, Time to) { ledger.add(part, from, to); });
+  charge_time(run, finished, ledger);
   ledger.write_splits();
   return steps;
 }

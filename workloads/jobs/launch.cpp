@@ -16,8 +16,8 @@
 namespace netweave {
 namespace {
 
-// Each is a row of the result.
-constexpr double kMostCollectives = 20'000'000;
+// Each is a row of the result, and takes about 100 bytes of memory at the end of the run.
+constexpr double kMostCollectives = 100'000'000;
 // Jitter may add to it, and the kernel's clock ends at 26 days.
 constexpr Time kLongestCompute = 1'000'000 * kSecond;
 
@@ -78,8 +78,11 @@ class JobWorkload final : public Workload {
       : settings_(settings),
         run_{.job = std::move(job), .start = settings.time("start"), .seed = network.seed()},
         bytes_of_rank_(run_.job.roles.size()) {
-    for (Rank rank = 0; rank < run_.job.roles.size(); ++rank)
-      run_.ranks.push_back({.start = start_of(settings, run_.seed, rank)});
+    run_.ranks.reserve(run_.job.roles.size());
+    for (Rank rank = 0; rank < run_.job.roles.size(); ++rank) {
+      run_.ranks.push_back({.counter = CallCounter(run_.job.roles[rank].groups),
+                            .start = start_of(settings, run_.seed, rank)});
+    }
     totals_ = std::vector<ProgramTotals>(run_.job.programs.begin(), run_.job.programs.end());
     read_compute_keys();
     read_timeline();
@@ -113,13 +116,11 @@ class JobWorkload final : public Workload {
 
   [[nodiscard]] std::vector<CollectiveRecord> collectives() const override {
     std::vector<CollectiveRecord> records;
-    const auto has_ended = [&](const RankRun& rank) {
-      return std::ssize(rank.steps) == run_.job.iterations;
-    };
-    if (std::ranges::all_of(run_.ranks, has_ended))
-      records.reserve(std::reduce(run_.calls_of_group.begin(), run_.calls_of_group.end()));
+    const std::vector<std::size_t> made = run_.calls_made();
+    records.reserve(std::reduce(made.begin(), made.end()));
     CallKinds kinds;
     for (GroupId group = 0; group < run_.job.groups.size(); ++group) {
+      if (made[group] == 0) continue;
       const std::vector<Parallelism> served = parallelisms_on(group);
       std::size_t number = 0;
       for (CollectiveRecord& record : calls_->records(group)) {
@@ -141,7 +142,6 @@ class JobWorkload final : public Workload {
   // Of the group's calls in one iteration, in their order.
   [[nodiscard]] std::vector<Parallelism> parallelisms_on(GroupId group) const {
     std::vector<Parallelism> kinds;
-    if (run_.calls_of_group[group] == 0) return kinds;
     const Rank rank = run_.job.groups[group].ranks.front();
     for (const Task& task : run_.tasks_of(rank)) {
       if (task.kind == Task::Kind::collective && run_.job.roles[rank].groups[task.target] == group)
@@ -244,7 +244,6 @@ class JobWorkload final : public Workload {
       for (const auto& [call, count] : counts) calls += count;
       collectives += static_cast<double>(calls) * iterations();
       limit(collectives, kMostCollectives, "collectives, counting each group's");
-      run_.calls_of_group.push_back(calls * run_.job.iterations);
       announce(group, counts);
     }
     if (collectives > 0) return;

@@ -25,6 +25,7 @@ class Schedule {
   [[nodiscard]] std::span<const TaskId> list(std::uint32_t index) const {
     return std::span(successors_).subspan(first_[index], first_[index + 1] - first_[index]);
   }
+  void drop_implied_edges(const Program& program);
 
   std::vector<TaskId> roots_;
   std::vector<std::uint32_t> dependencies_;
