@@ -64,15 +64,26 @@ struct Work {
 template <class T>
 void add_distribution(std::string_view key, Unit unit, std::string_view help, std::vector<T> values,
                       Summary& summary) {
-  std::ranges::sort(values);
+  // Fractions are summed in ascending order, so that rounding does not depend on the rows' order.
+  if constexpr (std::is_floating_point_v<T>) std::ranges::sort(values);
   const long double sum = std::accumulate(values.begin(), values.end(), 0.0L);
   const auto add = [&](std::string_view statistic, Summary::Value value) {
     summary.add(fmt::format("{}.{}", key, statistic), unit, help_of_statistic(help, statistic),
                 std::move(value));
   };
   add("mean", values.empty() ? Summary::Value() : static_cast<double>(sum / std::ssize(values)));
-  for (const auto& [name, per_mille] : kSummaryPercentiles)
-    add(name, values.empty() ? Summary::Value() : percentile_of(values, per_mille));
+  // The percentiles ascend, so each is selected from what lies above the one before.
+  auto rest = values.begin();
+  for (const auto& [name, per_mille] : kSummaryPercentiles) {
+    if (values.empty()) {
+      add(name, {});
+      continue;
+    }
+    const auto wanted = values.begin() + percentile_place(std::ssize(values), per_mille);
+    std::nth_element(rest, wanted, values.end());
+    add(name, *wanted);
+    rest = wanted;
+  }
 }
 
 void add_work(Work work, Summary& summary) {
