@@ -2,10 +2,12 @@
 
 #include <hdf5.h>
 #include <hdf5_hl.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <unordered_map>
 
 namespace netweave::hdf5 {
 namespace {
@@ -125,6 +127,70 @@ void Dataset::write_rows(const void* values, std::size_t rows) {
   }
 }
 
+std::vector<Dataset::HeapId> Dataset::store_texts(std::span<const char* const> texts) {
+  const hsize_t first = rows_;
+  write_rows(static_cast<const void*>(texts.data()), texts.size());
+  rows_ = first;
+  hsize_t size = 0;
+  check(H5Dget_chunk_storage_size(id(), &first, &size));
+  std::vector<Bytef> stored(size);
+  std::uint32_t skipped_filters = 0;
+#if H5_VERSION_GE(2, 0, 0)
+  std::size_t room = stored.size();
+  check(H5Dread_chunk2(id(), H5P_DEFAULT, &first, &skipped_filters, stored.data(), &room));
+#else
+  check(H5Dread_chunk(id(), H5P_DEFAULT, &first, &skipped_filters, stored.data()));
+#endif
+  std::vector<HeapId> ids(shared_rows_);
+  auto* const bytes = reinterpret_cast<Bytef*>(ids.data());
+  const uLongf expected = ids.size() * sizeof(HeapId);
+  uLongf length = expected;
+  if (skipped_filters != 0 && size == expected) {
+    std::ranges::copy(stored, bytes);
+  } else if (uncompress(bytes, &length, stored.data(), size) != Z_OK || length != expected) {
+    throw Error("the HDF5 library stores text in an unknown way");
+  }
+  return ids;
+}
+
+// The library would put each row's text in the heap anew, where nothing is compressed. A chunk that
+// is written directly can repeat a heap id, and is still an ordinary column of strings to a reader.
+void Dataset::write_shared(std::span<const char* const> texts) {
+  if (texts.empty()) return;
+  if (rows_ % shared_rows_ != 0 || texts.size() > shared_rows_)
+    throw std::logic_error("shared text was not written by chunks");
+  std::unordered_map<const char*, HeapId*> by_address;
+  std::vector<const HeapId*> of_row;
+  of_row.reserve(texts.size());
+  std::vector<const char*> fresh;
+  for (const char* text : texts) {
+    HeapId*& known = by_address[text];
+    if (known == nullptr) {
+      const auto [found, is_new] = heap_ids_.try_emplace(text);
+      if (is_new) fresh.push_back(text);
+      known = &found->second;
+    }
+    of_row.push_back(known);
+  }
+  if (!fresh.empty()) {
+    const std::vector<HeapId> ids = store_texts(fresh);
+    for (std::size_t index = 0; index < fresh.size(); ++index)
+      *by_address[fresh[index]] = ids[index];
+  }
+
+  std::vector<HeapId> chunk(shared_rows_);
+  std::ranges::transform(of_row, chunk.begin(), [](const HeapId* known) { return *known; });
+  const uLong length = chunk.size() * sizeof(HeapId);
+  uLongf size = compressBound(length);
+  std::vector<Bytef> packed(size);
+  if (compress2(packed.data(), &size, reinterpret_cast<const Bytef*>(chunk.data()), length, 1) !=
+      Z_OK)
+    throw std::bad_alloc();
+  const hsize_t first = rows_;
+  append_zeros(texts.size());
+  check(H5Dwrite_chunk(id(), H5P_DEFAULT, 0, &first, size, packed.data()));
+}
+
 void Dataset::append_sparse(std::span<const std::int64_t> values, std::size_t width) {
   const std::array<hsize_t, 2> whole{values.size() / columns_, columns_};
   const hsize_t first_row = rows_;
@@ -216,13 +282,15 @@ Dataset Group::add_dataset(const char* name, Element element, const Layout& layo
   const Handle space(H5Screate_simple(rank, extent.data(), limit.data()));
   const Handle creation = creation_properties(H5P_DATASET_CREATE);
   check(H5Pset_chunk(creation.id(), rank, chunk.data()));
-  if (element != Element::text && chunk[0] * chunk[1] >= kLeastValuesToCompress) {
+  if (layout.shares_text) {
+    check(H5Pset_deflate(creation.id(), 1));
+  } else if (element != Element::text && chunk[0] * chunk[1] >= kLeastValuesToCompress) {
     check(H5Pset_shuffle(creation.id()));
     check(H5Pset_deflate(creation.id(), 1));
   }
   const hid_t type = type_of(element);
   return {H5Dcreate2(id(), name, type, space.id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT),
-          element, layout.columns};
+          element, layout};
 }
 
 Object Group::add_text(const char* name, const std::string& text) const {

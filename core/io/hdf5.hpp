@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -67,12 +69,18 @@ struct Layout {
   std::size_t chunk_rows = 1;
   std::size_t columns = 0;  // 0 for one dimension
   std::size_t chunk_columns = 0;
+  // For text with few distinct values, each of which is then stored once. All appends but the last
+  // must be of one whole chunk.
+  bool shares_text = false;
 };
 
 class Dataset : public Object {
  public:
-  Dataset(std::int64_t id, Element element, std::size_t columns)
-      : Object(id), element_(element), columns_(columns) {}
+  Dataset(std::int64_t id, Element element, const Layout& layout)
+      : Object(id),
+        element_(element),
+        columns_(layout.columns),
+        shared_rows_(layout.shares_text ? layout.chunk_rows : 0) {}
   Dataset(Dataset&&) noexcept = default;
   // A scale lists its users as it closes. The file's close() reports what cannot be written.
   ~Dataset();
@@ -81,6 +89,12 @@ class Dataset : public Object {
   template <class T>
   void append(std::span<const T> values) {
     if (element_of<T>() != element_) throw std::logic_error("a dataset got another type");
+    if constexpr (element_of<T>() == Element::text) {
+      if (shared_rows_ > 0) {
+        write_shared(values);
+        return;
+      }
+    }
     write_rows(static_cast<const void*>(values.data()),
                columns_ == 0 ? values.size() : values.size() / columns_);
   }
@@ -100,12 +114,20 @@ class Dataset : public Object {
     int padding = 0;  // which is stored, and must not differ between runs
   };
 
+  // How the file format stores a variable-length string: its length, and its place in a heap.
+  using HeapId = std::array<unsigned char, 16>;
+
   [[nodiscard]] std::uint64_t reference() const;
   void list_users() const;
   void write_rows(const void* values, std::size_t rows);
+  void write_shared(std::span<const char* const> texts);
+  // Puts texts in the heap, by writing them to the rows that come next.
+  std::vector<HeapId> store_texts(std::span<const char* const> texts);
 
   Element element_;
   std::size_t columns_;
+  std::size_t shared_rows_;  // of a chunk, or 0 unless text is shared
+  std::map<std::string, HeapId, std::less<>> heap_ids_;
   std::size_t rows_ = 0;
   std::vector<User> users_;
 };

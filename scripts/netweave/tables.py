@@ -1,11 +1,13 @@
 """Reads the tables of netweave's HDF5 files."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 import pandas as pd
 
 from netweave import requests
@@ -17,6 +19,9 @@ NEWEST_FORMAT = 1
 # default one to the user's own xarray and h5py.
 DRIVER = "stdio"
 DRIVER_OPTIONS = {"locking": False}
+# How HDF5 stores a variable-length string.
+HEAP_ID = np.dtype([("length", "<u4"), ("heap", "<u8"), ("index", "<u4")])
+MOST_SHARED_TEXTS = 1000
 
 
 @contextmanager
@@ -34,10 +39,37 @@ def reading(path: Path, what: str) -> Iterator[h5py.File]:
         raise InputError(f"{path}: is not {what}: {error}") from error
 
 
+def _shared_text(column: h5py.Dataset) -> Any:
+    """A long column stores each of its few texts once, so it is enough to decode one row of each.
+
+    None for a column that is stored in another way.
+    """
+    filters = column.id.get_create_plist().get_nfilters()
+    if column.dtype != object or column.compression != "gzip" or filters != 1 or not len(column):
+        return None
+    places = []
+    for start in range(0, len(column), column.chunks[0]):
+        is_raw, stored = column.id.read_direct_chunk((start,))
+        try:
+            ids = np.frombuffer(stored if is_raw else zlib.decompress(stored), HEAP_ID)
+        except (zlib.error, ValueError):
+            return None
+        places.append(ids["heap"] << np.uint64(16) | ids["index"])
+    codes, distinct = pd.factorize(np.concatenate(places)[: len(column)])
+    if len(distinct) > MOST_SHARED_TEXTS:
+        return None
+    rows = np.empty(len(distinct), np.int64)
+    rows[codes] = np.arange(len(codes))
+    texts = [column.asstr(errors="replace")[row] for row in rows]
+    return pd.Series(texts, dtype=str).array.take(codes)
+
+
 def _values(column: h5py.Dataset) -> Any:
     if "flag_meanings" in column.attrs:
         return pd.Categorical.from_codes(column[:], column.attrs["flag_meanings"].split())
     if h5py.check_string_dtype(column.dtype):
+        if (shared := _shared_text(column)) is not None:
+            return shared
         return pd.Series(column.asstr(errors="replace")[:], dtype=str).array
     return column[:]
 

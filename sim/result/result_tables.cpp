@@ -143,19 +143,19 @@ void write_collectives(Table& table, std::span<const Owned<CollectiveRecord>> ba
   std::vector<const CallKind*> kinds;
   kinds.reserve(batch.size());
   for (const auto& row : batch) kinds.push_back(row.record->kind.get());
-  table.add_column({"op", "1", "operation"}, kinds, &CallKind::op);
+  table.add_words({"op", "1", "operation"}, kinds, &CallKind::op);
   table.add_column({"ranks", "1", "size of the group"}, kinds, &CallKind::ranks);
   table.add_column({"bytes", "bytes", "size as nccl-tests counts it"}, kinds, &CallKind::bytes);
   table.add_column({"last_start_ps", "ps", "last rank's start; -1 for never"}, rows,
                    &CollectiveRecord::last_start);
   table.add_column({"estimate_ps", "ps", "alpha-beta estimate on an idle fabric; -1 for none"},
                    kinds, &CallKind::estimate);
-  table.add_column({"algorithm", "1", "algorithm that ran"}, kinds, &CallKind::algorithm);
-  table.add_column({"protocol", "1", "NCCL protocol"}, kinds, &CallKind::protocol);
+  table.add_words({"algorithm", "1", "algorithm that ran"}, kinds, &CallKind::algorithm);
+  table.add_words({"protocol", "1", "NCCL protocol"}, kinds, &CallKind::protocol);
   table.add_column({"channels", "1", "channels used"}, kinds, &CallKind::channels);
   table.add_column({"skipped", "1", "share of its bytes that the reuse mode replayed"}, rows,
                    &CollectiveRecord::skipped);
-  table.add_column({"parallelism", "1", "why the job makes it"}, kinds, &CallKind::parallelism);
+  table.add_words({"parallelism", "1", "why the job makes it"}, kinds, &CallKind::parallelism);
   table.add_column({"servers", "1", "servers that the group spans; 0 on the ideal network"}, kinds,
                    &CallKind::servers);
 }

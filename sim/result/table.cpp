@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "core/text.hpp"
 
@@ -28,15 +29,16 @@ Table::Table(const hdf5::Group& file, const char* name, std::string row_name)
 void Table::add_rows(std::size_t count) {
   // A first batch shorter than a chunk is also the last, and padding it would cost time.
   if (columns_.empty()) layout_.chunk_rows = std::clamp<std::size_t>(count, 1, kChunkValues);
-  std::vector<std::int64_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), rows_);
-  rows_ += std::ssize(numbers);
-  column({row_name_, "1", "row number"}, hdf5::Element::int64).append<std::int64_t>(numbers);
+  const std::int64_t first = rows_;
+  rows_ += static_cast<std::int64_t>(count);
+  add_column({row_name_, "1", "row number"}, std::views::iota(first, rows_), std::identity{});
 }
 
-hdf5::Dataset& Table::column(const Label& label, hdf5::Element element) {
+hdf5::Dataset& Table::column(const Label& label, hdf5::Element element, bool shares_text) {
   if (const auto found = columns_.find(label.name); found != columns_.end()) return found->second;
-  hdf5::Dataset dataset = group_.add_dataset(label.name.c_str(), element, layout_);
+  hdf5::Layout layout = layout_;
+  layout.shares_text = shares_text;
+  hdf5::Dataset dataset = group_.add_dataset(label.name.c_str(), element, layout);
   label.write_to(dataset);
   if (label.name == row_name_) {
     dataset.make_scale(row_name_.c_str());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <span>
@@ -40,10 +41,15 @@ class Table {
   template <class Rows, class Get>
   void add_column(const Label& label, const Rows& rows, Get get) {
     using Value = decltype(stored(std::invoke(get, *rows.begin())));
-    std::vector<Value> values;
-    values.reserve(rows.size());
-    for (const auto& row : rows) values.push_back(stored(std::invoke(get, row)));
-    column(label, hdf5::element_of<Value>()).template append<Value>(values);
+    append<Value>(column(label, hdf5::element_of<Value>()), rows, get);
+  }
+
+  // The same for text with few distinct values, which a long table stores only once. The batches
+  // must be those of a StreamedTable.
+  template <class Rows, class Get>
+  void add_words(const Label& label, const Rows& rows, Get get) {
+    append<const char*>(column(label, hdf5::Element::text, layout_.chunk_rows == kChunkValues),
+                        rows, get);
   }
 
  private:
@@ -56,7 +62,23 @@ class Table {
     return static_cast<std::int8_t>(code);
   }
 
-  hdf5::Dataset& column(const Label& label, hdf5::Element element);
+  // A chunk at a time, so that no long column is copied whole.
+  template <class Value, class Rows, class Get>
+  void append(hdf5::Dataset& dataset, const Rows& rows, Get get) const {
+    const auto count = static_cast<std::size_t>(rows.size());
+    std::vector<Value> values;
+    values.reserve(std::min(count, kChunkValues));
+    std::size_t written = rows_ - count;
+    for (const auto& row : rows) {
+      values.push_back(stored(std::invoke(get, row)));
+      if (++written % kChunkValues != 0) continue;
+      dataset.append<Value>(values);
+      values.clear();
+    }
+    dataset.append<Value>(values);
+  }
+
+  hdf5::Dataset& column(const Label& label, hdf5::Element element, bool shares_text = false);
 
   hdf5::Group group_;
   std::string row_name_;

@@ -1,3 +1,4 @@
+import csv
 import hashlib
 import json
 
@@ -5,6 +6,8 @@ import h5py
 import numpy as np
 import pytest
 import xarray as xr
+
+from netweave import Result
 
 COLUMNS = {
     "nodes": "name kind",
@@ -42,6 +45,27 @@ def test_opens_in_xarray(netweave, request, scenario, telemetry, engine):
         assert (sent.size > 0) == (telemetry == "on")
         assert tree["flows"]["finish_ps"].dtype == np.int64
         assert tree["nodes"]["name"].values[0] == "host0"
+
+
+@pytest.mark.parametrize("second", [32_768 - 20_000, 50_000])
+def test_a_long_table_of_calls_is_small_and_its_text_reads_as_ever(netweave, second):
+    calls = {"all_reduce": 20_000, "all_gather": second, "broadcast": 3}
+    job = {"kind": "collective", "size": "8B", "network": "ideal", "hosts": [0, 1]}
+    jobs = [job | {"op": op, "iterations": count} for op, count in calls.items()]
+    netweave.run({"topology": {"kind": "star", "hosts": 2}, "workloads": jobs}, "-o", "a.h5")
+    path = netweave.folder / "a.h5"
+    ops = [op for op, count in calls.items() for _ in range(count)]
+    with h5py.File(path) as file:
+        assert list(file["collectives/op"].asstr()[:]) == ops
+        assert set(file["collectives/protocol"].asstr()[:]) == {""}
+        assert list(file["collectives/collective"][:]) == list(range(len(ops)))
+        assert file["collectives/op"].id.get_storage_size() < len(ops)
+    for engine in ("h5netcdf", "netcdf4"):
+        with xr.open_dataset(path, group="collectives", engine=engine) as table:
+            assert list(table["op"].values) == ops
+    exported = netweave("export", "a.h5", "--table", "collectives").stdout
+    assert [row["op"] for row in csv.DictReader(exported.splitlines())] == ops
+    assert list(Result(path).collectives["op"]) == ops
 
 
 def test_the_hdf5_library_sees_the_scales_from_both_sides(netweave, incast):

@@ -134,14 +134,19 @@ void read_calls(const hdf5::Source& table, Observations& seen) {
   const Column owner = column(table, "workload");
   const Column ranks = column(table, "ranks");
   const Column bytes = column(table, "bytes");
-  const auto op = table.open("op").read<std::string>();
-  for (std::size_t row = 0; row < owner.size(); ++row) {
-    seen.workloads.at(owner[row]).collective_bytes[op.at(row)] +=
-        static_cast<double>(ranks.at(row)) * static_cast<double>(bytes.at(row));
+  // Text takes far more memory than the file does, so it is read in parts.
+  constexpr std::size_t kRowsAtOnce = 32'768;
+  for (std::size_t row = 0; row < owner.size();) {
+    const std::size_t first = row;
+    const auto op = table.open("op").read<std::string>(first, kRowsAtOnce);
+    for (; row < std::min(first + kRowsAtOnce, owner.size()); ++row) {
+      seen.workloads.at(owner[row]).collective_bytes[op.at(row - first)] +=
+          static_cast<double>(ranks.at(row)) * static_cast<double>(bytes.at(row));
+    }
+    seen.reduces_in_switches |= std::ranges::any_of(
+        table.open("algorithm").read<std::string>(first, kRowsAtOnce),
+        [](const std::string& name) { return name == "sharp" || name == "nvls"; });
   }
-  seen.reduces_in_switches = std::ranges::any_of(
-      table.open("algorithm").read<std::string>(),
-      [](const std::string& name) { return name == "sharp" || name == "nvls"; });
 }
 
 void read_rank_steps(const hdf5::Source& table, Observations& seen) {

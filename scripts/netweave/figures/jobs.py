@@ -31,6 +31,22 @@ def bus_gigabytes_per_second(calls: pd.DataFrame) -> pd.Series:
     return 1e3 * share * calls["bytes"] / (calls["finish_ps"] - calls["start_ps"])
 
 
+def _kinds_of(all_calls: pd.DataFrame, result: Result) -> "pd.Categorical[str]":
+    """The name of each call's kind. Calls may be millions, so only one of each kind is named."""
+    keys = [
+        key for key in ("workload", "op", "ranks", "servers", "parallelism") if key in all_calls
+    ]
+    codes = all_calls.groupby(keys, sort=False).ngroup().to_numpy()
+    calls = all_calls.iloc[np.unique(codes, return_index=True)[1]]
+    names = calls["op"].astype(str) + " on " + calls["ranks"].astype(str)
+    if "parallelism" in calls:  # older files lack it
+        names = names.mask(calls["servers"] == 1, names + " in a server")
+        names = names.mask(calls["parallelism"] != "other", calls["parallelism"] + " " + names)
+    if calls["workload"].nunique() > 1:
+        names = calls["workload"].map(result.workloads["name"]) + ": " + names
+    return pd.Categorical(names).take(codes)
+
+
 def bus_bandwidth(result: Result, clock: Clock) -> Iterator[Chart]:
     calls = result.collectives
     calls = calls[
@@ -40,14 +56,8 @@ def bus_bandwidth(result: Result, clock: Clock) -> Iterator[Chart]:
     calls = calls[calls["algorithm"] != "ideal"]
     if calls.empty:
         return
-    names = calls["op"].astype(str) + " on " + calls["ranks"].astype(str)
-    if "parallelism" in calls:  # older files lack it
-        names = names.mask(calls["servers"] == 1, names + " in a server")
-        names = names.mask(calls["parallelism"] != "other", calls["parallelism"] + " " + names)
-    if calls["workload"].nunique() > 1:
-        names = calls["workload"].map(result.workloads["name"]) + ": " + names
-    calls = calls.assign(rate=bus_gigabytes_per_second(calls), kind=names)
-    totals = calls.groupby("kind")["bytes"].sum()
+    calls = calls.assign(rate=bus_gigabytes_per_second(calls), kind=_kinds_of(calls, result))
+    totals = calls.groupby("kind", observed=True)["bytes"].sum()
     kinds = sorted(totals.nlargest(MOST_KINDS).index)
     caption = f"The {MOST_KINDS} largest of {len(totals)} kinds. " * (len(totals) > MOST_KINDS)
     over_time, by_size = [], []
