@@ -1,3 +1,5 @@
+import hashlib
+import json
 import subprocess
 import sys
 
@@ -5,6 +7,7 @@ import pytest
 
 from benchmarks import peers
 from benchmarks.timing import Contender
+from validation.random_scenarios import draw, rival
 
 
 def test_layer_check_names_what_reaches_upwards_or_sideways(root, tmp_path):
@@ -86,3 +89,43 @@ def test_benchmark_gives_no_figure_for_a_faulty_run(tmp_path, benchmark_of, scri
     assert done.returncode == 1
     assert message in done.stderr
     assert "times" not in done.stdout
+
+
+def test_random_scenarios_follow_from_their_seeds_alone():
+    """Accuracy figures hold for one set of scenarios, so another draw needs new figures."""
+    drawn = json.dumps([(draw(seed).scenario, rival(seed)[0].scenario) for seed in range(50)])
+    assert hashlib.sha256(drawn.encode()).hexdigest()[:16] == "7367939388164263"
+
+
+def test_random_scenarios_and_their_rivals_are_valid(netweave):
+    for seed in range(30):
+        first, second = draw(seed), rival(seed)[0]
+        assert first.scenario != second.scenario
+        for design in (first, second):
+            facts = json.loads(netweave("check", netweave.write(design.scenario), "--json").stdout)
+            assert 8 <= facts["fabric"]["hosts"] == design.fabric.shape.hosts <= 64
+
+
+@pytest.mark.parametrize(
+    ("flow_run", "code", "report"),
+    [
+        ("summary 105 0.06", 0, ["errors=+5.00%", "within 10%: 1 of 1", "covers 1 of 1"]),
+        ("summary 80 0.06", 0, ["errors=-20.00%", "within 10%: 0 of 1", "covers 0 of 1"]),
+        ("echo no >&2; exit 2", 1, ["refused: no", "as wrong: 1", "within 10%: 0 of 1"]),
+    ],
+)
+def test_flow_validation_counts_errors_and_refusals(root, tmp_path, flow_run, code, report):
+    job = {"step_ps": {"mean": "%s"}, "steps": {"total": 2}}
+    job["split_ps"] = {"exposed_other": 1, "idle": 0}
+    summary = {"status": "complete", "workloads": [job], "engine": {"checked_error": "%s"}}
+    pattern = json.dumps(summary).replace('"%s"', "%s")
+    program = tmp_path / "stand-in"
+    program.write_text(
+        f"#!/bin/sh\nsummary() {{ printf '{pattern}' $1 $2; }}\n"
+        f'case "$*" in *engine=flow*) {flow_run};; *) summary 100 null;; esac\n'
+    )
+    program.chmod(0o755)
+    command = [sys.executable, root / "scripts/validate_flow.py", "--seeds=1", "--program", program]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == code, done.stderr
+    assert all(words in done.stdout for words in report), done.stdout
