@@ -9,7 +9,7 @@ import argparse
 import re
 from pathlib import Path
 
-from benchmarks import peers, reuse, scaling
+from benchmarks import flow, max_min, peers, reuse, scaling
 from benchmarks.timing import Bench
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -28,13 +28,21 @@ CASES = [
     scaling.checks,
     reuse.reuse_small,
     reuse.reuse_llama,
+    flow.flow_405b_16k,
+    flow.flow_405b_disturbed,
+    flow.flow_deepseek,
+    flow.flow_405b_131k,
+    flow.flow_70b,
+    max_min.flow_simgrid,
+    flow.flow_tenfold,
 ]
 
 
 def existing(text: str) -> Path:
     if not Path(text).exists():
         raise argparse.ArgumentTypeError(f"there is no {text}")
-    return Path(text).resolve()
+    # A virtual environment's Python is a link, and loses its packages if that is followed.
+    return Path(text).absolute()
 
 
 def main() -> None:
@@ -42,6 +50,7 @@ def main() -> None:
     add = parser.add_argument
     add("--htsim", type=existing, help="uet-htsim's htsim_uec")
     add("--hpcc", type=existing, help="the program scratch/third of HPCC's ns-3")
+    add("--simgrid", type=existing, metavar="PYTHON", help="a Python with SimGrid's binding")
     add("--netweave", type=existing, default=str(ROOT / "build/netweave"))
     add("--shared", type=Path, default=ROOT.parent / "shared", help="holds the peers' inputs")
     add("--only", default="", metavar="REGEX", help=", ".join(case.__name__ for case in CASES))
@@ -50,9 +59,11 @@ def main() -> None:
     cases = [case for case in CASES if re.search(given.only, case.__name__)]
     if not cases:
         parser.error("no case matches")
-    if not given.shared.is_dir() and any(case.__module__ == peers.__name__ for case in cases):
+    needs_shared = any(case.__module__ in (peers.__name__, flow.__name__) for case in cases)
+    if needs_shared and not given.shared.is_dir():
         parser.error(f"there is no {given.shared}; give --shared, or --only for other cases")
-    bench = Bench(given.netweave, given.shared.resolve(), given.htsim, given.hpcc, given.repeats)
+    shared = given.shared.resolve()
+    bench = Bench(given.netweave, shared, given.htsim, given.hpcc, given.repeats, given.simgrid)
     print("| Case | Measured | Target | Met |\n|---|---|---|---|")
     for case in cases:
         for line in case(bench):

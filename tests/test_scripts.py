@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from benchmarks import peers
+from benchmarks import max_min, peers
 from benchmarks.timing import Contender
 from validation.random_scenarios import draw, rival
 
@@ -129,3 +129,12 @@ def test_flow_validation_counts_errors_and_refusals(root, tmp_path, flow_run, co
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == code, done.stderr
     assert all(words in done.stdout for words in report), done.stdout
+
+
+def test_benchmark_pins_routes_that_the_fat_tree_has(netweave):
+    routes, flows = max_min.problem(4, 3)
+    (netweave.folder / "flows.csv").write_text(max_min.flow_file(flows))
+    scenario = max_min.scenario(4, routes)
+    del scenario["engine"]
+    assert netweave.run(scenario)["flows"]["finished"] == 3
+    assert {len(route) for route in routes} == {3, 5, 7}

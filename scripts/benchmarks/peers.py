@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import Bench, Contender, Line
+from benchmarks.timing import Bench, Contender, Line, Scenario
 
 HTSIM_OPTIONS = (
     "-tiers 3 -hop_latency 1 -switch_latency 0 -linkspeed 400000 -mtu 4160 -sender_cc_only "
@@ -22,13 +22,18 @@ def beside(case: str, ours: Contender, peer: Contender | None, times: int) -> Li
     return Line(case, f"{ratio:.1f} times: {ours} beside {peer}", f"{times} times", ratio >= times)
 
 
-def permutation(bench: Bench, k: int) -> tuple[Contender, Contender, Contender | None]:
+def permutation_scenario(bench: Bench, k: int) -> Scenario:
     matrix = str(bench.shared / f"reference/htsim/inputs/perm_{k**3 // 4}_2MB.cm")
-    scenario = {
+    return {
         "extends": "htsim-400g",
         "topology": {"kind": "fat_tree", "k": k},
         "workloads": [{"kind": "flows", "format": "htsim", "path": matrix}],
     }
+
+
+def permutation(bench: Bench, k: int) -> tuple[Contender, Contender, Contender | None]:
+    scenario = permutation_scenario(bench, k)
+    matrix = scenario["workloads"][0]["path"]
     one, two = bench.ours(scenario), bench.ours(scenario, threads=2)
     peer = Contender([bench.htsim, "-tm", matrix, *HTSIM_OPTIONS.split()]) if bench.htsim else None
     bench.race(one, two, peer, one, two)

@@ -74,10 +74,13 @@ class Bench:
     htsim: Path | None
     hpcc: Path | None
     repeats: int
+    simgrid: Path | None = None  # a Python that has its binding
 
-    def ours(self, scenario: Scenario, *words: str, threads: int = 1) -> Contender:
+    def ours(
+        self, scenario: Scenario, *words: str, threads: int = 1, result: Path = Path("result.h5")
+    ) -> Contender:
         """A run that writes its result file."""
-        options = [f"--threads={threads}", "-o", "result.h5", "--json", "--log-level=error"]
+        options = [f"--threads={threads}", "-o", str(result), "--json", "--log-level=error"]
         command = [str(self.netweave), "run", "scenario.yaml", *options, *words]
         return Contender(command, {"scenario.yaml": json.dumps(scenario, ensure_ascii=False)})
 
