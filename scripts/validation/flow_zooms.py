@@ -11,13 +11,14 @@ import h5py
 from validation import flow_measures as measures
 from validation.engine_runs import Engines
 from validation.flow_study import Outcome
-from validation.random_fabrics import Section
+from validation.random_fabrics import ROCE, Section
 from validation.random_scenarios import draw
 
 US = 1_000_000  # ps
 ROWS = 20
 SPANS = (2000 * US, 1000 * US, 400 * US, 200 * US)
 CONGESTED_BYTES = 64_000  # the least peak queue of a span that counts
+PAUSING = [*ROCE, "spectrum-x-like-400g"]
 FIGURES = ("peak_queue", "mean_queue", "paused_ps", "marks")
 
 
@@ -47,7 +48,11 @@ def read_span(start: int, end: int, result: Path) -> dict[str, float]:
 
 def zoomed(engines: Engines, seed: int) -> tuple[Section, int, int] | str:
     """The scenario with telemetry, and a span in the middle of its run; or why it has none."""
-    scenario = draw(seed).scenario
+    design = draw(seed)
+    scenario = design.scenario
+    # The presets' buffers are so deep that they hardly ever pause, so most of them are cut down.
+    if design.fabric.network in PAUSING and seed % 3:
+        scenario.setdefault("switch", {})["threshold"] = {"kind": "static", "limit": "100KB"}
     whole = engines.packets(scenario)
     if not whole.is_complete:
         return f"packets {whole.problem}"
