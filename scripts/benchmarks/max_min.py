@@ -21,6 +21,8 @@ LOAD = 0.3
 SIZES = (1e6, 10e6)
 # The two programs hash differently, so routes are pinned. Few peers keep the list of them short.
 PEERS = 8
+# SimGrid's ways to update rates. Lazy is its default, and the faster of the two counts.
+UPDATES = ("Lazy", "Full")
 
 
 def route(rng: Random, k: int, src: int, dst: int) -> Route:
@@ -74,26 +76,31 @@ def scenario(k: int, routes: Sequence[Route]) -> Scenario:
     }
 
 
-def simgrid(python: Path, routes: Sequence[Route], flows: Sequence[Flow]) -> Contender:
+def simgrid(
+    python: Path, routes: Sequence[Route], flows: Sequence[Flow], updates: str
+) -> Contender:
     fabric = json.dumps({"bytes_per_second": GBPS * 1e9 / 8, "routes": routes})
     files = {"routes.json": fabric, "flows.csv": flow_file(flows)}
-    return Contender([python, DRIVER, *files], files)
+    return Contender([python, DRIVER, *files, updates], files)
 
 
 def flow_simgrid(bench: Bench, k: int = 16, count: int = 100_000) -> Iterator[Line]:
     routes, flows = problem(k, count)
-    peer = simgrid(bench.simgrid, routes, flows) if bench.simgrid else None
+    peers = [simgrid(bench.simgrid, routes, flows, how) for how in UPDATES if bench.simgrid]
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder) / "result.h5"
         ours = bench.ours(scenario(k, routes), result=result)
         ours.files["flows.csv"] = flow_file(flows)
-        bench.race(ours, peer)
+        bench.race(ours, *peers)
         must_complete(ours)
         with h5py.File(result) as file:
             times = (file["flows/delivered_ps"][:] - file["flows/start_ps"][:]) * 1e-12
+    peer = min(peers, key=lambda run: run.median, default=None)
     yield beside(f"{count:,} flows on {k**3 // 4:,} hosts beside SimGrid", ours, peer, 10)
     if peer is None:
         return
+    figure = ", ".join(f"{run.command[-1]} {run.median:.3g} s" for run in peers)
+    yield Line("SimGrid by its way to update rates", figure, "", None)
     theirs = peer.summary
     inside = theirs["simulating_seconds"]
     figure = (

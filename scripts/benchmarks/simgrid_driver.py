@@ -1,7 +1,7 @@
 """Plain max-min in SimGrid, for a Python that has its binding (Debian's python3-simgrid).
 
-Usage: simgrid_driver.py ROUTES.json FLOWS.csv. Prints each flow's time in seconds, and the wall
-time that was spent inside SimGrid's calls, as JSON.
+Usage: simgrid_driver.py ROUTES.json FLOWS.csv Lazy|Full. Prints each flow's time in seconds, and
+the wall time of the simulation alone, as JSON.
 """
 
 import csv
@@ -14,9 +14,10 @@ from typing import Any
 
 import simgrid  # type: ignore[import-not-found]
 
+PRECISION = 1e-12  # seconds, as netweave's clock
 SETTINGS = [
     "network/model:CM02",
-    "network/optim:Lazy",
+    f"surf/precision:{PRECISION}",
     "network/crosstraffic:0",
     "network/TCP-gamma:0",
     "network/bandwidth-factor:1",
@@ -43,8 +44,9 @@ def build(routes: list[list[str]], bytes_per_second: float) -> dict[str, Any]:
 
 
 def main() -> None:
+    settings = [*SETTINGS, f"network/optim:{sys.argv[3]}"]
     engine = simgrid.Engine(
-        ["simgrid", "--log=root.thres:error", *(f"--cfg={s}" for s in SETTINGS)]
+        ["simgrid", "--log=root.thres:error", *(f"--cfg={s}" for s in settings)]
     )
     fabric = json.loads(Path(sys.argv[1]).read_text())
     hosts = build(fabric["routes"], fabric["bytes_per_second"])
@@ -57,7 +59,9 @@ def main() -> None:
     transfers = []
     began = time.perf_counter()
     for src, dst, size, start in flows:
-        engine.run_until(start)
+        # SimGrid returns early when a transfer ends.
+        while engine.clock < start - PRECISION:
+            engine.run_until(start)
         transfers.append(simgrid.Comm.sendto_async(src, dst, size))
     engine.run()
     inside = time.perf_counter() - began
