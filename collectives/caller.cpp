@@ -16,7 +16,6 @@ class HostCaller final : public Caller {
     for (const auto& [group, communicator, rank] : memberships) {
       members_.emplace_back(*communicator, rank,
                             kFirstNumber + static_cast<std::uint32_t>(groups_.size()), finished_);
-      communicator->set_member(rank, members_.back());
       groups_.push_back(group);
     }
   }

@@ -40,8 +40,23 @@ Communicator::Communicator(std::uint32_t id, std::vector<HostId> hosts, const Ne
       hosts_(std::move(hosts)),
       options_(options),
       shape_(hosts_, network, options),
-      pipes_(hosts_.size()),
-      members_(hosts_.size()) {}
+      pipes_(hosts_.size()) {}
+
+Communicator::Communicator(const Communicator& original,
+                           const std::function<ConnectionId(ConnectionId)>& renumber)
+    : id_(original.id_),
+      hosts_(original.hosts_),
+      options_(original.options_),
+      shape_(original.shape_),
+      pipes_(original.pipes_) {
+  for (RankPipes& pipes : pipes_) {
+    for (auto* ends : {&pipes.out, &pipes.in}) {
+      for (PipeEnd& end : *ends) {
+        if (end.connection != kNoId) end.connection = renumber(end.connection);
+      }
+    }
+  }
+}
 
 bool Communicator::connect(Recipe& recipe, Network& network, PipeNames& names) {
   if (!connect_trees(recipe, network, names)) return false;
@@ -71,7 +86,8 @@ bool Communicator::connect(Recipe& recipe, Network& network, PipeNames& names) {
     recipe.most_of_a_rank = std::max(recipe.most_of_a_rank, capped(sent));
     forecast.add_rank(connect_pipes(rank, peers, network, names));
   }
-  recipe.estimate = estimate.time();
+  recipe.terms = estimate.terms();
+  recipe.estimate = recipe.terms.total();
   return true;
 }
 
@@ -146,6 +162,11 @@ const Recipe* Communicator::find(const Call& call) const {
   return found == recipes_.end() ? nullptr : &found->second;
 }
 
+std::optional<std::uint32_t> Communicator::find(const Plan::Tree& tree) const {
+  const auto found = trees_.find(tree);
+  return found == trees_.end() ? std::nullopt : std::optional(found->second);
+}
+
 const Recipe& Communicator::keep(const Call& call, Recipe recipe) {
   return recipes_.emplace(call, std::move(recipe)).first->second;
 }
@@ -178,28 +199,30 @@ void Communicator::note_end(std::size_t index, Time begun, Time now) {
   ++times.ended;
 }
 
+std::shared_ptr<const CallKind> Communicator::kind_of(const Call& call) const {
+  const Recipe& recipe = recipes_.at(call);
+  return shared_kind(
+      {.op = std::string(name_of(call.op)),
+       .ranks = shape_.ranks(),
+       .bytes = call.size,
+       .estimate = recipe.estimate,
+       .algorithm = recipe.algorithm,
+       .protocol = std::string(recipe.plan ? kProtocolNames[recipe.plan->protocol] : "none"),
+       .channels = recipe.plan ? recipe.plan->channels : 0,
+       .servers = shape_.server_count()});
+}
+
 std::vector<CollectiveRecord> Communicator::records() const {
   std::vector<CollectiveRecord> records;
   records.reserve(call_times_.size());
   std::map<Call, std::shared_ptr<const CallKind>> kinds;
-  for (const auto& [call, recipe] : recipes_) {
-    kinds[call] = shared_kind(
-        {.op = std::string(name_of(call.op)),
-         .ranks = shape_.ranks(),
-         .bytes = call.size,
-         .estimate = recipe.estimate,
-         .algorithm = recipe.algorithm,
-         .protocol = std::string(recipe.plan ? kProtocolNames[recipe.plan->protocol] : "none"),
-         .channels = recipe.plan ? recipe.plan->channels : 0,
-         .servers = shape_.server_count()});
-  }
+  for (const auto& [call, recipe] : recipes_) kinds[call] = kind_of(call);
   for (const CallTimes& times : call_times_) {
     const bool has_ended = times.ended == shape_.ranks();
     records.push_back({.kind = kinds.at(times.call),
                        .start = times.start,
                        .finish = has_ended ? times.finish : kNever,
-                       .last_start = has_ended ? times.last_start : kNever,
-                       .skipped = times.skipped});
+                       .last_start = has_ended ? times.last_start : kNever});
   }
   return records;
 }

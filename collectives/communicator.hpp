@@ -1,26 +1,28 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "collectives/algorithm.hpp"
-#include "collectives/call_interceptor.hpp"
+#include "collectives/estimate.hpp"
 #include "collectives/pipes.hpp"
 #include "core/results/collective_record.hpp"
 
 namespace netweave {
 
-class Member;
-
 // How one call runs: its plan, for which the connections and trees have been made.
 struct Recipe {
   std::string algorithm = "none";
-  std::unique_ptr<Plan> plan = {};        // null for a call that needs no message
-  std::vector<std::uint32_t> trees = {};  // the group's number for each tree of the plan
-  Bytes bytes = 0;                        // sent by all ranks together
+  std::shared_ptr<const Plan> plan = {};             // null for a call that needs no message
+  std::shared_ptr<const PairSizes> pair_sizes = {};  // which the plan may point to
+  std::vector<std::uint32_t> trees = {};             // the group's number for each tree of the plan
+  Bytes bytes = 0;                                   // sent by all ranks together
   Bytes most_of_a_rank = 0;
+  AlphaBeta::Terms terms = {};
   Time estimate = 0;
 };
 
@@ -30,20 +32,23 @@ class Communicator {
  public:
   Communicator(std::uint32_t id, std::vector<HostId> hosts, const Network& network,
                const NcclOptions& options);
+  // The same group with no recipe and no call made, whose pipes use the connections that `renumber`
+  // gives for the original's. The original's ranks must not have taken their pipes.
+  Communicator(const Communicator& original,
+               const std::function<ConnectionId(ConnectionId)>& renumber);
 
   // Makes the plan's connections during set-up. Returns false if the switches give the plan no
   // tree, and throws a ValueError if it needs too many connections.
   bool connect(Recipe& recipe, Network& network, PipeNames& names);
   [[nodiscard]] const Recipe* find(const Call& call) const;
   const Recipe& keep(const Call& call, Recipe recipe);
+  // The group's number for a tree that has been connected.
+  [[nodiscard]] std::optional<std::uint32_t> find(const Plan::Tree& tree) const;
   // Hands a rank its pipes, once all calls have been connected.
   RankPipes take_pipes(Rank rank);
-  // The member must stay where it is.
-  void set_member(Rank rank, Member& member) { members_[rank] = &member; }
-  void set_interceptor(CallInterceptor& interceptor) { interceptor_ = &interceptor; }
+  // A rank's pipes, until it takes them.
+  [[nodiscard]] const RankPipes& pipes(Rank rank) const { return pipes_[rank]; }
 
-  [[nodiscard]] CallInterceptor* interceptor() const { return interceptor_; }
-  [[nodiscard]] Member& member(Rank rank) const { return *members_[rank]; }
   [[nodiscard]] const std::map<Call, Recipe>& recipes() const { return recipes_; }
 
   [[nodiscard]] const GroupShape& shape() const { return shape_; }
@@ -54,8 +59,8 @@ class Communicator {
   // reads them until the run is over. Throws an InputError if the ranks' nth calls differ.
   void note_call(std::size_t index, Rank rank, const Call& call, Time now);
   void note_end(std::size_t index, Time begun, Time now);
-  // Records the share of a call that was replayed. It may be called only between windows.
-  void note_skipped(std::size_t index, double share) { call_times_[index].skipped = share; }
+
+  [[nodiscard]] std::shared_ptr<const CallKind> kind_of(const Call& call) const;
   [[nodiscard]] std::vector<CollectiveRecord> records() const;
 
  private:
@@ -66,7 +71,6 @@ class Communicator {
     Time start;
     Time last_start = kNever;
     Time finish = kNever;
-    double skipped = 0;
   };
 
   bool connect_trees(Recipe& recipe, Network& network, PipeNames& names);
@@ -81,8 +85,6 @@ class Communicator {
   std::map<Call, Recipe> recipes_;
   std::map<Plan::Tree, std::uint32_t> trees_;
   std::vector<RankPipes> pipes_;
-  std::vector<Member*> members_;
-  CallInterceptor* interceptor_ = nullptr;
 
   std::mutex mutex_;
   std::vector<CallTimes> call_times_;

@@ -47,7 +47,7 @@ void AlphaBeta::add(Rank rank, Peer peer, Bytes bytes, double Load::* direction)
   load.*direction += static_cast<double>(bytes) / efficiency;
 }
 
-Time AlphaBeta::time() const {
+AlphaBeta::Terms AlphaBeta::terms() const {
   double beta = most_work_;
   const auto allow_for = [&](const std::vector<Load>& loads, Rate rate) {
     if (rate == 0) return;
@@ -63,7 +63,7 @@ Time AlphaBeta::time() const {
       (static_cast<double>(plan_.hops.local) * static_cast<double>(step + shape.inside.delay)) +
       (static_cast<double>(plan_.hops.network) *
        static_cast<double>(step + proxy + shape.between.delay));
-  return options_.launch + std::llround(std::min(alpha + beta, static_cast<double>(kForever)));
+  return {static_cast<double>(options_.launch) + alpha, beta};
 }
 
 }  // namespace netweave

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "collectives/algorithm.hpp"
@@ -12,12 +13,22 @@ bool is_in_one_server(const Plan::Tree& tree, const GroupShape& shape);
 // must wait for another, and the time that the busiest link or block needs for its bytes.
 class AlphaBeta {
  public:
+  // In picoseconds.
+  struct Terms {
+    double latency = 0;    // with the launch
+    double bandwidth = 0;  // of the busiest NIC, link in a server or block
+
+    [[nodiscard]] Time total() const {
+      return std::llround(std::min(latency + bandwidth, static_cast<double>(kForever)));
+    }
+  };
+
   AlphaBeta(const Plan& plan, const NcclOptions& options);
 
   // A block's steps come in a row, and `end_block` after them.
   void add(Rank rank, const Step& step);
   void end_block(const Block& block);
-  [[nodiscard]] Time time() const;
+  [[nodiscard]] Terms terms() const;
 
  private:
   struct Load {

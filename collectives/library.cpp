@@ -5,6 +5,7 @@
 #include <set>
 
 #include "collectives/caller.hpp"
+#include "collectives/payloads.hpp"
 #include "collectives/tuner.hpp"
 #include "core/format.hpp"
 
@@ -31,6 +32,23 @@ constexpr Rank kMostAllToAllRanks = 3162;
 Call as_it_runs(const Call& call) {
   return call.op == Operation::barrier ? Call{Operation::all_reduce, 1} : call;
 }
+
+Bytes scaled(Bytes bytes, double share) {
+  return static_cast<Bytes>(std::ceil(static_cast<double>(bytes) * share));
+}
+
+class ScaledSizes final : public PairSizes {
+ public:
+  ScaledSizes(const PairSizes& whole, double share) : whole_(whole), share_(share) {}
+
+  [[nodiscard]] Bytes between(Rank from, Rank to) const override {
+    return scaled(whole_.between(from, to), share_);
+  }
+
+ private:
+  const PairSizes& whole_;
+  double share_;
+};
 
 }  // namespace
 
@@ -63,8 +81,9 @@ struct Library::State {
     const Algorithm& algorithm = algorithm_named(kind);
     if (!algorithm.supports(request.call.op)) return "it has no such operation";
     if (std::string reason = algorithm.objection(request); !reason.empty()) return reason;
-    recipe = {.algorithm = std::move(kind), .plan = algorithm.plan(request)};
-    if (options.chunk) recipe.plan->chunk = *options.chunk;
+    std::unique_ptr<Plan> plan = algorithm.plan(request);
+    if (options.chunk) plan->chunk = *options.chunk;
+    recipe = {.algorithm = std::move(kind), .plan = std::move(plan)};
     if (!communicator.connect(recipe, *network, names)) {
       return "the switches give it no tree: they cannot reduce (see switch.aggregation and "
              "topology.server.multicast), or their trees are all taken";
@@ -188,11 +207,39 @@ std::unique_ptr<Caller> Library::caller(HostId host) {
   return make_caller(state_->memberships[host], state_->names);
 }
 
-std::vector<Communicator*> Library::communicators() {
-  std::vector<Communicator*> all;
-  all.reserve(state_->groups.size());
-  for (State::Group& group : state_->groups) all.push_back(&group.communicator);
-  return all;
+GroupId Library::group_count() const { return static_cast<GroupId>(state_->groups.size()); }
+
+const Communicator& Library::communicator(GroupId group) const {
+  return state_->groups.at(group).communicator;
+}
+
+const PipeNames& Library::pipe_names() const { return state_->names; }
+
+std::optional<Recipe> Library::resized(GroupId group, const Recipe& recipe, double share) const {
+  const Communicator& members = communicator(group);
+  Recipe smaller{.algorithm = recipe.algorithm};
+  Call call = recipe.plan->call;
+  call.size = scaled(call.size, share);
+  if (call.op == Operation::all_to_all_v) {
+    smaller.pair_sizes =
+        std::make_shared<ScaledSizes>(*state_->pair_sizes.at(call.pair_sizes), share);
+  }
+  const PlanRequest request{members.shape(), state_->options, call, smaller.pair_sizes.get(),
+                            recipe.plan->protocol};
+  const Algorithm& algorithm = *state_->algorithms.at(recipe.algorithm);
+  if (!algorithm.objection(request).empty()) return std::nullopt;
+  std::unique_ptr<Plan> plan = algorithm.plan(request);
+  plan->chunk = recipe.plan->chunk;
+  for (const Plan::Tree& tree : plan->trees) {
+    const std::optional<std::uint32_t> number = members.find(tree);
+    if (!number) return std::nullopt;
+    smaller.trees.push_back(*number);
+  }
+  smaller.plan = std::move(plan);
+  if (!payloads_of(members, smaller)) return std::nullopt;
+  smaller.bytes = scaled(recipe.bytes, share);
+  smaller.most_of_a_rank = scaled(recipe.most_of_a_rank, share);
+  return smaller;
 }
 
 std::vector<CollectiveRecord> Library::records(GroupId group) const {

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "collectives/call_service.hpp"
+#include "collectives/communicator.hpp"
 
 namespace netweave {
 
-class Communicator;
 
 // One job's collective library, which turns calls into messages as NCCL does.
 class Library final : public CallService {
@@ -24,8 +24,14 @@ class Library final : public CallService {
   Cost announce(GroupId group, const Call& call) override;
   [[nodiscard]] std::unique_ptr<Caller> caller(HostId host) override;
   [[nodiscard]] std::vector<CollectiveRecord> records(GroupId group) const override;
-  // The result is indexed by GroupId.
-  [[nodiscard]] std::vector<Communicator*> communicators();
+  // The rest is for an engine that runs the calls itself, and so asks for no caller.
+  [[nodiscard]] GroupId group_count() const;
+  [[nodiscard]] const Communicator& communicator(GroupId group) const;
+  [[nodiscard]] const PipeNames& pipe_names() const;
+  // The same call with that share of its data, planned by the same algorithm, protocol and chunk.
+  // Returns nothing if that needs a pipe or tree which the group lacks.
+  [[nodiscard]] std::optional<Recipe> resized(GroupId group, const Recipe& recipe,
+                                              double share) const;
 
  private:
   struct State;

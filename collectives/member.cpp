@@ -54,7 +54,7 @@ void Member::on_wake(Endpoint& endpoint) {
       endpoint.send_framed(due.connection, due.bytes, due.framing);
     } else if (due.block == kLaunch) {
       launch(due.time);
-    } else if (due.block != kRelease) {
+    } else {
       end_step(endpoint, due.block);
     }
   }
@@ -82,35 +82,9 @@ PipeEnd& Member::end_for(std::vector<PipeEnd>& ends, Peer peer) const {
 
 void Member::begin(Endpoint& endpoint) {
   begun_ = endpoint.now();
-  const Recipe& recipe = *requests_.front().recipe;
-  if (!recipe.plan) return;
-  own_endpoint_ = &endpoint;
-  sent_ = 0;
-  was_released_ = false;
-  CallInterceptor* interceptor = communicator_->interceptor();
-  is_held_ = interceptor != nullptr && recipe.bytes > 0 &&
-             interceptor->on_begin(recipe, ended_, rank_, begun_);
-  if (!is_held_) start(endpoint);
-}
-
-void Member::start(Endpoint& endpoint) {
+  if (!requests_.front().recipe->plan) return;
   post_receives(endpoint);
   schedule(endpoint, {.time = begun_ + communicator_->options().launch});
-}
-
-void Member::release(Time time) {
-  is_held_ = false;
-  was_released_ = true;
-  schedule(*own_endpoint_, {.time = time, .block = kRelease});
-}
-
-void Member::take_over(Time now, std::span<const Unsent> messages) {
-  for (const Due& due : due_) own_endpoint_->wake_at(due.time, token_);
-  for (const auto& [connection, bytes, framing] : messages)
-    schedule(*own_endpoint_,
-             {.time = now, .connection = connection, .bytes = bytes, .framing = framing});
-  release(now);
-  was_released_ = false;
 }
 
 // Counts each pipe's messages, so that no credit is given that the writer has no use for. A long
@@ -235,7 +209,6 @@ void Member::start_step(Endpoint& endpoint, std::uint32_t block) {
           protocol == Protocol::simple ? time_on_link(message.bytes + message.framing, true) : work;
       message.time = end - std::min(work, overlap);
     }
-    sent_ += message.bytes + message.framing;
     schedule(endpoint, message);
   }
   running.is_working = true;
@@ -285,9 +258,6 @@ void Member::reset_pipes() {
 void Member::end_call(Time now) {
   blocks_.clear();
   reset_pipes();
-  CallInterceptor* interceptor = communicator_->interceptor();
-  if (interceptor != nullptr && requests_.front().recipe->bytes > 0 && !was_released_)
-    interceptor->on_end(ended_, rank_, now, sent_);
   communicator_->note_end(ended_++, begun_, now);
   finished_->push(requests_.front().ticket);
   requests_.pop();
@@ -304,7 +274,7 @@ void Member::advance(Endpoint& endpoint) {
       end_step(endpoint, block);
     }
   }
-  while (!requests_.empty() && live_blocks_ == 0 && due_.empty() && !is_held_) {
+  while (!requests_.empty() && live_blocks_ == 0 && due_.empty()) {
     end_call(endpoint.now());
     if (!requests_.empty()) begin(endpoint);
   }
@@ -321,7 +291,6 @@ std::string Member::waiting_for() const {
   };
   std::string what = awaited(pipes_.in, "data");
   if (what.empty()) what = awaited(pipes_.out, "clearance to send");
-  if (what.empty() && is_held_) what = "the other ranks";
   return fmt::format("{} {} of a group of {}, for {}", name_of(requests_.front().op), ended_ + 1,
                      communicator_->shape().ranks(), what.empty() ? "its own steps" : what);
 }

@@ -29,26 +29,6 @@ class Member {
   // Describes what the rank waits for. The text is empty when it is idle.
   [[nodiscard]] std::string waiting_for() const;
 
-  // The remaining public members are for the CallInterceptor, between windows. They act on the
-  // rank's current call.
-  struct Unsent {
-    ConnectionId connection;
-    Bytes bytes;
-    Bytes framing;
-  };
-  [[nodiscard]] const RankPipes& pipes() const { return pipes_; }
-  [[nodiscard]] Time begun() const { return begun_; }
-  // The call goes on, but does not end before release().
-  void hold() { is_held_ = true; }
-  // Lets a held call end at `time`, if nothing of it is then under way.
-  void release(Time time);
-  // Posts the receives and schedules the launch, which holding a call skips. The endpoint's clock
-  // must be at begun().
-  void start(Endpoint& endpoint);
-  // Continues a call that start() began on a stand-in endpoint. From `now` it runs on the rank's
-  // own endpoint, which sends `messages`.
-  void take_over(Time now, std::span<const Unsent> messages);
-
  private:
   struct Request {
     const Recipe* recipe;
@@ -78,7 +58,6 @@ class Member {
     }
   };
   static constexpr std::uint32_t kLaunch = ~0U;
-  static constexpr std::uint32_t kRelease = ~1U;
 
   [[nodiscard]] const Plan& plan() const { return *requests_.front().recipe->plan; }
   PipeEnd& end_for(std::vector<PipeEnd>& ends, Peer peer) const;
@@ -115,10 +94,6 @@ class Member {
   std::vector<Due> due_;  // a heap
   std::uint64_t serial_ = 0;
 
-  Endpoint* own_endpoint_ = nullptr;
-  Bytes sent_ = 0;  // in this call's messages, with their framing
-  bool is_held_ = false;
-  bool was_released_ = false;
 };
 
 }  // namespace netweave

@@ -30,18 +30,18 @@ Counter Recorder::counter(const NamedOutput& output) {
                      ? *found
                      : outputs_.counters.emplace_back(RecordedOutputs::CounterValues{output});
   values.by_node.resize(nodes_);
-  return {values.by_node, output.declaration->kind == OutputKind::peak};
+  return {values.by_node, recorded_nodes_, output.declaration->kind == OutputKind::peak};
 }
 
 Series Recorder::series(const NamedOutput& output) {
   const auto found = find_output(outputs_.series, output.key);
-  if (found != outputs_.series.end()) return Series(buffers_[found - outputs_.series.begin()]);
+  if (found != outputs_.series.end()) return {buffers_[found - outputs_.series.begin()], recorded_nodes_};
   outputs_.series.push_back({output});
-  return Series(buffers_.emplace_back(nodes_));
+  return {buffers_.emplace_back(nodes_), recorded_nodes_};
 }
 
 void Recorder::set_node_count(std::size_t nodes) {
-  nodes_ = nodes;
+  nodes_ = recorded_nodes_ = nodes;
   for (auto& counter : outputs_.counters) counter.by_node.resize(nodes);
   for (auto& by_node : buffers_) by_node.resize(nodes);
 }

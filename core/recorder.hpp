@@ -21,17 +21,18 @@ namespace netweave {
 class Counter {
  public:
   Counter() = default;  // discards what is added
-  Counter(std::vector<std::int64_t>& by_node, bool keeps_peak)
-      : by_node_(&by_node), keeps_peak_(keeps_peak) {}
+  Counter(std::vector<std::int64_t>& by_node, const std::size_t& nodes, bool keeps_peak)
+      : by_node_(&by_node), nodes_(&nodes), keeps_peak_(keeps_peak) {}
 
   void add(NodeId node, std::int64_t amount = 1) const {
-    if (by_node_ == nullptr || node >= by_node_->size()) return;
+    if (by_node_ == nullptr || node >= *nodes_) return;
     std::int64_t& value = (*by_node_)[node];
     value = keeps_peak_ ? std::max(value, amount) : value + amount;
   }
 
  private:
   std::vector<std::int64_t>* by_node_ = nullptr;
+  const std::size_t* nodes_ = nullptr;  // that are being recorded
   bool keeps_peak_ = false;
 };
 
@@ -46,16 +47,18 @@ struct SeriesSample {
 class Series {
  public:
   Series() = default;  // discards what is recorded
-  explicit Series(std::vector<std::vector<SeriesSample>>& by_node) : by_node_(&by_node) {}
+  Series(std::vector<std::vector<SeriesSample>>& by_node, const std::size_t& nodes)
+      : by_node_(&by_node), nodes_(&nodes) {}
 
   // A node's buffer is emptied between windows and used again, so it soon stops growing.
   void record(NodeId node, Time now, double value, std::int64_t label = -1) const {
-    if (by_node_ == nullptr || node >= by_node_->size()) return;
+    if (by_node_ == nullptr || node >= *nodes_) return;
     (*by_node_)[node].push_back({now, node, label, value});
   }
 
  private:
   std::vector<std::vector<SeriesSample>>* by_node_ = nullptr;
+  const std::size_t* nodes_ = nullptr;  // that are being recorded
 };
 
 // What a run's models have recorded, in the order in which set-up first asked for each output.
@@ -94,6 +97,8 @@ class Recorder {
   Series series(const NamedOutput& output);
   // Until this is called, what is recorded is discarded.
   void set_node_count(std::size_t nodes);
+  // While it is off, what is recorded is discarded too.
+  void set_recording(bool is_on) { recorded_nodes_ = is_on ? nodes_ : 0; }
 
   // Gives `sink` each series' new samples, in time order. It may be called only between windows.
   void take_samples(const SampleSink& sink);
@@ -102,6 +107,7 @@ class Recorder {
 
  private:
   std::size_t nodes_ = 0;
+  std::size_t recorded_nodes_ = 0;
   RecordedOutputs outputs_;
   std::deque<std::vector<std::vector<SeriesSample>>> buffers_;  // by series, then by node
   std::vector<SeriesSample> batch_;

@@ -71,6 +71,7 @@ class Settings {
 
   // Messages start with the file, line and dotted path of `key`; an empty key means this section.
   [[noreturn]] void fail(std::string_view key, std::string_view message) const;
+  [[nodiscard]] std::string describe(std::string_view key, std::string_view message) const;
   void warn(std::string_view key, std::string_view message) const;
   void warn(const Location& where, std::string_view message) const;
   void note(std::string_view key, const std::string& value) const;
@@ -97,7 +98,6 @@ class Settings {
   [[nodiscard]] const Config& peek(std::string_view key) const;
   [[nodiscard]] Parameter declaration(std::string_view key) const;
   [[nodiscard]] NamedOutput declared_output(std::string_view name, bool is_series) const;
-  [[nodiscard]] std::string describe(std::string_view key, std::string_view message) const;
 
   std::shared_ptr<Shared> shared_;
   const Config* node_ = nullptr;

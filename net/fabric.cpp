@@ -46,60 +46,89 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
                const Settings& reconvergence, std::uint64_t seed, const TreeTable& trees,
                const HostFactory& make_host)
     : plan_(plan),
-      live_routes_(plan.topology(), plan.network(), plan.network_routes(), faults, reconvergence),
+      seed_(seed),
+      live_routes_(std::make_shared<LiveRoutes>(plan.topology(), plan.network(),
+                                                plan.network_routes(), faults, reconvergence)),
       partition_(netweave::partition(plan)),
+      plan_of_(topology().nodes().size()),
       most_switches_(std::max(0, plan.most_hops() - 1) +
-                     (live_routes_.ever_change() ? kHopsAroundFailures : 0)),
+                     (live_routes_->ever_change() ? kHopsAroundFailures : 0)),
       hop_record_pool_(HopRecords::block_bytes(most_switches_)) {
-  std::vector<Wiring> wirings;
-  wirings.reserve(topology().nodes().size());
-  for (NodeId node = 0; node < topology().nodes().size(); ++node)
-    wirings.push_back(wire(node, traffic));
+  build(traffic, {std::vector(plan_of_.size(), true), faults, live_routes_, trees, seed}, make_host);
+  list_fault_events(faults);
+}
+
+Fabric::Fabric(const Fabric& whole, const TrafficFacts& traffic, const Part& part,
+               const HostFactory& make_host)
+    : plan_(whole.plan_),
+      seed_(whole.seed_),
+      live_routes_(part.routes),
+      partition_(restricted(whole.partition_, part.is_built)),
+      plan_of_(whole.plan_of_),
+      most_switches_(whole.most_switches_),
+      hop_record_pool_(HopRecords::block_bytes(most_switches_)) {
+  build(traffic, part, make_host);
+}
+
+// By name, so that a node that is added elsewhere changes none of its draws.
+std::uint64_t Fabric::seed_of(NodeId node) const { return combine(seed_, topology().name(node)); }
+
+void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFactory& make_host) {
+  std::vector<Wiring> wirings(topology().nodes().size());
+  for (NodeId node = 0; node < wirings.size(); ++node) {
+    if (part.is_built[node]) wirings[node] = wire(node, traffic);
+  }
 
   const auto impair = [&](const LinkFault& fault) {
     const Link& link = topology().links()[fault.link];
+    if (!part.is_built[link.src]) return;
     auto& impairment = wirings[link.src].details[link.src_port].impairment;
     if (!impairment)
-      impairment = std::make_unique<Impairment>(Random(seed, identity(topology(), link), "loss"));
+      impairment = std::make_unique<Impairment>(Random(part.loss_seed, identity(topology(), link), "loss"));
     impairment->add(fault);
     if (fault.scales_thresholds)
       wirings[link.src].details[link.src_port].threshold_rate = fault.rate;
     wirings[link.src].ports[link.src_port].is_plain = false;
   };
-  for (LinkId link = 0; link < topology().links().size(); ++link) {
-    const LinkSpec& spec = topology().links()[link].spec;
-    if (spec.loss > 0) impair({.link = link, .probability = spec.loss});
-    if (spec.bit_error_rate > 0) {
-      impair({.link = link,
-              .effect = LinkFault::Effect::bit_errors,
-              .probability = spec.bit_error_rate});
+  for (const Wiring& wiring : wirings) {
+    for (const PortDetail& detail : wiring.details) {
+      const LinkId link = detail.spec.link;
+      const LinkSpec& spec = topology().links()[link].spec;
+      if (spec.loss > 0) impair({.link = link, .probability = spec.loss});
+      if (spec.bit_error_rate > 0) {
+        impair({.link = link,
+                .effect = LinkFault::Effect::bit_errors,
+                .probability = spec.bit_error_rate});
+      }
     }
   }
-  std::ranges::for_each(faults.links, impair);
-  list_fault_events(faults);
+  std::ranges::for_each(part.faults.links, impair);
 
-  const Routes& routes = live_routes_.ever_change() ? live_routes_ : plan.network_routes();
-  for (Wiring& wiring : wirings) {
-    if (topology().is_host(wiring.id)) {
-      devices_.push_back(make_host(std::move(wiring), routes));
+  devices_.resize(wirings.size());
+  for (NodeId node = 0; node < wirings.size(); ++node) {
+    if (!part.is_built[node]) continue;
+    Wiring& wiring = wirings[node];
+    if (topology().is_host(node)) {
+      devices_[node] = make_host(std::move(wiring), routes());
       continue;
     }
-    const SwitchModel& model = plan.model_of(wiring.id);
-    const TrafficFacts seen = seen_by(wiring.id, traffic);
-    const SwitchPlan& sizes = plan_switch(wiring, seen);
-    note_waits(wiring.id, sizes);
+    const SwitchModel& model = plan_.model_of(node);
+    const TrafficFacts seen = seen_by(node, traffic);
+    if (plan_of_[node] == nullptr) {
+      plan_of_[node] = &plan_switch(wiring, seen);
+      note_waits(node, *plan_of_[node]);
+    }
+    const SwitchPlan& sizes = *plan_of_[node];
     const bool is_routed =
-        wiring.id < plan.network().nodes().size() && !plan.network().links_from(wiring.id).empty();
+        node < plan_.network().nodes().size() && !plan_.network().links_from(node).empty();
     const Routes& own_routes =
-        is_routed || !plan.is_scale_up(wiring.id) ? routes : plan.server_routes();
-    // By name, so that a node that is added elsewhere changes none of its draws.
-    const std::uint64_t own_seed = combine(seed, topology().name(wiring.id));
-    if (trees.vertex_counts.empty() || trees.vertex_counts[wiring.id] == 0) {
-      devices_.push_back(
-          std::make_unique<Switch>(std::move(wiring), model, sizes, own_routes, seen, own_seed));
+        is_routed || !plan_.is_scale_up(node) ? routes() : plan_.server_routes();
+    if (part.trees.vertex_counts.empty() || part.trees.vertex_counts[node] == 0) {
+      devices_[node] = std::make_unique<Switch>(std::move(wiring), model, sizes, own_routes, seen,
+                                                seed_of(node));
     } else {
-      devices_.push_back(std::make_unique<AggregatingSwitch>(std::move(wiring), model, sizes,
-                                                             own_routes, seen, own_seed, trees));
+      devices_[node] = std::make_unique<AggregatingSwitch>(
+          std::move(wiring), model, sizes, own_routes, seen, seed_of(node), part.trees);
     }
   }
 }
@@ -220,7 +249,9 @@ std::vector<Node*> Fabric::nodes() const {
 
 void Fabric::connect_threads(int threads) {
   locals_.assign(threads, {HopRecords(hop_record_pool_, most_switches_), {}});
-  for (const auto& device : devices_) device->use(locals_);
+  for (const auto& device : devices_) {
+    if (device) device->use(locals_);
+  }
 }
 
 std::vector<LinkTotals> Fabric::totals(Time now) const {

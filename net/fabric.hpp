@@ -26,11 +26,32 @@ class Fabric {
          const Settings& reconvergence, std::uint64_t seed, const TreeTable& trees,
          const HostFactory& make_host);
 
+  // What a part of a fabric has in place of the whole one's.
+  struct Part {
+    std::vector<bool> is_built;  // by node; no packet may be sent to any other
+    const FaultPlan& faults;
+    std::shared_ptr<LiveRoutes> routes;
+    const TreeTable& trees;
+    std::uint64_t loss_seed;
+  };
+
+  // Builds some of the devices anew, with the sizes that they have in `whole`, which must outlive
+  // it. The other devices are null, so only nodes() and devices() may be used to reach them.
+  Fabric(const Fabric& whole, const TrafficFacts& traffic, const Part& part,
+         const HostFactory& make_host);
+
   [[nodiscard]] const Topology& topology() const { return plan_.topology(); }
   [[nodiscard]] const Partition& partition() const { return partition_; }
   [[nodiscard]] std::span<const std::unique_ptr<Device>> devices() const { return devices_; }
-  LiveRoutes& live_routes() { return live_routes_; }
-  [[nodiscard]] const LiveRoutes& live_routes() const { return live_routes_; }
+  LiveRoutes& live_routes() { return *live_routes_; }
+  [[nodiscard]] const LiveRoutes& live_routes() const { return *live_routes_; }
+  [[nodiscard]] const std::shared_ptr<LiveRoutes>& shared_routes() const { return live_routes_; }
+  // Those that the devices follow.
+  [[nodiscard]] const Routes& routes() const {
+    return live_routes_->ever_change() ? *live_routes_ : plan_.network_routes();
+  }
+  // The seed of a switch's own random streams.
+  [[nodiscard]] std::uint64_t seed_of(NodeId node) const;
   // The longest that a packet can wait in one switch of such a route, pauses aside.
   [[nodiscard]] Time longest_wait(const RouteFacts& route, bool is_in_server) const;
 
@@ -44,6 +65,7 @@ class Fabric {
   void take_events(Time until, std::vector<LinkEvent>& events);
 
  private:
+  void build(const TrafficFacts& traffic, const Part& part, const HostFactory& make_host);
   [[nodiscard]] Wiring wire(NodeId node, const TrafficFacts& traffic) const;
   // The traffic as a node sees it: a scale-up switch carries larger units.
   [[nodiscard]] TrafficFacts seen_by(NodeId node, TrafficFacts traffic) const;
@@ -52,10 +74,12 @@ class Fabric {
   void list_fault_events(const FaultPlan& faults);
 
   const FabricPlan& plan_;
-  LiveRoutes live_routes_;
+  std::uint64_t seed_;
+  std::shared_ptr<LiveRoutes> live_routes_;
   Partition partition_;
   Time credit_drain_ = 0;  // of all the network's credits, through one link
   std::map<std::pair<const SwitchModel*, std::vector<PortShape>>, SwitchPlan> switch_plans_;
+  std::vector<const SwitchPlan*> plan_of_;  // by node
   std::map<PortShape, Time> longest_waits_;
   Time longest_wait_in_servers_ = 0;
   std::vector<std::unique_ptr<Device>> devices_;

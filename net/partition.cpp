@@ -46,4 +46,19 @@ Partition partition(const FabricPlan& plan) {
   return result;
 }
 
+Partition restricted(const Partition& whole, const std::vector<bool>& is_kept) {
+  Partition part{std::vector<ProcessId>(is_kept.size()), {}, whole.lookahead};
+  std::vector<ProcessId> renumbered(whole.position.size(), kNoId);
+  for (NodeId node = 0; node < is_kept.size(); ++node) {
+    if (!is_kept[node]) continue;
+    ProcessId& process = renumbered[whole.process_of[node]];
+    if (process == kNoId) {
+      process = static_cast<ProcessId>(part.position.size());
+      part.position.push_back(whole.position[whole.process_of[node]]);
+    }
+    part.process_of[node] = process;
+  }
+  return part;
+}
+
 }  // namespace netweave

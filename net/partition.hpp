@@ -8,5 +8,7 @@ namespace netweave {
 // Gives each node a logical process, shared only within a server and across links of almost no
 // delay.
 Partition partition(const FabricPlan& plan);
+// The same with only the processes of the nodes that are kept. The other nodes are in process 0.
+Partition restricted(const Partition& whole, const std::vector<bool>& is_kept);
 
 }  // namespace netweave

@@ -20,6 +20,8 @@ MAY_INCLUDE = {
 }
 # The folders within these layers do not include each other.
 SPLIT_LAYERS = ("engines", "tools")
+# The flow engine runs its trials and zooms on the packet engine's devices.
+FOLDER_MAY_INCLUDE = {("engines", "flow"): "packet"}
 # Every file that included such a header would take seconds longer to compile and to lint.
 HEAVY = ("boost/", "hdf5", "nlohmann/", "openssl/", "pugixml", "yaml-cpp/")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
@@ -27,7 +29,8 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 
 def crosses_folders(source: tuple[str, ...], included: tuple[str, ...]) -> bool:
     is_in_a_folder = included[0] in SPLIT_LAYERS and len(included) > 2
-    return is_in_a_folder and source[0] == included[0] and source[1] != included[1]
+    own = (source[1], FOLDER_MAY_INCLUDE.get((source[0], source[1])))
+    return is_in_a_folder and source[0] == included[0] and included[1] not in own
 
 
 def faults(root: Path) -> Iterator[str]:

@@ -3,6 +3,9 @@
 #include <array>
 
 #include "engines/fault_planning.hpp"
+#include "engines/flow/flow_engine.hpp"
+#include "engines/flow/options.hpp"
+#include "engines/flow/refusals.hpp"
 #include "engines/ideal/ideal_engine.hpp"
 #include "engines/packet/packet_engine.hpp"
 #include "sim/digest.hpp"
@@ -12,11 +15,12 @@
 namespace netweave {
 
 struct Simulation::Parts {
-  explicit Parts(const Settings& scenario)
+  Parts(const Settings& scenario, bool uses_flows)
       : prices(scenario.section("cost")),
         recorder(scenario.new_recorder()),
         cluster(scenario),
-        packet(cluster),
+        fabric(uses_flows ? make_flow_engine(cluster, *recorder)
+                          : std::make_unique<PacketEngine>(cluster)),
         ideal(make_ideal_engine(cluster)) {
     recorder->set_node_count(cluster.plan.topology().nodes().size());
     for (std::uint32_t position = 0; position < cluster.workloads.size(); ++position) {
@@ -35,23 +39,32 @@ struct Simulation::Parts {
     warn_of_idle_keys(scenario);
   }
 
-  std::array<Engine*, 2> engines() { return {&packet, ideal.get()}; }
+  std::array<Engine*, 2> engines() { return {fabric.get(), ideal.get()}; }
 
   Engine& engine_of(const Settings& workload) {
     const bool is_ideal =
         workload.config().find("network") != nullptr && workload.text("network") == "ideal";
-    return is_ideal ? *ideal : packet;
+    return is_ideal ? *ideal : *fabric;
   }
 
   PriceList prices;  // first, so that a fault in it does not wait for a large fabric
   std::shared_ptr<Recorder> recorder;
   Cluster cluster;
-  PacketEngine packet;
+  std::unique_ptr<FabricEngine> fabric;
   std::unique_ptr<Engine> ideal;
   FabricFacts facts;
 };
 
-Simulation::Simulation(const Settings& scenario) : parts_(std::make_unique<Parts>(scenario)) {}
+// `reuse` asks for speed where it is safe, so what the flow engine refuses then runs as packets.
+Simulation::Simulation(const Settings& scenario) {
+  try {
+    parts_ = std::make_unique<Parts>(scenario, asks_for_flows(scenario));
+  } catch (const Refused& refused) {
+    if (scenario.section("engine").kind() == "flow") throw;
+    scenario.warn("reuse", "has no effect, as all must run as packets: " + refused.cause());
+    parts_ = std::make_unique<Parts>(scenario, false);
+  }
+}
 
 Simulation::~Simulation() = default;
 
@@ -62,7 +75,8 @@ const Topology& Simulation::topology() const { return parts_->cluster.plan.topol
 const FabricFacts& Simulation::fabric_facts() const { return parts_->facts; }
 
 LatencyBudget Simulation::latency_budget() const {
-  return netweave::latency_budget(parts_->cluster.plan, parts_->packet.largest_packet());
+  return netweave::latency_budget(parts_->cluster.plan,
+                                  parts_->fabric->world().traffic.facts().largest_packet);
 }
 
 Results Simulation::blank_results() const {

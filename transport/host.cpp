@@ -1,6 +1,8 @@
 // The part of Host that handles packets and timers.
 #include "transport/host.hpp"
 
+#include "transport/path_choice.hpp"
+
 namespace netweave {
 
 Host::Host(Wiring wiring, ConnectionTable& table, const FabricPlan& fabric, const Routes& routes,
@@ -32,20 +34,11 @@ Packet Host::blank_packet(ConnectionId id) const {
   return packet;
 }
 
-// Queue pairs take a NIC's ports in turn, as under the queue affinity of a bonded ConnectX. So do
-// the GPUs of a server, which may share a NIC.
-std::uint32_t Host::port_turn(const Connection& connection) const {
-  const std::uint32_t server = fabric_.topology().nodes()[connection.src].server;
-  const auto first =
-      static_cast<std::uint16_t>(combine(table_.seed, server == kNoId ? connection.src : server));
-  return first + connection.src + connection.serial;
-}
-
 PortId Host::port_for(const Connection& connection) const {
   if (ports_.size() == 1) return 0;
   const HostId peer = connection.src == id() ? connection.dst : connection.src;
   const std::span<const PortId> ports = ports_to(peer, connection.is_in_server);
-  return ports.empty() ? 0 : ports[port_turn(connection) % ports.size()];
+  return ports.empty() ? 0 : ports[port_turn(connection, table_, fabric_) % ports.size()];
 }
 
 inline void Host::process_packet(Packet& packet, PortId port, Lead lead) {

@@ -65,14 +65,11 @@ class Host final : public Nic {
   };
 
   [[nodiscard]] Packet blank_packet(ConnectionId id) const;
-  [[nodiscard]] std::uint32_t port_turn(const Connection& connection) const;
   // Returns the port on which this host sends the connection's packets, whichever end it is.
   [[nodiscard]] PortId port_for(const Connection& connection) const;
 
   // host_messages.cpp
   void open(ConnectionId id);
-  [[nodiscard]] std::unique_ptr<PathSelector> paths_for(const Connection& connection,
-                                                        int nic_ports) const;
   void count_delivered(ConnectionId id, int messages);
   void count_acknowledged(ConnectionId id, int messages);
 

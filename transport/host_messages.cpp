@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "transport/host.hpp"
-#include "transport/paths/on_one_port.hpp"
+#include "transport/path_choice.hpp"
 
 namespace netweave {
 namespace {
@@ -35,16 +35,6 @@ ConnectionId next_turn(std::span<const Connection> all, ConnectionId id) {
 
 }  // namespace
 
-std::unique_ptr<PathSelector> Host::paths_for(const Connection& connection, int nic_ports) const {
-  const PathScheme& scheme = table_.profile_of(connection).paths;
-  std::unique_ptr<PathSelector> paths =
-      scheme.create(Random(table_.seed, combine(connection.src, connection.serial), "paths"));
-  paths->on_open(connection.src);
-  if (nic_ports == 1 || scheme.sprays) return paths;
-  return std::make_unique<OnOnePort>(std::move(paths), port_turn(connection) % nic_ports,
-                                     nic_ports);
-}
-
 void Host::open(ConnectionId id) {
   Connection& connection = table_.connections[id];
   const TransportProfile& profile = table_.profile_of(connection);
@@ -61,10 +51,10 @@ void Host::open(ConnectionId id) {
   const Rate line_rate = std::min(port_rate, spreads ? nic.total_rate : nic.port_rate);
   connection.sender =
       std::make_unique<Sender>(profile, blank_packet(id), Sender::Rates{line_rate, port_rate},
-                               paths_for(connection, nic.count), now_);
+                               paths_for(connection, table_, fabric_, nic.count), now_);
   connection.sender->scheduling = {
       .next_sample = connection.is_probed ? now_ : kForever,
-      .port_turn = port_turn(connection),
+      .port_turn = port_turn(connection, table_, fabric_),
       .port = port,
       .can_change_port =
           uses_all_ports || (has_live_routes_ && !connection.is_in_server && ports_.size() > 1),

@@ -32,6 +32,8 @@ class Workload {
   [[nodiscard]] virtual Bytes total_bytes() const = 0;
   // How far it has come, from 0 to 1, where its bytes cannot tell. Read while the run pauses.
   [[nodiscard]] virtual std::optional<double> progress() const { return std::nullopt; }
+  // A time before which it cannot end, where it knows one.
+  [[nodiscard]] virtual Time least_duration() const { return 0; }
   [[nodiscard]] virtual std::vector<FailedLink> failed_links() const { return {}; }
   // Both are read after the run, which may have been cut short. The report is also read before it,
   // for the names of its metrics.

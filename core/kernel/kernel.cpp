@@ -10,21 +10,20 @@ constexpr std::int64_t kEventsBetweenReturns = 500'000;
 constexpr std::int64_t kLoadForThreads = 512;
 }  // namespace
 
-Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads,
-               const StopRequest* stop_request)
+Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads)
     : nodes_(std::move(nodes)),
       processes_(partition.position.size()),
       window_(std::min(partition.lookahead, ArrivalSorter::kLongestWindow)),
-      stop_request_(stop_request),
       barrier_(threads) {
   workers_.reserve(threads);
   for (int index = 0; index < threads; ++index) {
     workers_.emplace_back(index, threads, processes_.size(), chunks_);
   }
   for (Worker& worker : workers_)
-    worker.set_world({nodes_, processes_, workers_, window_, stop_request_});
+    worker.set_world({nodes_, processes_, workers_, window_});
 
   for (Node* node : nodes_) {
+    if (node == nullptr) continue;
     const ProcessId id = partition.process_of[node->id()];
     Process& process = processes_[id];
     process.id = id;
@@ -51,10 +50,7 @@ Kernel::~Kernel() {
 }
 
 bool Kernel::advance(Time limit) {
-  const auto end = [&] {
-    return stop_request_ != nullptr ? std::min(limit, stop_request_->due()) : limit;
-  };
-  limit_ = end();
+  limit_ = limit;
   if (next_time() >= limit_) return true;
   const bool is_alone =
       workers_.size() == 1 || (lets_threads_sleep_ && window_state_.load < kLoadForThreads);
@@ -63,13 +59,13 @@ bool Kernel::advance(Time limit) {
   for (const Worker& worker : workers_) {
     if (worker.error()) std::rethrow_exception(worker.error());
   }
-  return next_time() >= end();
+  return next_time() >= limit_;
 }
 
 // Every thread takes the same decisions from the same reports, so one barrier per window is enough.
 Kernel::WindowState Kernel::run_windows(Worker* worker) {
   using enum Worker::Sharing;
-  Time limit = limit_;
+  const Time limit = limit_;
   auto [parity, load] = window_state_;
   Worker::Report all = combined_report(parity ^ 1U);
   const std::int64_t enough = all.events + kEventsBetweenReturns;
@@ -83,7 +79,6 @@ Kernel::WindowState Kernel::run_windows(Worker* worker) {
       for (Worker& each : workers_) each.run_window(all.next_time, end, parity, never);
     }
     const std::int64_t events_before = std::exchange(all, combined_report(parity)).events;
-    limit = std::min(limit, all.stop_request);
     parity ^= 1U;
     load += (all.events - events_before - load) / 8;
     if (adapts && (worker != nullptr ? 2 * load < kLoadForThreads : load >= kLoadForThreads)) break;
@@ -99,7 +94,7 @@ Worker::Report Kernel::combined_report(unsigned parity) const {
   for (const Worker& worker : workers_) {
     const Worker::Report& report = worker.report(parity);
     all = {std::min(all.next_time, report.next_time), all.events + report.events,
-           all.failed || report.failed, std::min(all.stop_request, report.stop_request)};
+           all.failed || report.failed};
   }
   return all;
 }

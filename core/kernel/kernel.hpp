@@ -23,9 +23,9 @@ struct Partition {
 // processes with work are visited, and windows without any are skipped.
 class Kernel {
  public:
-  // Starts the nodes, whose ids are their positions. They must outlive the kernel.
-  Kernel(std::vector<Node*> nodes, const Partition& partition, int threads,
-         const StopRequest* stop_request = nullptr);
+  // Starts the nodes, whose ids are their positions. They must outlive the kernel. A null
+  // stands for a node to which nothing is ever sent.
+  Kernel(std::vector<Node*> nodes, const Partition& partition, int threads);
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel();
@@ -33,7 +33,7 @@ class Kernel {
   // Lets the other threads sleep while the windows hold too few events to pay for the barrier.
   void let_threads_sleep() { lets_threads_sleep_ = true; }
 
-  // Runs events before `limit` and any requested stop, and returns whether it ran them all: it also
+  // Runs events before `limit`, and returns whether it ran them all: it also
   // returns, between two windows, when enough have run that the caller should report progress.
   // Between calls no other thread touches the nodes.
   bool advance(Time limit);
@@ -70,7 +70,6 @@ class Kernel {
   std::vector<Node*> nodes_;
   std::vector<Process> processes_;
   Time window_;
-  const StopRequest* stop_request_;
   BlockPool chunks_{sizeof(Worker::Chunk)};
   std::vector<Worker> workers_;
   Barrier barrier_;

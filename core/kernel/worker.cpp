@@ -93,8 +93,7 @@ void Worker::run_window(Time start, Time end, unsigned parity, Sharing sharing) 
     error_ = std::current_exception();
   }
   if (!sleepers_.empty()) next_time_ = std::min(next_time_, sleepers_.front().first);
-  reports_[parity] = {next_time_, events_, error_ != nullptr,
-                      world_.stop_request != nullptr ? world_.stop_request->due() : kForever};
+  reports_[parity] = {next_time_, events_, error_ != nullptr};
 }
 
 // A worker that has run its own processes helps the others, so that a slow core delays nobody.

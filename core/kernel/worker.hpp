@@ -8,7 +8,6 @@
 
 #include "core/kernel/arrival_heap.hpp"
 #include "core/kernel/block_pool.hpp"
-#include "core/kernel/stop_request.hpp"
 #include "core/kernel/timer_queue.hpp"
 
 namespace netweave {
@@ -46,7 +45,6 @@ class alignas(64) Worker {
     Time next_time = kForever;
     std::int64_t events = 0;
     bool failed = false;
-    Time stop_request = kForever;
   };
 
   struct World {
@@ -54,7 +52,6 @@ class alignas(64) Worker {
     std::span<Process> processes;
     std::span<Worker> workers;
     Time window = 0;
-    const StopRequest* stop_request = nullptr;
   };
 
   // When the workers take over each other's processes.

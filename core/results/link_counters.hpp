@@ -41,6 +41,10 @@ struct LinkSample {
   std::int64_t ecn_marks = 0;
   std::int64_t drops = 0;
   Time paused = 0;
+
+  [[nodiscard]] bool is_busy() const {
+    return (tx_bytes | max_queue_bytes | ecn_marks | drops | paused) != 0;
+  }
 };
 
 enum class LinkEventKind : std::uint8_t {

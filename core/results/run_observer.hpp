@@ -15,6 +15,9 @@ struct TelemetryRow {
   std::span<const LinkSample> links;  // in the order of RunRecords::links
   // If this list is given, the samples of all other links are zero.
   std::optional<std::span<const LinkId>> busy = {};
+  // If this list is given, only its links had packets, and of the others only tx_bytes is known.
+  // All rows of a run have it, or none.
+  std::optional<std::span<const LinkId>> with_packets = {};
 };
 
 struct Progress {

@@ -39,6 +39,7 @@ struct LinkRow {
   Time delay = 0;
   LinkTotals totals;
   bool is_scale_up = false;  // to or from a server's scale-up switch, and so no part of the fabric
+  bool has_packets = true;   // if not, of its totals only tx_bytes is known
 };
 
 struct FlowRow {
@@ -80,6 +81,16 @@ struct PacketTotals {
   std::int64_t retransmitted = 0;
 };
 
+// Which engine carried the traffic of the fabric. Under the flow engine, what only packets can give
+// is unknown: `packets`, the response times, and the flows' packets, resends and timeouts. The
+// links' totals and the models' own outputs are known for a zoom alone.
+struct EngineTotals {
+  bool is_flow = false;
+  bool has_zoom = false;
+  Bytes packet_bytes = 0;  // the user data that its trials, checks and zoom carried
+  std::optional<double> checked_error = {};
+};
+
 // What the reuse mode replayed in place of simulating it.
 struct ReuseTotals {
   bool is_on = false;
@@ -106,6 +117,7 @@ struct RunRecords {
   std::vector<ClassCounters> link_classes;  // only with telemetry.by_class
   std::vector<FlowRow> flows;
   std::vector<WorkloadRow> workloads;
+  EngineTotals engine = {};
   ReuseTotals reuse = {};
 };
 

@@ -4,7 +4,7 @@
 
 #include "engines/agent_runtime.hpp"
 #include "engines/cluster_network.hpp"
-#include "engines/ideal/event_queue.hpp"
+#include "engines/event_queue.hpp"
 #include "engines/ideal/ideal_calls.hpp"
 
 namespace netweave {

@@ -5,7 +5,6 @@
 #include "core/format.hpp"
 #include "engines/packet/ideal_times.hpp"
 #include "engines/packet/message_rows.hpp"
-#include "engines/packet/reuse/reuse.hpp"
 #include "engines/packet/tree_report.hpp"
 #include "net/topologies/server.hpp"
 #include "net/trees/aggregating_switch.hpp"
@@ -49,15 +48,8 @@ FlowRow flow_row(std::span<const Connection> queue_pairs, PacketTotals& packets)
   return row;
 }
 
-void add_skipped(const SkippedTraffic::OfFlow& skipped, FlowRow& row) {
-  row.bytes += skipped.bytes;
-  row.delivered_bytes += skipped.bytes;
-  if (row.delivered != kNever) row.delivered = std::max(row.delivered, skipped.last);
-  if (row.finish != kNever) row.finish = std::max(row.finish, skipped.last);
-}
-
 // Every connection for data has a row, used or not, so that a row's number is known before the run.
-void collect_flows(const World& world, const Reuse* reuse, RunRecords& results) {
+void collect_flows(const World& world, const IsAtWork& is_at_work, RunRecords& results) {
   const ConnectionTable& table = world.traffic.table();
   const std::span<const Connection> all = table.connections;
   const TreeOutcomes trees(world);
@@ -67,13 +59,12 @@ void collect_flows(const World& world, const Reuse* reuse, RunRecords& results) 
     const Connection& first = all[id];
     FlowRow row = flow_row(all.subspan(id, first.qp_count), results.packets);
     if (first.is_of_tree()) trees.complete(first, row);
-    if (reuse != nullptr) add_skipped(reuse->skipped().of_flow(static_cast<ConnectionId>(id)), row);
     if (first.is_flow()) {
       flows.push_back({results.flows.size(), all.subspan(id, first.qp_count)});
     } else if (first.messages_sent == 0 || row.status == FlowStatus::finished) {
       // An idle connection is unfinished while its agent may still send on it.
-      row.status = world.host(first.src).is_at_work(first.workload) ? FlowStatus::unfinished
-                                                                    : FlowStatus::finished;
+      row.status =
+          is_at_work(first.src, first.workload) ? FlowStatus::unfinished : FlowStatus::finished;
     }
     if (!first.is_control) {
       results.flows.push_back(row);
@@ -150,17 +141,10 @@ void collect_responses(const World& world, RunRecords& results) {
 
 }  // namespace
 
-void collect_records(const World& world, const Reuse* reuse, std::int64_t packets_on_links,
-                     RunRecords& results) {
+void collect_records(const World& world, std::int64_t packets_on_links, RunRecords& results,
+                     const IsAtWork& is_at_work) {
   collect_fabric(world, packets_on_links, results);
-  collect_flows(world, reuse, results);
-  if (reuse != nullptr) {
-    for (LinkId link = 0; link < results.links.size(); ++link)
-      results.links[link].totals.tx_bytes += reuse->skipped().on_link(link);
-    results.reuse = reuse->skipped().totals;
-    const std::vector<std::string> warnings = reuse->warnings(results);
-    results.warnings.insert(results.warnings.begin(), warnings.begin(), warnings.end());
-  }
+  collect_flows(world, is_at_work, results);
   collect_responses(world, results);
   for (std::uint32_t workload = 0; workload < results.workloads.size(); ++workload) {
     if (auto messages = message_rows(world.traffic.table(), workload))

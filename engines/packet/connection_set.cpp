@@ -31,9 +31,10 @@ PathFacts path_facts(const FabricPlan& fabric, const TransportProfile& profile, 
 
 class ConnectionSet::PacketNetwork final : public ClusterNetwork {
  public:
-  PacketNetwork(ConnectionSet& traffic, std::uint32_t workload)
+  PacketNetwork(ConnectionSet& traffic, std::uint32_t workload, Intercept intercept)
       : ClusterNetwork(traffic.cluster_, workload),
         traffic_(traffic),
+        intercept_(std::move(intercept)),
         traffic_class_(static_cast<int>(settings().integer("class"))),
         logs_messages_(settings().config().find("message_rows") != nullptr &&
                        settings().flag("message_rows")) {}
@@ -45,8 +46,7 @@ class ConnectionSet::PacketNetwork final : public ClusterNetwork {
 
   [[nodiscard]] std::unique_ptr<CallService> call_service(const Settings& job) override {
     auto library = std::make_unique<Library>(job, *this);
-    traffic_.libraries_[workload_] = library.get();
-    return library;
+    return intercept_ ? intercept_(std::move(library)) : std::move(library);
   }
 
   ConnectionId connect(const ConnectionRequest& request) override {
@@ -148,6 +148,7 @@ class ConnectionSet::PacketNetwork final : public ClusterNetwork {
   }
 
   ConnectionSet& traffic_;
+  Intercept intercept_;
   int traffic_class_;
   bool logs_messages_;
 };
@@ -156,7 +157,6 @@ ConnectionSet::ConnectionSet(Cluster& cluster)
     : cluster_(cluster),
       fabric_(cluster.plan),
       transports_(fabric_, table_),
-      libraries_(cluster.workloads.size()),
       serials_(fabric_.topology().nodes().size()) {
   const Settings& scenario = cluster.scenario;
   table_.seed = scenario.integer("seed");
@@ -166,8 +166,8 @@ ConnectionSet::ConnectionSet(Cluster& cluster)
     transports_.add_workload(scenario, entry.settings);
 }
 
-std::unique_ptr<Network> ConnectionSet::network_for(std::uint32_t workload) {
-  return std::make_unique<PacketNetwork>(*this, workload);
+std::unique_ptr<Network> ConnectionSet::network_for(std::uint32_t workload, Intercept intercept) {
+  return std::make_unique<PacketNetwork>(*this, workload, std::move(intercept));
 }
 
 const TrafficFacts& ConnectionSet::gather_facts(const FaultPlan& faults) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,10 +26,12 @@ class ConnectionSet {
   // `cluster` must outlive it.
   explicit ConnectionSet(Cluster& cluster);
 
-  [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload);
+  // Gives a job something other than its library to call, and takes the library over.
+  using Intercept = std::function<std::unique_ptr<CallService>(std::unique_ptr<Library>)>;
 
-  // Returns null for a workload that is not a job, or that runs on another engine.
-  [[nodiscard]] Library* library_of(std::uint32_t workload) const { return libraries_[workload]; }
+  [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload,
+                                                     Intercept intercept = {});
+
   [[nodiscard]] const ConnectionTable& table() const { return table_; }
   ConnectionTable& table() { return table_; }
   [[nodiscard]] const TrafficFacts& facts() const { return facts_; }
@@ -52,7 +55,6 @@ class ConnectionSet {
   ConnectionTable table_;
   TransportSet transports_;
   std::unique_ptr<TreeSet> trees_;   // null until a workload asks for a tree
-  std::vector<Library*> libraries_;  // by workload
   std::vector<Placement> placements_;
   std::vector<Serials> serials_;  // by node
   TrafficFacts facts_;

@@ -1,15 +1,6 @@
 #include "engines/packet/link_sampler.hpp"
 
-#include "engines/packet/reuse/reuse.hpp"
-
 namespace netweave {
-namespace {
-
-bool is_busy(const LinkSample& link) {
-  return (link.tx_bytes | link.max_queue_bytes | link.ecn_marks | link.drops | link.paused) != 0;
-}
-
-}  // namespace
 
 // A node that has not run can still have a queue or be paused, but then it was busy in the previous
 // sample too.
@@ -17,23 +8,18 @@ void LinkSampler::sample(Time end, SampleRow& row) {
   row.clear();
   const std::vector<ProcessId>& process_of = fabric_.partition().process_of;
   for (NodeId node = 0; node < process_of.size(); ++node) {
+    if (!fabric_.devices()[node]) continue;
     if (!was_busy_[node] && !kernel_.has_run_since(process_of[node], last_end_)) continue;
     Device& device = *fabric_.devices()[node];
     const std::size_t busy_before = row.busy.size();
     for (std::size_t index = 0; index < device.ports().size(); ++index) {
       const auto port = static_cast<PortId>(index);
-      if (const LinkSample sample = device.sample(port, end); is_busy(sample))
+      if (const LinkSample sample = device.sample(port, end); sample.is_busy())
         row.links[row.busy.emplace_back(fabric_.topology().link_id(node, port))] = sample;
     }
     was_busy_[node] = row.busy.size() > busy_before;
   }
   last_end_ = end;
-  if (reuse_ == nullptr) return;
-  reuse_->add_to_samples(end, row.links);
-  row.busy.clear();
-  for (LinkId link = 0; link < row.links.size(); ++link) {
-    if (is_busy(row.links[link])) row.busy.push_back(link);
-  }
 }
 
 }  // namespace netweave

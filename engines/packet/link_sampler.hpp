@@ -6,8 +6,6 @@
 
 namespace netweave {
 
-class Reuse;
-
 // A sample of every link. The samples of links that are not in `busy` are zero.
 struct SampleRow {
   std::vector<LinkSample> links;
@@ -23,18 +21,15 @@ struct SampleRow {
 // the fabric costs little.
 class LinkSampler {
  public:
-  // `reuse` may be null.
-  LinkSampler(Fabric& fabric, const Kernel& kernel, Reuse* reuse)
-      : fabric_(fabric), kernel_(kernel), reuse_(reuse), was_busy_(fabric.devices().size()) {}
+  LinkSampler(Fabric& fabric, const Kernel& kernel)
+      : fabric_(fabric), kernel_(kernel), was_busy_(fabric.devices().size()) {}
 
-  [[nodiscard]] std::size_t links() const { return fabric_.topology().links().size(); }
   // Fills `row` with what has happened since the previous call.
   void sample(Time end, SampleRow& row);
 
  private:
   Fabric& fabric_;
   const Kernel& kernel_;
-  Reuse* reuse_;
   std::vector<bool> was_busy_;  // by node, in the last sample
   Time last_end_ = 0;
 };

@@ -6,7 +6,6 @@
 #include "engines/packet/collect.hpp"
 #include "engines/packet/diagnosis.hpp"
 #include "engines/packet/hidden_keys.hpp"
-#include "engines/packet/reuse/reuse.hpp"
 #include "engines/packet/stall_watch.hpp"
 #include "engines/packet/telemetry_sampler.hpp"
 #include "net/deadlock.hpp"
@@ -14,12 +13,11 @@
 namespace netweave {
 namespace {
 
-Partition partition_of(const World& world, const Reuse* reuse) {
+Partition partition_of(const World& world) {
   Partition partition = world.fabric.partition();
   if (world.traffic.uses_signals()) {
     partition.lookahead = std::min(partition.lookahead, world.traffic.table().signal_delay - 1);
   }
-  if (reuse != nullptr) partition.lookahead = std::min(partition.lookahead, Reuse::kReviewDelay);
   return partition;
 }
 
@@ -53,14 +51,15 @@ class RouteUpdates final : public Coordinator {
 struct PacketEngine::Running {
   Running(PacketEngine& engine, const RunContext& context, int threads)
       : observer(context.observer),
-        kernel(engine.world_->fabric.nodes(), partition_of(*engine.world_, engine.reuse_.get()),
-               threads, engine.reuse_ ? &engine.reuse_->stop_request() : nullptr),
+        kernel(engine.world_->fabric.nodes(), partition_of(*engine.world_), threads),
         watch(*engine.world_, context.activity),
         routes(engine.world_->fabric.live_routes()),
-        // A replay moves bytes without events, so the sampler must not skip ahead.
-        sampler(engine.cluster_.scenario,
-                LinkSampler(engine.world_->fabric, kernel, engine.reuse_.get()), observer,
-                [&engine] { return engine.is_replaying() ? 0 : engine.next_event(); }) {}
+        sampler(
+            engine.cluster_.scenario, engine.cluster_.plan.topology().links().size(), observer,
+            [links = LinkSampler(engine.world_->fabric, kernel)](Time end, SampleRow& row) mutable {
+              links.sample(end, row);
+            },
+            [this] { return kernel.next_time(); }) {}
 
   RunObserver& observer;
   Kernel kernel;
@@ -82,24 +81,15 @@ std::unique_ptr<Network> PacketEngine::network_for(std::uint32_t workload) {
 void PacketEngine::prepare() {
   world_ = std::make_unique<World>(cluster_, *connections_);
   check_telemetry_size(*world_);
-  if (cluster_.scenario.has("reuse")) reuse_ = std::make_unique<Reuse>(*world_);
   explain_hidden_keys(*world_);
 }
-
-Bytes PacketEngine::largest_packet() const { return connections_->facts().largest_packet; }
 
 std::vector<Coordinator*> PacketEngine::start(const RunContext& context) {
   const int threads = threads_for(*world_, context.threads);
   running_ = std::make_unique<Running>(*this, context, threads);
   world_->fabric.connect_threads(threads);
   if (context.threads == 0) running_->kernel.let_threads_sleep();
-  std::vector<Coordinator*> coordinators{&running_->watch, &running_->routes};
-  if (reuse_) {
-    reuse_->connect(running_->kernel, threads);
-    coordinators.push_back(reuse_.get());
-  }
-  coordinators.push_back(&running_->sampler);
-  return coordinators;
+  return {&running_->watch, &running_->routes, &running_->sampler};
 }
 
 bool PacketEngine::advance(Time limit) {
@@ -108,17 +98,11 @@ bool PacketEngine::advance(Time limit) {
   return is_at_limit;
 }
 
-Time PacketEngine::next_event() const {
-  return std::min(running_->kernel.next_time(), reuse_ ? reuse_->next_due() : kForever);
-}
+Time PacketEngine::next_event() const { return running_->kernel.next_time(); }
 
 std::int64_t PacketEngine::events_run() const { return running_->kernel.events(); }
 
-Activity PacketEngine::activity() const {
-  Activity activity = world_->activity();
-  if (reuse_) activity.add({reuse_->skipped().totals.skipped_bytes, 0, is_replaying()});
-  return activity;
-}
+Activity PacketEngine::activity() const { return world_->activity(); }
 
 bool PacketEngine::has_work_left() const { return world_->has_work_left(); }
 
@@ -127,7 +111,6 @@ Time PacketEngine::last_event() const { return world_->last_activity(running_->k
 void PacketEngine::finish(StopCause cause, RunRecords& records) {
   const Time end = records.sim_time;
   if (cause == StopCause::time_limit) running_->watch.finds_deadlock(end);
-  if (reuse_) reuse_->finish(end);
   running_->sampler.finish(end);
   stream(end);
   records.deadlock = cause == StopCause::out_of_events ? find_deadlock(world_->fabric, kForever)
@@ -137,7 +120,9 @@ void PacketEngine::finish(StopCause cause, RunRecords& records) {
     packets_on_links += static_cast<int>((arrival.port & kLinkFrameBit) == 0);
   });
   running_.reset();
-  collect_records(*world_, reuse_.get(), packets_on_links, records);
+  collect_records(*world_, packets_on_links, records, [this](HostId host, std::uint32_t workload) {
+    return world_->host(host).is_at_work(workload);
+  });
 }
 
 void PacketEngine::explain(RunRecords& records) const {
@@ -145,8 +130,6 @@ void PacketEngine::explain(RunRecords& records) const {
   std::ranges::move(run_warnings(*world_, records), std::back_inserter(records.warnings));
   warn_of_idle_faults(*world_, records);
 }
-
-bool PacketEngine::is_replaying() const { return reuse_ && reuse_->is_replaying(); }
 
 void PacketEngine::stream(Time until) {
   world_->fabric.take_events(until, running_->events);

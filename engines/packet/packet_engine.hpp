@@ -2,18 +2,15 @@
 
 #include <memory>
 
-#include "core/engine.hpp"
 #include "engines/cluster.hpp"
+#include "engines/packet/fabric_engine.hpp"
 
 namespace netweave {
 
 class ConnectionSet;
-class Reuse;
-struct World;
 
-// Simulates every packet on the parallel kernel. It also reports the fabric's nodes and links, so
-// every run has one.
-class PacketEngine final : public Engine {
+// Simulates every packet on the parallel kernel.
+class PacketEngine final : public FabricEngine {
  public:
   // `cluster` must outlive it.
   explicit PacketEngine(Cluster& cluster);
@@ -21,8 +18,7 @@ class PacketEngine final : public Engine {
 
   [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload) override;
   void prepare() override;
-  // The wire size of the largest packet that the workloads send. It is known after prepare().
-  [[nodiscard]] Bytes largest_packet() const;
+  [[nodiscard]] const World& world() const override { return *world_; }
 
   std::vector<Coordinator*> start(const RunContext& context) override;
   bool advance(Time limit) override;
@@ -39,14 +35,12 @@ class PacketEngine final : public Engine {
  private:
   struct Running;
 
-  [[nodiscard]] bool is_replaying() const;
   // Passes the link events up to that time, and the probes' samples, to the observer.
   void stream(Time until);
 
   Cluster& cluster_;
   std::unique_ptr<ConnectionSet> connections_;
   std::unique_ptr<World> world_;      // from prepare() on
-  std::unique_ptr<Reuse> reuse_;      // null unless the scenario asks for it
   std::unique_ptr<Running> running_;  // from start() to finish()
 };
 

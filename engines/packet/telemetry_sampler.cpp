@@ -10,6 +10,8 @@ namespace netweave {
 namespace {
 
 constexpr Time kFirstInterval = 10 * kMicrosecond;
+constexpr std::int64_t kRowsOfAKnownRun = 64;
+constexpr std::int64_t kFewestRowsOfAZoom = 100;
 constexpr std::int64_t kCellsPerDoubling = 500'000;
 constexpr std::int64_t kFewestRowsPerDoubling = 16;
 constexpr std::int64_t kMostRowsPerDoubling = 4096;
@@ -44,21 +46,26 @@ void check_telemetry_size(const World& world) {
   }
 }
 
-TelemetrySampler::TelemetrySampler(const Settings& scenario, LinkSampler links,
-                                   RunObserver& observer, std::function<Time()> next_change)
+TelemetrySampler::TelemetrySampler(const Settings& scenario, std::size_t links,
+                                   RunObserver& observer, Sample sample,
+                                   std::function<Time()> next_change, Time least_duration)
     : scenario_(scenario),
-      links_(std::move(links)),
+      read_links_(std::move(sample)),
       observer_(observer),
       next_change_(std::move(next_change)) {
   if (!scenario.has("telemetry")) return;
   const Settings settings = scenario.section("telemetry");
-  sample_.links.resize(links_.links());
+  sample_.links.resize(links);
   held_ = frozen_ = sample_;
-  next_cut_ = interval_ = settings.has("interval") ? settings.time("interval") : kFirstInterval;
+  interval_ = kFirstInterval;
+  while (2 * interval_ <= least_duration / kRowsOfAKnownRun) interval_ *= 2;
+  next_cut_ = interval_ = settings.has("interval") ? settings.time("interval") : interval_;
   const std::int64_t columns = std::ssize(sample_.links) + 1;
   rows_per_doubling_ =
       std::clamp(kCellsPerDoubling / columns, kFewestRowsPerDoubling, kMostRowsPerDoubling);
-  rows_to_doubling_ = settings.has("interval") ? kMostCells / columns : rows_per_doubling_;
+  rows_to_doubling_ = settings.has("interval")
+                          ? kMostCells / columns
+                          : std::max(rows_per_doubling_, 2 * least_duration / interval_);
 }
 
 void TelemetrySampler::double_the_interval() {
@@ -74,12 +81,35 @@ std::optional<StopCause> TelemetrySampler::act(Time now) {
   const bool was_busy = take_sample(now);
   if (was_busy && --rows_to_doubling_ == 0) double_the_interval();
   start_ = was_busy ? now : std::max(now, next_change_() / interval_ * interval_);
-  next_cut_ = std::min(kForever, (start_ / interval_ * interval_) + interval_);
+  set_next_cut();
   return std::nullopt;
 }
 
+void TelemetrySampler::set_next_cut() {
+  next_cut_ = std::min(kForever, (start_ / interval_ * interval_) + interval_);
+}
+
+void TelemetrySampler::cut(Time now) {
+  if (interval_ == 0) return;
+  if (now > start_) take_sample(now);
+  start_ = now;
+  set_next_cut();
+}
+
+void TelemetrySampler::refine(bool is_fine, Time now) {
+  cut(now);
+  if (interval_ == 0 || scenario_.section("telemetry").has("interval")) return;
+  if (is_fine) {
+    before_refining_ = {std::exchange(interval_, kFirstInterval), rows_to_doubling_};
+    rows_to_doubling_ = std::max(rows_per_doubling_, kFewestRowsOfAZoom);
+  } else {
+    std::tie(interval_, rows_to_doubling_) = before_refining_;
+  }
+  set_next_cut();
+}
+
 bool TelemetrySampler::take_sample(Time end) {
-  links_.sample(end, sample_);
+  read_links_(end, sample_);
   if (sample_.busy.empty()) return false;
   if (is_frozen(end)) {
     std::swap(frozen_, sample_);
@@ -131,19 +161,12 @@ void TelemetrySampler::emit_idle(Time end) {
 }
 
 void TelemetrySampler::amend_held(Time end) {
-  links_.sample(end, sample_);
+  read_links_(end, sample_);
   // The run may have ended before the previous sample. A link that stayed paused then reports a
   // negative pause time.
   for (const LinkId link : held_.busy) {
     if (end < held_end_ && sample_.links[link].paused < 0)
       held_.links[link].paused -= held_end_ - end;
-  }
-  for (const LinkId link : sample_.busy) {
-    const Bytes replayed = sample_.links[link].tx_bytes;  // replayed bytes that no row has yet
-    if (replayed == 0) continue;
-    held_.links[link].tx_bytes += replayed;
-    const auto place = std::ranges::lower_bound(held_.busy, link);
-    if (place == held_.busy.end() || *place != link) held_.busy.insert(place, link);
   }
 }
 

@@ -21,9 +21,17 @@ void check_telemetry_size(const World& world);
 // findings.
 class TelemetrySampler final : public Coordinator {
  public:
-  // No link changes before the time that `next_change` gives.
-  TelemetrySampler(const Settings& scenario, LinkSampler links, RunObserver& observer,
-                   std::function<Time()> next_change);
+  // Fills a row with what has happened from the previous call until that time.
+  using Sample = std::function<void(Time, SampleRow&)>;
+
+  // No link changes before the time that `next_change` gives. An automatic interval starts at about
+  // a hundredth of `least_duration`, if the run is known to take that long.
+  TelemetrySampler(const Settings& scenario, std::size_t links, RunObserver& observer,
+                   Sample sample, std::function<Time()> next_change, Time least_duration = 0);
+
+  // Ends the present row. An automatic interval then starts again from its shortest, or else goes
+  // back to the length that it had before that.
+  void refine(bool is_fine, Time now);
 
   // Returns kForever when telemetry is off.
   [[nodiscard]] Time next_time() const override { return next_cut_; }
@@ -39,12 +47,15 @@ class TelemetrySampler final : public Coordinator {
   void emit_held(Time until);
   void emit_idle(Time end);
   void double_the_interval();
+  void set_next_cut();
+  void cut(Time now);
 
   Settings scenario_;
-  LinkSampler links_;
+  Sample read_links_;
   RunObserver& observer_;
   std::function<Time()> next_change_;
   Time interval_ = 0;
+  std::pair<Time, std::int64_t> before_refining_;  // the interval, and the rows to its doubling
   std::int64_t rows_per_doubling_ = 0;
   std::int64_t rows_to_doubling_ = 0;
   Time start_ = 0;  // of the interval being counted

@@ -6,8 +6,9 @@
 
 namespace netweave {
 
-World::World(const Cluster& cluster, ConnectionSet& connections)
-    : scenario(cluster.scenario),
+World::World(const Cluster& described, ConnectionSet& connections)
+    : cluster(described),
+      scenario(cluster.scenario),
       plan(cluster.plan),
       workloads(cluster.workloads),
       faults(cluster.faults),

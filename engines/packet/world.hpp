@@ -14,7 +14,7 @@ namespace netweave {
 // The packet engine's devices and hosts, built and wired together.
 struct World {
   // Both arguments must outlive the world, which takes the agents out of `connections`.
-  World(const Cluster& cluster, ConnectionSet& connections);
+  World(const Cluster& described, ConnectionSet& connections);
 
   [[nodiscard]] const PacketHost& host(HostId id) const { return *host_at[id]; }
   [[nodiscard]] Activity activity() const;
@@ -22,6 +22,7 @@ struct World {
   // The time of the last thing that happened, apart from timers that came to nothing.
   [[nodiscard]] Time last_activity(const Kernel& kernel) const;
 
+  const Cluster& cluster;
   const Settings& scenario;
   const FabricPlan& plan;
   const std::vector<WorkloadEntry>& workloads;

@@ -61,15 +61,9 @@ Device::Crossing Device::cross(PortId id, Bytes bytes, FineInstant start) {
   const PortSpec& spec = details_[id].spec;
   const Bytes sent_before = port.tx_bytes;
   const Crossing crossing = cross(id, packet.wire_bytes, start);
-  const Bytes link_bytes = port.tx_bytes - sent_before;
   if (!by_class_.empty()) [[unlikely]] {
     count(id, packet.traffic_class, &ClassCounters::tx_packets);
-    count(id, packet.traffic_class, &ClassCounters::tx_bytes, link_bytes);
-  }
-  if (tap_ != nullptr) [[unlikely]] {
-    const bool is_injection =
-        packet.kind <= PacketKind::contribution && packet.src == this->id() && !packet.is_resent;
-    tap_->count(packet, {start.time, spec.link, link_bytes, is_injection}, worker_index());
+    count(id, packet.traffic_class, &ClassCounters::tx_bytes, port.tx_bytes - sent_before);
   }
   if (crossing.loss) [[unlikely]] {
     // A lost packet spends no credit, since real links recover it from their running totals.
@@ -81,11 +75,6 @@ Device::Crossing Device::cross(PortId id, Bytes bytes, FineInstant start) {
   sent.is_partly_here = crossing.head.time != crossing.tail.time;
   if (spec.credits != 0)
     spend_credit(id, packet.traffic_class, cost_of(packet, spec.credit_block), start.time);
-}
-
-void Device::install(LinkTap& tap) {
-  tap_ = &tap;
-  for (Port& port : ports_) port.is_plain = false;
 }
 
 void Device::drop(PortId port, const Packet& packet, DropCause cause) {

@@ -7,7 +7,6 @@
 #include "core/kernel/node.hpp"
 #include "core/results/class_counters.hpp"
 #include "net/hop_records.hpp"
-#include "net/links/link_tap.hpp"
 #include "net/links/port.hpp"
 
 namespace netweave {
@@ -59,8 +58,6 @@ class Device : public Node {
   // Turns on counters by class, before the run. All packets then take the slow path, which changes
   // no result.
   void count_by_class();
-  // Reports every transmission to `tap`, which must outlive the run. This too forces the slow path.
-  void install(LinkTap& tap);
   // Appends the counters of the classes that were used.
   void list_class_counters(Time now, std::vector<ClassCounters>& rows) const;
   // The longest time from deciding on a pause until the peer obeyed it, or kNever without a pause.
@@ -172,7 +169,6 @@ class Device : public Node {
 
   std::int64_t data_hops_ = 0;
   ThreadLocals* locals_ = nullptr;
-  LinkTap* tap_ = nullptr;
   std::int64_t packets_dropped_ = 0;
   Time last_activity_ = 0;
   std::vector<TreeLoss> tree_losses_;    // without duplicates

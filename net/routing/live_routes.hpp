@@ -32,6 +32,8 @@ class LiveRoutes final : public Routes {
 
   // Whether no link is being avoided.
   [[nodiscard]] bool are_intact() const { return are_intact_; }
+  // Whether all nodes now follow other routes than the healthy ones.
+  [[nodiscard]] bool have_reconverged() const { return reconverged_ != nullptr; }
   [[nodiscard]] bool ever_change() const { return !schedule_.empty(); }
   [[nodiscard]] Time last_change() const { return ever_change() ? schedule_.back().time : kNever; }
   [[nodiscard]] Time next_change() const {

@@ -115,6 +115,22 @@ void add_work(Work work, Summary& summary) {
                    std::move(work.steps.finished), summary);
 }
 
+void add_engine(const EngineTotals& engine, Bytes delivered, Summary& summary) {
+  using enum Unit;
+  summary.add("engine.kind", none, "The engine that carried the fabric's traffic: packet or flow",
+              std::string(engine.is_flow ? "flow" : "packet"));
+  const double share =
+      static_cast<double>(engine.packet_bytes) / static_cast<double>(std::max<Bytes>(delivered, 1));
+  summary.add("engine.packet_share", none,
+              "User data that ran as packets, in trials, checks and a zoom, over all that was "
+              "delivered; at most 1",
+              engine.is_flow ? std::min(share, 1.0) : 1.0);
+  summary.add("engine.checked_error", none,
+              "The flow engine's likely bound on the relative error of any job's time, from its "
+              "checks; null without a check",
+              engine.checked_error ? Summary::Value(*engine.checked_error) : Summary::Value());
+}
+
 void add_reuse(const ReuseTotals& reuse, Bytes delivered, Summary& summary) {
   using enum Unit;
   summary.add("reuse.used", none, "1 if the reuse mode was on", std::int64_t{reuse.is_on ? 1 : 0});
@@ -194,6 +210,7 @@ Summary summarize(const Results& results, const RunCost& cost) {
   add_job_figures(has_one_job ? *std::ranges::find_if(results.workloads, is_job) : no_job, summary);
   add_network_totals(results, summary);
   add_declared_outputs(results.outputs, summary);
+  add_engine(results.engine, delivered_bytes, summary);
   add_reuse(results.reuse, delivered_bytes, summary);
   for (std::size_t index = 0; index < each.size(); ++index)
     add_of_workload(index, summarize_workload(results.workloads[index], std::move(each[index])),

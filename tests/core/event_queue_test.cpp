@@ -1,4 +1,4 @@
-#include "engines/ideal/event_queue.hpp"
+#include "engines/event_queue.hpp"
 
 #include <set>
 

@@ -101,6 +101,7 @@ class JobWorkload final : public Workload {
   }
 
   [[nodiscard]] Bytes total_bytes() const override { return total_bytes_; }
+  [[nodiscard]] Time least_duration() const override { return least_duration_; }
   [[nodiscard]] WorkloadReport report() const override { return report_on(run_); }
 
   [[nodiscard]] std::optional<double> progress() const override {
@@ -175,7 +176,11 @@ class JobWorkload final : public Workload {
     for (Rank rank = 0; rank < run_.ranks.size(); ++rank) {
       const ProgramTotals& totals = totals_of(rank);
       const double busy = totals.compute * iterations() * run_.ranks[rank].slowdown;
-      if (busy + totals.last_arrival <= kLongestCompute) continue;
+      if (busy + totals.last_arrival <= kLongestCompute) {
+        least_duration_ =
+            std::max(least_duration_, static_cast<Time>(std::max(busy, totals.last_arrival)));
+        continue;
+      }
       settings_.fail("", fmt::format("rank {} would run for more than the limit of {}", rank,
                                      format_time(kLongestCompute)));
     }
@@ -315,6 +320,7 @@ class JobWorkload final : public Workload {
   std::vector<double> bytes_of_rank_;  // a bound, where a collective's ranks differ
   std::unique_ptr<CallService> calls_;
   Bytes total_bytes_ = 0;
+  Time least_duration_ = 0;
 };
 
 }  // namespace

@@ -1,0 +1,153 @@
+#include "engines/flow/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace netweave {
+namespace {
+
+// The share of a job's time that follows its communication. For plain flows that is all of it.
+double exposed_share(const WorkloadRow& workload) {
+  double exposed = 0;
+  double total = 0;
+  for (const StepRecord& step : workload.steps) {
+    if (step.finish == kNever) continue;
+    total += static_cast<double>(step.finish - step.start);
+    for (const Time time : step.split.exposed) exposed += static_cast<double>(time);
+  }
+  return total > 0 ? exposed / total : 1;
+}
+
+}  // namespace
+
+Checks::Checks(FluidNetwork& network, Scheduler& scheduler, std::int64_t count, Bytes total_bytes)
+    : network_(network),
+      scheduler_(scheduler),
+      count_(count),
+      bytes_between_(static_cast<double>(total_bytes) / static_cast<double>(count)),
+      has_network_traffic_(!std::ranges::all_of(
+          network.fabric().world().traffic.table().connections, &Connection::is_in_server)) {}
+
+double Checks::hops_allowed() const { return network_.trials()->options().hops; }
+
+// Calls inside a server repeat almost exactly, so they are checked only where there are no others.
+bool Checks::is_of_interest(StrandId id) const {
+  const Strand& strand = network_.strands()[id];
+  const Footprint& footprint = strand.transfer->footprint;
+  return strand.is_on_links && !strand.is_zoomed && !footprint.meets_outage &&
+         !footprint.loads.empty() && (footprint.network_bytes > 0 || !has_network_traffic_);
+}
+
+void Checks::on_start(StrandId id, const Onset& onset) {
+  const Strand& strand = network_.strands()[id];
+  if (log_) {
+    log_->add(id, onset.begun);
+    scheduler_.add(scheduler_.now(), *this, kLook, ++look_serial_);
+  }
+  if (waiting_ > 0 && !log_ && is_of_interest(id)) {
+    --waiting_;
+    scheduler_.add(scheduler_.now(), *this, kBegin);
+  }
+  const auto bytes = static_cast<double>(strand.transfer->bytes);
+  bytes_started_ += bytes;
+  for (; scheduled_ < count_; ++scheduled_) {
+    const double excess =
+        bytes_started_ - ((static_cast<double>(scheduled_) + 0.3) * bytes_between_);
+    if (excess <= 0) break;
+    // A transfer that fits a check is checked from its start.
+    const bool fits = strand.transfer->footprint.hops <= hops_allowed();
+    const double wait = fits ? 0 : (1 - (excess / bytes)) * strand.cost.time;
+    scheduler_.add(scheduler_.now() + std::llround(wait), *this, kBegin);
+  }
+}
+
+void Checks::on_end(StrandId id) {
+  if (log_) log_->end(id);
+}
+
+void Checks::on_event(std::uint32_t event, std::uint32_t serial) {
+  if (event == kLook && (!log_ || serial != look_serial_)) return;
+  network_.settle();
+  if (event == kBegin) {
+    begin();
+  } else {
+    look();
+  }
+}
+
+// All traffic is repeated where a check can hold enough of it, and otherwise one strand with its
+// neighbours.
+void Checks::begin() {
+  const Strands& strands = network_.strands();
+  const std::vector<StrandId> all = strands.all();
+  std::vector<StrandId> candidates;
+  std::ranges::copy_if(all, std::back_inserter(candidates),
+                       [this](StrandId id) { return is_of_interest(id); });
+  if (candidates.empty() || log_) {
+    ++waiting_;
+    return;
+  }
+  constexpr std::size_t kMostHosts = 256;
+  const double window = hops_allowed() / StretchLog::hop_rate(strands);
+  const bool holds_all =
+      network_.fabric().world().plan.topology().hosts().size() <= kMostHosts &&
+      std::ranges::all_of(candidates, [&](StrandId id) {
+        return window * strands[id].speed >= least_share_of(*strands[id].transfer);
+      });
+  if (!holds_all) {
+    Random random(network_.fabric().world().traffic.table().seed, scheduler_.now(), "checks");
+    check_one_encounter(candidates[random.below(static_cast<std::uint32_t>(candidates.size()))]);
+    return;
+  }
+  log_.emplace(strands);
+  for (const StrandId id : all) log_->add(id, {});
+  look();
+}
+
+void Checks::look() {
+  constexpr double kNearlyAll = 0.95;
+  const double left = (kNearlyAll * hops_allowed()) - log_->hops();
+  if (left <= 0) {
+    finish();
+    return;
+  }
+  if (const double rate = StretchLog::hop_rate(network_.strands()); rate > 0) {
+    const double wait = (left + ((1 - kNearlyAll) * hops_allowed())) / rate;
+    scheduler_.add(scheduler_.now() + 1 + std::llround(std::min(wait, 1000.0 * kSecond)), *this,
+                   kLook, ++look_serial_);
+  }
+}
+
+void Checks::finish() {
+  if (!log_) return;
+  add(log_->repeat_as_packets(*network_.trials()));
+  log_.reset();
+}
+
+// The encounter is cut down less than those that the costs came from.
+void Checks::check_one_encounter(StrandId focus) {
+  Encounter encounter(network_.strands(), network_.fabric(), focus,
+                      network_.contention()->pool_of(focus), 2 * hops_allowed());
+  encounter.run_as_packets(*network_.trials());
+  const auto [as_packets, as_fluid] = encounter.compare();
+  add({{network_.strands()[focus].transfer->workload, {as_packets, as_fluid}}});
+}
+
+void Checks::add(const Comparisons& comparisons) {
+  for (const auto& [workload, times] : comparisons) {
+    if (times.as_fluid > 0)
+      deviations_[workload].push_back((times.as_packets / times.as_fluid) - 1);
+  }
+}
+
+std::optional<double> Checks::error(const RunRecords& records) const {
+  std::optional<double> error;
+  for (const auto& [workload, deviations] : deviations_) {
+    double largest = 0;
+    for (const double deviation : deviations) largest = std::max(largest, std::abs(deviation));
+    error = std::max(error.value_or(0), largest * exposed_share(records.workloads[workload]));
+  }
+  return error;
+}
+
+}  // namespace netweave

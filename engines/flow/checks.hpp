@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "core/results/run_records.hpp"
+#include "engines/flow/fluid_network.hpp"
+#include "engines/flow/stretch_log.hpp"
+
+namespace netweave {
+
+// Repeats a few stretches of the run as packets, to find how far off the fluid is. They are spread
+// evenly over the run's bytes, and change nothing in it.
+class Checks final : public StrandWatcher, private EventHandler {
+ public:
+  // The network must have trials.
+  Checks(FluidNetwork& network, Scheduler& scheduler, std::int64_t count, Bytes total_bytes);
+
+  // Ends the check that is under way.
+  void finish();
+  // The likely bound on the relative error of any workload's time; nothing if no check was made.
+  [[nodiscard]] std::optional<double> error(const RunRecords& records) const;
+
+  void on_start(StrandId id, const Onset& onset) override;
+  void on_end(StrandId id) override;
+  void on_epoch_end() override { finish(); }
+
+ private:
+  enum Event : std::uint8_t { kBegin, kLook };
+
+  [[nodiscard]] bool is_of_interest(StrandId id) const;
+  [[nodiscard]] double hops_allowed() const;
+  void begin();
+  void look();
+  void check_one_encounter(StrandId focus);
+  void add(const Comparisons& comparisons);
+  void on_event(std::uint32_t event, std::uint32_t serial) override;
+
+  FluidNetwork& network_;
+  Scheduler& scheduler_;
+  std::int64_t count_;
+  double bytes_between_;
+  bool has_network_traffic_;
+  double bytes_started_ = 0;
+  std::int64_t scheduled_ = 0;
+  std::int64_t waiting_ = 0;  // checks that are due, for traffic to look at
+  std::optional<StretchLog> log_;
+  std::uint32_t look_serial_ = 0;
+  // By workload: for each check, the packets' time over the fluid's, less one.
+  std::map<std::uint32_t, std::vector<double>> deviations_;
+};
+
+}  // namespace netweave

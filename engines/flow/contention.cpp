@@ -1,0 +1,152 @@
+#include "engines/flow/contention.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace netweave {
+
+void Contention::note_arrival(StrandId id) {
+  ++arrivals_;
+  if (id >= states_.size()) states_.resize(id + 1);
+  states_[id] = {.pressure = {}, .is_listed = states_[id].is_listed};
+}
+
+void Contention::list(StrandId id) {
+  if (!std::exchange(states_[id].is_listed, true)) listed_.push_back(id);
+}
+
+// Pressure needs other users, so a strand that has its links to itself is never looked at.
+void Contention::review() {
+  const SharedLinks& links = strands_.links();
+  for (const PoolId pool : links.changed()) review(pool);
+  for (const StrandId id : listed_) {
+    states_[id].is_listed = false;
+    set_pressure(id, pressure_on(links, id));
+  }
+  listed_.clear();
+}
+
+void Contention::review(PoolId pool) {
+  const SharedLinks& links = strands_.links();
+  links.for_each_user(pool, [&](const MaxMin::User& user) {
+    const State& state = states_[user.strand];
+    if (state.is_listed) return;
+    const int level = pressure_at(links, pool, user.strand, user.amount);
+    if (level > state.pressure.level ||
+        (pool == state.pressure.pool && level < state.pressure.level))
+      list(user.strand);
+  });
+}
+
+// Strands that begin together seldom begin at the same instant. So a trial waits a little for all
+// of them, and its loss is then charged for the wait too.
+void Contention::set_pressure(StrandId id, const Pressure& pressure) {
+  constexpr double kWaitedShare = 0.06;
+  State& state = states_[id];
+  const int before = std::exchange(state.pressure, pressure).level;
+  const Strand& strand = strands_[id];
+  if (pressure.level == before || strand.is_zoomed || strand.transfer->footprint.meets_outage)
+    return;
+  if (pressure.level == 0) {
+    state.awaits_trial = false;
+    strands_.set_loss(id, 1, strand.delay);
+    return;
+  }
+  if (look_up(id) || pressure.level < before || std::exchange(state.awaits_trial, true)) return;
+  state.progress_when_pressed = strand.progress_at(scheduler_.now());
+  const double wait = kWaitedShare * (1 - state.progress_when_pressed) * strand.cost.time;
+  scheduler_.add(scheduler_.now() + std::llround(wait), *this, id, strand.serial);
+}
+
+Contention::Keys Contention::keys_of(StrandId id) const {
+  const Strand& strand = strands_[id];
+  const Pressure& pressure = states_[id].pressure;
+  const auto kind_of = [](const Strand& each) {
+    return combine(each.transfer->kind, each.cost.is_back_to_back ? 1 : 0);
+  };
+  // One bit for each kind, so that neither their order nor their numbers matter.
+  std::uint64_t others = 0;
+  strands_.links().for_each_user(pressure.pool, [&](const MaxMin::User& user) {
+    if (user.strand != id) others |= std::uint64_t{1} << (kind_of(strands_[user.strand]) % 64);
+  });
+  const Transfer& transfer = *strand.transfer;
+  std::uint64_t wide = combine(combine(transfer.workload, pressure.level),
+                               std::llround(std::log2(strand.cost.time) / 2));
+  wide = combine(combine(wide, transfer.is_call() ? transfer.recipe->algorithm : ""),
+                 transfer.footprint.network_bytes > 0 ? 1 : 0);
+  return {combine(combine(kind_of(strand), pressure.level), others), wide};
+}
+
+// Their number grows slowly with the run, so that they never take most of a long one.
+bool Contention::has_trials_left() const {
+  return static_cast<double>(trials_run_) < 8 + (3 * std::log2(static_cast<double>(arrivals_)));
+}
+
+// An encounter that keeps coming back is measured again, ever more rarely.
+bool Contention::look_up(StrandId id) {
+  constexpr double kUsesGrowth = 6;
+  const Keys keys = keys_of(id);
+  if (const auto found = findings_.find(keys.narrow); found != findings_.end()) {
+    Finding& finding = found->second;
+    if (has_trials_left() &&
+        static_cast<double>(++finding.uses) > std::pow(kUsesGrowth, finding.count))
+      return false;
+    apply(id, finding.mean());
+    return true;
+  }
+  const auto found = findings_.find(keys.wide);
+  if (has_trials_left() || found == findings_.end()) return false;
+  // A gain is another strand's loss, which only a narrow finding goes together with.
+  const Encounter::Loss loss = found->second.mean();
+  apply(id, {std::max(1.0, loss.stretch), loss.delay});
+  return true;
+}
+
+void Contention::apply(StrandId id, const Encounter::Loss& loss) {
+  const Strand& strand = strands_[id];
+  if (std::exchange(states_[id].awaits_trial, false) && strand.speed > 0) {
+    const double waited =
+        (strand.progress_at(scheduler_.now()) - states_[id].progress_when_pressed) / strand.speed;
+    strands_.hold(id, std::llround(std::max(0.0, waited * ((loss.stretch / strand.stretch) - 1))));
+  }
+  strands_.set_loss(id, loss.stretch, std::max(strand.delay, loss.delay));
+}
+
+void Contention::on_event(std::uint32_t id, std::uint32_t serial) {
+  if (!strands_.holds(id, serial) || !states_[id].awaits_trial) return;
+  // The links may have changed earlier in this instant.
+  strands_.solve();
+  review();
+  const Strand& strand = strands_[id];
+  if (!states_[id].awaits_trial || !strand.is_on_links || strand.is_zoomed || look_up(id)) return;
+
+  ++trials_run_;
+  Encounter encounter(strands_, fabric_, id, states_[id].pressure.pool, trials_.options().hops);
+  encounter.run_as_packets(trials_);
+  std::vector<Encounter::Verdict> verdicts = encounter.fit();
+  if (std::ranges::count(verdicts, id, &Encounter::Verdict::strand) == 0)
+    verdicts.push_back({id, {}});
+  std::erase_if(verdicts, [&](const Encounter::Verdict& verdict) {
+    return states_[verdict.strand].pressure.level == 0;
+  });
+  for (const auto& [member, loss] : verdicts) {
+    const Keys keys = keys_of(member);
+    for (const std::uint64_t key : {keys.narrow, keys.wide}) {
+      Finding& finding = findings_[key];
+      finding.sum = {finding.sum.stretch + loss.stretch, finding.sum.delay + loss.delay};
+      ++finding.count;
+    }
+  }
+  for (const auto& [member, loss] : verdicts) apply(member, loss);
+}
+
+PoolId Contention::pool_of(StrandId id) const {
+  if (states_[id].pressure.level > 0) return states_[id].pressure.pool;
+  const auto busiest = std::ranges::max(
+      strands_[id].transfer->footprint.loads, {},
+      [&](const Load& load) { return load.amount / fabric_.pool(fabric_.pool_of(load)).capacity; });
+  return fabric_.pool_of(busiest);
+}
+
+}  // namespace netweave

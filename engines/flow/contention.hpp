@@ -1,0 +1,67 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "engines/flow/encounter.hpp"
+#include "engines/flow/pressure.hpp"
+
+namespace netweave {
+
+// Gives each strand under pressure the loss that its transport showed in a like encounter, and runs
+// a trial of the encounters that are new.
+class Contention final : private EventHandler {
+ public:
+  Contention(Strands& strands, FluidFabric& fabric, Trials& trials, Scheduler& scheduler)
+      : strands_(strands), fabric_(fabric), trials_(trials), scheduler_(scheduler) {}
+
+  // For a strand that has been put on the links.
+  void note_arrival(StrandId id);
+  // Must follow each Strands::solve().
+  void review();
+  // Where the strand is pressed most, or else its busiest pool.
+  [[nodiscard]] PoolId pool_of(StrandId id) const;
+
+ private:
+  struct State {
+    Pressure pressure;
+    bool is_listed = false;
+    bool awaits_trial = false;
+    double progress_when_pressed = 0;
+  };
+  struct Finding {
+    Encounter::Loss sum{0, 0};
+    double count = 0;
+    std::int64_t uses = 0;
+
+    [[nodiscard]] Encounter::Loss mean() const { return {sum.stretch / count, sum.delay / count}; }
+  };
+  // Encounters are alike in a narrow sense, and in a wide one that serves once trials grow many.
+  struct Keys {
+    std::uint64_t narrow;
+    std::uint64_t wide;
+  };
+
+  void list(StrandId id);
+  void review(PoolId pool);
+  void set_pressure(StrandId id, const Pressure& pressure);
+  [[nodiscard]] Keys keys_of(StrandId id) const;
+  [[nodiscard]] bool has_trials_left() const;
+  // Returns false if the strand needs a trial.
+  bool look_up(StrandId id);
+  void apply(StrandId id, const Encounter::Loss& loss);
+  void on_event(std::uint32_t id, std::uint32_t serial) override;
+
+  Strands& strands_;
+  FluidFabric& fabric_;
+  Trials& trials_;
+  Scheduler& scheduler_;
+  std::vector<State> states_;  // by strand
+  std::vector<StrandId> listed_;
+  std::unordered_map<std::uint64_t, Finding> findings_;
+  std::int64_t arrivals_ = 0;
+  std::int64_t trials_run_ = 0;
+};
+
+}  // namespace netweave

@@ -1,0 +1,66 @@
+#include "engines/flow/flow_calls.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace netweave {
+
+void FlowCaller::finish(std::uint32_t ticket, bool wakes) {
+  finished_.push(ticket);
+  if (wakes) wake_();
+}
+
+void FlowCaller::call(Endpoint& /*endpoint*/, GroupId group, const Call& call,
+                      std::uint32_t ticket) {
+  const Seat& seat = *std::ranges::lower_bound(seats_, group, {}, &Seat::id);
+  seat.group->call(seat.rank, call, ticket);
+}
+
+std::optional<std::uint32_t> FlowCaller::take_finished() {
+  if (finished_.empty()) return std::nullopt;
+  const std::uint32_t ticket = finished_.front();
+  finished_.pop();
+  return ticket;
+}
+
+std::string FlowCaller::waiting_for() const {
+  std::vector<std::string> waits;
+  for (const Seat& seat : seats_) {
+    if (std::string wait = seat.group->waiting_for(seat.rank); !wait.empty())
+      waits.push_back(std::move(wait));
+  }
+  return netweave::join(waits, "; ");
+}
+
+FlowCalls::FlowCalls(std::unique_ptr<Library> library, std::uint32_t workload,
+                     std::function<void(HostId)> wake)
+    : library_(std::move(library)), workload_(workload), wake_(std::move(wake)) {}
+
+void FlowCalls::connect(FluidNetwork& network) {
+  for (CallGroup& group : groups_) group.connect(network);
+  memberships_.clear();
+}
+
+GroupId FlowCalls::add_group(std::vector<HostId> hosts, std::string_view algorithm) {
+  const GroupId id = library_->group_count();
+  for (Rank rank = 0; rank < hosts.size(); ++rank) memberships_[hosts[rank]].emplace_back(id, rank);
+  library_->add_group(std::move(hosts), algorithm);
+  groups_.emplace_back(workload_, GroupRef{library_.get(), id});
+  return id;
+}
+
+std::unique_ptr<Caller> FlowCalls::caller(HostId host) {
+  auto caller = std::make_unique<FlowCaller>([this, host] { wake_(host); });
+  for (const auto& [id, rank] : memberships_[host]) {
+    caller->join(id, groups_[id], rank);
+    groups_[id].seat(rank, *caller);
+  }
+  return caller;
+}
+
+std::vector<CollectiveRecord> FlowCalls::records(GroupId group) const {
+  return groups_[group].records();
+}
+
+}  // namespace netweave

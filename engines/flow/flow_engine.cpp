@@ -1,0 +1,224 @@
+#include "engines/flow/flow_engine.hpp"
+
+#include <algorithm>
+
+#include "core/quantity.hpp"
+#include "engines/flow/checks.hpp"
+#include "engines/flow/flow_calls.hpp"
+#include "engines/flow/flow_hosts.hpp"
+#include "engines/flow/flow_rows.hpp"
+#include "engines/flow/refusals.hpp"
+#include "engines/flow/zoom.hpp"
+#include "engines/packet/collect.hpp"
+#include "engines/packet/diagnosis.hpp"
+#include "engines/packet/hidden_keys.hpp"
+
+namespace netweave {
+namespace {
+
+class FlowEngine final : public FabricEngine {
+ public:
+  FlowEngine(Cluster& cluster, Recorder& recorder)
+      : cluster_(cluster),
+        recorder_(recorder),
+        options_(cluster.scenario),
+        connections_(cluster),
+        hosts_(cluster, scheduler_) {
+    refuse_keys(cluster);
+    if (options_.zoom) zoom_scope_.emplace(*options_.zoom, cluster);
+  }
+
+  [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload) override {
+    workloads_.push_back(workload);
+    return connections_.network_for(workload, [this, workload](std::unique_ptr<Library> library) {
+      auto calls = std::make_unique<FlowCalls>(
+          std::move(library), workload,
+          [this, workload](HostId host) { hosts_.wake_caller(host, workload); });
+      jobs_.push_back(calls.get());
+      return calls;
+    });
+  }
+
+  void prepare() override {
+    for (auto& [host, workload, agent] : connections_.take_agents())
+      hosts_.attach(host, workload, std::move(agent));
+    world_ = std::make_unique<World>(cluster_, connections_);
+    check_telemetry_size(*world_);
+    explain_hidden_keys(*world_);
+    recorder_.set_recording(false);
+    refuse_cyclic_routes(*world_);
+  }
+
+  [[nodiscard]] const World& world() const override { return *world_; }
+
+  std::vector<Coordinator*> start(const RunContext& context) override {
+    network_ = std::make_unique<FluidNetwork>(*world_, options_, scheduler_);
+    messages_ =
+        std::make_unique<FlowMessages>(connections_.table(), *network_, scheduler_, agents());
+    report_ = std::make_unique<LinkReport>(
+        *world_, network_->strands(), scheduler_, context.observer, [this] {
+          const bool is_busy = network_->strands().count() > 0 || (zoom_ && zoom_->is_open());
+          return is_busy ? 0 : std::min(next_event(), zoom_ ? zoom_->next_time() : kForever);
+        });
+    std::vector<CallGroup*> groups;
+    for (FlowCalls* job : jobs_) {
+      job->connect(*network_);
+      for (CallGroup& group : job->groups()) groups.push_back(&group);
+    }
+    hosts_.start(*messages_, connections_.table().signal_delay);
+    if (options_.checks > 0) {
+      Bytes bytes = 0;
+      for (const std::uint32_t workload : workloads_)
+        bytes += cluster_.workloads[workload].workload->total_bytes();
+      checks_ = std::make_unique<Checks>(*network_, scheduler_, options_.checks, bytes);
+      network_->add_watcher(*checks_);
+    }
+    if (!zoom_scope_) return {network_.get(), &report_->sampler()};
+    zoom_ = std::make_unique<Zoom>(
+        *zoom_scope_, Zoom::Parts{*network_, scheduler_, *messages_, groups, *report_, recorder_},
+        context.threads);
+    network_->add_watcher(*zoom_);
+    return {network_.get(), &report_->sampler(), zoom_.get()};
+  }
+
+  bool advance(Time limit) override {
+    const bool is_at_limit = run_until(limit);
+    report_->stream_events(last_event());
+    return is_at_limit;
+  }
+
+  // Events that nothing waits for, such as those of strands that have ended, do not count.
+  [[nodiscard]] Time next_event() const override {
+    const Time of_packets = zoom_ ? zoom_->next_event() : kForever;
+    const bool is_waiting = hosts_.pending_wakes() > 0 || messages_->pending_events() > 0 ||
+                            network_->is_moving() || (zoom_ && zoom_->is_awaited());
+    const Time of_fluid = is_waiting ? scheduler_.next_time() : kForever;
+    return std::min({of_fluid, of_packets, network_->awaited_change()});
+  }
+
+  [[nodiscard]] std::int64_t events_run() const override { return scheduler_.events_run(); }
+
+  [[nodiscard]] Activity activity() const override {
+    return {network_->strands().delivered(), last_event(), next_event() != kForever};
+  }
+
+  [[nodiscard]] bool has_work_left() const override {
+    bool has_work =
+        messages_->has_work_left() || hosts_.pending_wakes() > 0 || (zoom_ && zoom_->is_awaited());
+    hosts_.for_each([&](const AgentRuntime& host) { has_work |= !host.is_finished(); });
+    return has_work;
+  }
+
+  [[nodiscard]] Time last_event() const override { return hosts_.last_activity(); }
+
+  void finish(StopCause cause, RunRecords& records) override {
+    scheduler_.skip_to(records.sim_time);
+    if (checks_ && cause != StopCause::interrupted) checks_->finish();
+    if (zoom_) zoom_->finish(records.sim_time);
+    messages_->finish();
+    for (FlowCalls* job : jobs_) {
+      for (const CallGroup& group : job->groups())
+        write_connection_rows(group, *network_, connections_.table());
+    }
+    collect_records(*world_, 0, records, [this](HostId host, std::uint32_t workload) {
+      return hosts_.at(host) != nullptr && hosts_.at(host)->is_at_work(workload);
+    });
+    hosts_.for_each([&](const AgentRuntime& host) { host.note_work_left(records); });
+    report_->finish(records);
+    add_engine_totals(records);
+  }
+
+  void explain(RunRecords& records) const override {
+    if (checks_) records.engine.checked_error = checks_->error(records);
+    if (needs_diagnosis(records.status)) {
+      add_diagnosis(*world_, records);
+      Shortlist list(records.diagnosis);
+      hosts_.for_each([&](const AgentRuntime& host) { host.list_waits(list); });
+      list.close("hosts that wait");
+    }
+    std::ranges::move(run_warnings(*world_, records), std::back_inserter(records.warnings));
+    warn_of_idle_faults(*world_, records);
+    if (zoom_ && !zoom_->has_begun() && records.status == Status::complete) {
+      records.warnings.push_back(zoom_scope_.value().settings().config().where.describe(
+          "engine.zoom: has no effect, as it begins after the run's end at " +
+          format_time(records.sim_time)));
+    }
+  }
+
+ private:
+  FlowMessages::Agents agents() {
+    return {.deliver =
+                [this](const Connection& connection) {
+                  hosts_.note_activity();
+                  if (AgentRuntime* host = hosts_.at(connection.dst))
+                    host->deliver(connection.workload, connection.tag);
+                },
+            .acknowledge =
+                [this](const Connection& connection) {
+                  hosts_.note_activity();
+                  hosts_.at(connection.src)->acknowledge(connection.workload, connection.tag);
+                }};
+  }
+
+  // It also returns now and then, and after any trial, so that the run can be interrupted.
+  bool run_until(Time limit) {
+    constexpr int kStepsBetweenReturns = 20'000;
+    constexpr int kStepsLikeOneOfPackets = 1000;
+    const Trials* trials = network_->trials();
+    const std::int64_t trials_before = trials != nullptr ? trials->count() : 0;
+    for (int steps = 0; steps < kStepsBetweenReturns; ++steps) {
+      const Time next = next_event();
+      if (next >= kForever) return true;
+      const Time until = std::min(limit, scheduler_.next_time());
+      if (zoom_ && zoom_->is_behind(until)) {
+        zoom_->advance(until);
+        steps += kStepsLikeOneOfPackets;
+      } else if (until == limit) {
+        return true;
+      } else {
+        scheduler_.run_instant();
+        network_->settle();
+        if (trials != nullptr && trials->count() != trials_before) break;
+      }
+    }
+    return false;
+  }
+
+  void add_engine_totals(RunRecords& records) const {
+    const Trials* trials = network_->trials();
+    records.engine = {
+        .is_flow = true,
+        .has_zoom = zoom_ && zoom_->has_begun(),
+        .packet_bytes = (trials != nullptr ? trials->bytes() : 0) + (zoom_ ? zoom_->bytes() : 0)};
+    if (!cluster_.scenario.has("reuse")) return;
+    records.reuse = {.is_on = true, .resumed = zoom_ ? zoom_->calls_taken_over() : 0};
+    for (FlowCalls* job : jobs_) {
+      for (const CallGroup& group : job->groups()) group.add_replays(records.reuse);
+    }
+  }
+
+  Cluster& cluster_;
+  Recorder& recorder_;
+  FlowOptions options_;
+  std::optional<ZoomScope> zoom_scope_;
+  ConnectionSet connections_;
+  Scheduler scheduler_;
+  FlowHosts hosts_;
+  std::vector<std::uint32_t> workloads_;  // that run on this engine
+  std::vector<FlowCalls*> jobs_;          // which their workloads own
+  std::unique_ptr<World> world_;          // from prepare() on; its devices never run
+  // These exist from start() on.
+  std::unique_ptr<FluidNetwork> network_;
+  std::unique_ptr<FlowMessages> messages_;
+  std::unique_ptr<LinkReport> report_;
+  std::unique_ptr<Checks> checks_;
+  std::unique_ptr<Zoom> zoom_;
+};
+
+}  // namespace
+
+std::unique_ptr<FabricEngine> make_flow_engine(Cluster& cluster, Recorder& recorder) {
+  return std::make_unique<FlowEngine>(cluster, recorder);
+}
+
+}  // namespace netweave

@@ -1,0 +1,129 @@
+#include "engines/flow/flow_messages.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace netweave {
+
+bool FlowMessages::is_run_outside(ConnectionId connection) const {
+  return runner_ != nullptr && runner_->takes(connection);
+}
+
+void FlowMessages::send(ConnectionId connection, Bytes bytes, Bytes framing) {
+  Connection& row = table_.connections[connection];
+  row.bytes += bytes + framing;
+  row.framing += framing;
+  ++row.messages_sent;
+  if (row.start == kNever) row.start = scheduler_.now();
+  if (row.src == row.dst) {
+    row.delivered_bytes += bytes + framing;
+    for (const Event event : {kDelivery, kAcknowledgement}) schedule(connection, event, 0);
+    return;
+  }
+  if (is_run_outside(connection)) runner_->send(connection, bytes + framing);
+  const auto [entry, is_idle] = lines_.try_emplace(connection);
+  entry->second.waiting.push_back({connection, bytes, framing});
+  if (is_idle) start_next(connection);
+}
+
+void FlowMessages::start_next(ConnectionId connection) {
+  Line& line = lines_.at(connection);
+  line.transfer = {.workload = table_.connections[connection].workload,
+                   .payloads = {line.waiting.front()},
+                   .bytes = line.waiting.front().bytes};
+  line.waiting.pop_front();
+  line.progress_at_hand_over = 0;
+  line.strand = network_.start(line.transfer, {}, *this, connection, is_run_outside(connection));
+}
+
+void FlowMessages::end_first(ConnectionId connection) {
+  Line& line = lines_.at(connection);
+  const Payload& sent = line.transfer.payloads.front();
+  table_.connections[connection].delivered_bytes += sent.bytes + sent.framing;
+  network_.end(line.strand);
+  if (line.waiting.empty()) {
+    lines_.erase(connection);
+  } else {
+    start_next(connection);
+  }
+}
+
+void FlowMessages::on_goal(StrandId id) {
+  const Strand& strand = network_.strands()[id];
+  const Footprint& footprint = strand.transfer->footprint;
+  const ConnectionId connection = strand.tag;
+  schedule(connection, kDelivery, strand.delay + footprint.delay);
+  schedule(connection, kAcknowledgement, strand.delay + footprint.delay + footprint.reply_delay);
+  end_first(connection);
+}
+
+void FlowMessages::schedule(ConnectionId connection, Event event, double delay) {
+  ++pending_events_;
+  scheduler_.add(scheduler_.now() + static_cast<Time>(std::ceil(delay)), *this, connection, event);
+}
+
+void FlowMessages::on_event(std::uint32_t connection, std::uint32_t event) {
+  --pending_events_;
+  Connection& row = table_.connections[connection];
+  if (event == kDelivery) {
+    row.delivered = scheduler_.now();
+    ++row.messages_delivered;
+    agents_.deliver(row);
+  } else {
+    row.finish = scheduler_.now();
+    ++row.messages_acknowledged;
+    agents_.acknowledge(row);
+  }
+}
+
+void FlowMessages::deliver(ConnectionId connection) {
+  end_first(connection);
+  schedule(connection, kDelivery, 0);
+}
+
+std::vector<ConnectionId> FlowMessages::busy_connections() const {
+  std::vector<ConnectionId> busy;
+  busy.reserve(lines_.size());
+  for (const auto& [connection, line] : lines_) busy.push_back(connection);
+  std::ranges::sort(busy);
+  return busy;
+}
+
+void FlowMessages::hand_over(MessageRunner& runner) {
+  runner_ = &runner;
+  for (const ConnectionId connection : busy_connections()) {
+    if (!runner.takes(connection)) continue;
+    Line& line = lines_.at(connection);
+    const Payload& first = line.transfer.payloads.front();
+    line.progress_at_hand_over = network_.strands()[line.strand].progress_at(scheduler_.now());
+    network_.set_zoomed(line.strand, true, line.progress_at_hand_over);
+    runner.send(connection, std::llround((1 - line.progress_at_hand_over) *
+                                         static_cast<double>(first.bytes + first.framing)));
+    for (const Payload& next : line.waiting) runner.send(connection, next.bytes + next.framing);
+  }
+}
+
+void FlowMessages::take_back(const std::function<Bytes(ConnectionId)>& arrived) {
+  for (const ConnectionId connection : busy_connections()) {
+    if (!is_run_outside(connection)) continue;
+    const Line& line = lines_.at(connection);
+    const Payload& first = line.transfer.payloads.front();
+    const double share = static_cast<double>(arrived(connection)) /
+                         static_cast<double>(std::max<Bytes>(1, first.bytes + first.framing));
+    network_.set_zoomed(line.strand, false, std::min(1.0, line.progress_at_hand_over + share));
+  }
+  runner_ = nullptr;
+}
+
+void FlowMessages::finish() {
+  for (const auto& [connection, line] : lines_) {
+    const Payload& first = line.transfer.payloads.front();
+    Connection& row = table_.connections[connection];
+    row.delivered_bytes +=
+        static_cast<Bytes>(network_.strands()[line.strand].progress_at(scheduler_.now()) *
+                           static_cast<double>(first.bytes + first.framing));
+    row.has_failed = network_.outages().has_given_up(line.strand);
+  }
+}
+
+}  // namespace netweave

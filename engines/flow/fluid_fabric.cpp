@@ -1,0 +1,67 @@
+#include "engines/flow/fluid_fabric.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace netweave {
+
+FluidFabric::FluidFabric(const World& world)
+    : world_(world),
+      states_(world),
+      data_(world.plan.topology().links().size()),
+      replies_(world.plan.topology().links().size()) {
+  ClassMask used = 0;
+  for (const Connection& connection : world.traffic.table().connections)
+    used |= class_bit(connection.traffic_class);
+  for (std::uint8_t each = 0; each < kTrafficClasses; ++each) {
+    if ((used & class_bit(each)) != 0) classes_.push_back(each);
+  }
+  if (classes_.empty()) classes_.push_back(0);
+  find_routes();
+  find_capacities();
+}
+
+Time FluidFabric::next_change() const {
+  return std::min(states_.next_change(), world_.fabric.live_routes().next_change());
+}
+
+void FluidFabric::advance(Time now) {
+  ++epoch_;
+  states_.advance(now);
+  LiveRoutes& routes = *world_.fabric.shared_routes();
+  if (routes.next_change() <= now) {
+    routes.advance(now);
+    find_routes();
+  }
+  find_capacities();
+}
+
+void FluidFabric::find_routes() {
+  tracer_ = std::make_unique<RouteTracer>(world_, world_.fabric.routes());
+  pools_ = std::make_unique<LinkPools>(world_, *tracer_);
+}
+
+// A dead link keeps its capacity. The time that traffic loses to it comes from an outage's trial.
+void FluidFabric::find_capacities() {
+  pool_states_.assign(world_.plan.topology().links().size(), {});
+  for (LinkId link = 0; link < pool_states_.size(); ++link) {
+    const LinkStates::State state = states_.of(link);
+    Pool& pool = pool_states_[pools_->pool_of(link)];
+    pool.capacity += bytes_in(1.0, static_cast<double>(state.rate));
+    pool.impairment += state.impairment;
+    pool.has_outage |= state.is_down;
+  }
+}
+
+const SchedulingPolicy& FluidFabric::policy_at(PoolId pool) const {
+  return world_.plan.model_at(world_.plan.topology().links()[pool]).scheduling;
+}
+
+bool FluidFabric::place(Transfer& transfer) {
+  if (std::exchange(transfer.epoch, epoch_) == epoch_) return false;
+  transfer.footprint = footprint_of(transfer.payloads, transfer.chunk());
+  transfer.sent = transfer.counted = 0;
+  return true;
+}
+
+}  // namespace netweave

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engines/flow/link_pools.hpp"
+#include "engines/flow/link_states.hpp"
+#include "engines/flow/transfer.hpp"
+
+namespace netweave {
+
+// The fabric as the flow engine sees it: pools of links with capacities, and the footprints of
+// traffic on them. An *epoch* lasts from one change of the faults or routes to the next.
+class FluidFabric {
+ public:
+  struct Pool {
+    double capacity = 0;  // bytes per picosecond
+    std::uint64_t impairment = 0;
+    bool has_outage = false;
+  };
+
+  // It advances the world's routes.
+  explicit FluidFabric(const World& world);
+
+  [[nodiscard]] Time next_change() const;
+  // Begins a new epoch.
+  void advance(Time now);
+  [[nodiscard]] std::int64_t epoch() const { return epoch_; }
+
+  // Brings the transfer's footprint up to this epoch. Returns whether it was older.
+  bool place(Transfer& transfer);
+  // `chunk` is the largest message.
+  Footprint footprint_of(std::span<const Payload> payloads, Bytes chunk);
+
+  [[nodiscard]] const World& world() const { return world_; }
+  [[nodiscard]] const LinkStates& states() const { return states_; }
+  [[nodiscard]] LinkPools& pools() { return *pools_; }
+  [[nodiscard]] const LinkPools& pools() const { return *pools_; }
+  [[nodiscard]] const Pool& pool(PoolId id) const { return pool_states_[id]; }
+  [[nodiscard]] const SchedulingPolicy& policy_at(PoolId pool) const;
+  // Those that carry data.
+  [[nodiscard]] const std::vector<std::uint8_t>& classes() const { return classes_; }
+  [[nodiscard]] PoolId pool_of(const Load& load) const {
+    return load.resource / static_cast<std::uint32_t>(classes_.size());
+  }
+
+ private:
+  // Adds up bytes by pool.
+  class Sums {
+   public:
+    explicit Sums(std::size_t pools) : bytes_(pools) {}
+    void add(PoolId pool, double bytes);
+    // Leaves the sums empty.
+    std::vector<Load> take(std::uint32_t classes, std::uint32_t class_index);
+
+   private:
+    std::vector<double> bytes_;
+    std::vector<PoolId> used_;
+  };
+  // The packets of one queue pair.
+  struct Train {
+    double packets;
+    double wire_bytes;
+  };
+
+  void find_routes();
+  void find_capacities();
+  Footprint footprint_of(std::span<const Payload> payloads, Bytes chunk, double detoured);
+  void add_connection(const Connection& qp, double bytes, Bytes chunk, double detoured,
+                      Footprint& footprint);
+  // Returns the train's delay.
+  double add_route(const Connection& qp, RouteTracer::Way way, Train train, Footprint& footprint);
+  void add_tree(const Connection& source, double bytes, Footprint& footprint);
+
+  const World& world_;
+  LinkStates states_;
+  std::vector<std::uint8_t> classes_;
+  std::unique_ptr<RouteTracer> tracer_;
+  std::unique_ptr<LinkPools> pools_;
+  std::vector<Pool> pool_states_;
+  std::int64_t epoch_ = 0;
+  RouteTracer::Route route_;
+  Sums data_;
+  Sums replies_;
+};
+
+}  // namespace netweave

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/coordinator.hpp"
+#include "engines/flow/contention.hpp"
+#include "engines/flow/outages.hpp"
+
+namespace netweave {
+
+// Follows the strands from outside, as a zoom or a check does.
+class StrandWatcher {
+ public:
+  virtual ~StrandWatcher() = default;
+  virtual void on_start(StrandId /*id*/, const Onset& /*onset*/) {}
+  virtual void on_new_speed(StrandId /*id*/) {}
+  // The strand is still there.
+  virtual void on_end(StrandId /*id*/) {}
+  // The faults or routes are about to change.
+  virtual void on_epoch_end() {}
+};
+
+// Carries transfers. Fluid rates decide who shares what, and packets say what it costs. As a
+// coordinator, it follows the faults and routes.
+class FluidNetwork final : public Coordinator {
+ public:
+  FluidNetwork(const World& world, const FlowOptions& options, Scheduler& scheduler);
+
+  void add_watcher(StrandWatcher& watcher) { watchers_.push_back(&watcher); }
+
+  // The owner is told when the strand reaches its goal, which is its first ending. The transfer
+  // must last until then.
+  StrandId start(Transfer& transfer, const Onset& onset, StrandOwner& owner, std::uint32_t tag,
+                 bool is_zoomed);
+  void end(StrandId id);
+  // Hands a strand to packets, or takes it back with the progress that they have made.
+  void set_zoomed(StrandId id, bool is_zoomed, double progress);
+  // Must be called at the end of each instant.
+  void settle();
+
+  [[nodiscard]] Time next_time() const override { return fabric_.next_change(); }
+  std::optional<StopCause> act(Time now) override;
+
+  // Whether any strand will move again in this epoch.
+  [[nodiscard]] bool is_moving() const;
+  // When the fabric next changes, if a strand waits for that.
+  [[nodiscard]] Time awaited_change() const;
+  [[nodiscard]] Time now() const { return scheduler_.now(); }
+  FluidFabric& fabric() { return fabric_; }
+  Strands& strands() { return strands_; }
+  [[nodiscard]] const Strands& strands() const { return strands_; }
+  [[nodiscard]] const Outages& outages() const { return outages_; }
+  // These two are null without trials.
+  [[nodiscard]] Trials* trials() const { return trials_.get(); }
+  [[nodiscard]] const Contention* contention() const { return contention_.get(); }
+
+ private:
+  void put_on_links(StrandId id);
+
+  Scheduler& scheduler_;
+  FluidFabric fabric_;
+  std::unique_ptr<Trials> trials_;
+  SoloCosts solo_costs_;
+  Strands strands_;
+  std::unique_ptr<Contention> contention_;
+  Outages outages_;
+  std::vector<StrandWatcher*> watchers_;
+  bool is_unsettled_ = false;
+};
+
+}  // namespace netweave

@@ -1,0 +1,160 @@
+// The part of FluidFabric that turns payloads into footprints.
+#include <algorithm>
+#include <cmath>
+
+#include "engines/flow/fluid_fabric.hpp"
+
+namespace netweave {
+namespace {
+
+// A message costs the packet engine its credit, two acknowledgements and its ranks' steps.
+constexpr double kPacketsLikeAMessage = 4;
+
+}  // namespace
+
+void FluidFabric::Sums::add(PoolId pool, double bytes) {
+  if (bytes <= 0) return;
+  if (bytes_[pool] == 0) used_.push_back(pool);
+  bytes_[pool] += bytes;
+}
+
+std::vector<Load> FluidFabric::Sums::take(std::uint32_t classes, std::uint32_t class_index) {
+  std::vector<Load> loads;
+  loads.reserve(used_.size());
+  std::ranges::sort(used_);
+  for (const PoolId pool : used_)
+    loads.push_back({(pool * classes) + class_index, static_cast<float>(std::exchange(bytes_[pool], 0))});
+  used_.clear();
+  return loads;
+}
+
+// Routers that watch their queues send as much by detours as helps.
+Footprint FluidFabric::footprint_of(std::span<const Payload> payloads, Bytes chunk) {
+  constexpr double kStep = 0.125;
+  constexpr double kLeastGain = 0.98;
+  Footprint best = footprint_of(payloads, chunk, 0);
+  if (world_.plan.longest_detour() == 0 || best.network_bytes == 0) return best;
+  for (int steps = 1; steps * kStep < 1; ++steps) {
+    Footprint other = footprint_of(payloads, chunk, steps * kStep);
+    if (other.link_time > kLeastGain * best.link_time) break;
+    best = std::move(other);
+  }
+  return best;
+}
+
+Footprint FluidFabric::footprint_of(std::span<const Payload> payloads, Bytes chunk,
+                                    double detoured) {
+  const std::span<const Connection> all = world_.traffic.table().connections;
+  Footprint footprint;
+  if (payloads.empty()) return footprint;
+  double total = 0;
+  for (const auto& [id, user_bytes, framing] : payloads) {
+    const Connection& first = all[id];
+    const double bytes = std::max(1.0, static_cast<double>(user_bytes + framing) / first.qp_count);
+    footprint.largest = std::max(footprint.largest, bytes);
+    if (!first.is_in_server) footprint.network_bytes += static_cast<double>(user_bytes);
+    if (first.is_of_tree()) {
+      add_tree(first, bytes, footprint);
+      continue;
+    }
+    for (const Connection& qp : all.subspan(id, first.qp_count)) {
+      add_connection(qp, bytes, std::max<Bytes>(1, chunk / first.qps_per_turn()), detoured,
+                     footprint);
+      total += bytes;
+    }
+  }
+  footprint.delay /= std::max(total, 1.0);
+  footprint.reply_delay /= std::max(total, 1.0);
+
+  const auto index = static_cast<std::uint32_t>(
+      std::ranges::find(classes_, all[payloads.front().connection].traffic_class) -
+      classes_.begin());
+  footprint.loads = data_.take(static_cast<std::uint32_t>(classes_.size()), index);
+  footprint.replies = replies_.take(static_cast<std::uint32_t>(classes_.size()), index);
+  for (const Load& load : footprint.loads)
+    footprint.link_time = std::max(footprint.link_time, load.amount / pool(pool_of(load)).capacity);
+  for (const auto* loads : {&footprint.loads, &footprint.replies}) {
+    for (const Load& load : *loads) {
+      footprint.impairment += pool(pool_of(load)).impairment;
+      footprint.meets_outage |= pool(pool_of(load)).has_outage;
+    }
+  }
+  return footprint;
+}
+
+void FluidFabric::add_connection(const Connection& qp, double bytes, Bytes chunk, double detoured,
+                                 Footprint& footprint) {
+  using Way = RouteTracer::Way;
+  const TransportProfile& profile = world_.traffic.table().profile_of(qp);
+  const double messages = std::ceil(bytes / static_cast<double>(chunk));
+  const double packets =
+      messages * std::ceil(bytes / messages / static_cast<double>(profile.facts.mtu));
+  const double wire_bytes = bytes + (packets * static_cast<double>(profile.header));
+  const auto add_data = [&](Way way, double share) {
+    if (share == 0) return;
+    footprint.delay += bytes * share * add_route(qp, way, {packets * share, wire_bytes * share}, footprint);
+    for (const RouteTracer::Share& layer : route_.layers)
+      footprint.hops += share * layer.share * (packets + (kPacketsLikeAMessage * messages));
+  };
+  add_data(Way::data, 1 - detoured);
+  add_data(Way::data_by_detours, detoured);
+
+  const double acks =
+      std::clamp(wire_bytes / static_cast<double>(std::max<Bytes>(1, profile.ack_every)), messages,
+                 packets);
+  footprint.reply_delay +=
+      bytes * add_route(qp, Way::replies, {acks, acks * static_cast<double>(profile.ack)}, footprint);
+}
+
+double FluidFabric::add_route(const Connection& qp, RouteTracer::Way way, Train train,
+                              Footprint& footprint) {
+  const FabricPlan& plan = world_.plan;
+  const bool is_reply = way == RouteTracer::Way::replies;
+  Sums& sums = is_reply ? replies_ : data_;
+  tracer_->trace(qp, way, route_);
+  footprint.meets_outage |= route_.has_dead_end;
+  const auto full_packet = static_cast<double>(world_.traffic.table().profile_of(qp).facts.packet);
+  const double packet = std::min(is_reply ? train.wire_bytes / train.packets : full_packet, train.wire_bytes);
+  double delay = 0;
+  double slowest = 0;
+  for (const auto& [layer, share] : route_.layers) {
+    const Link& link = plan.topology().links()[tracer_->first_link(layer)];
+    const auto overhead = static_cast<double>(link.spec.frame_overhead);
+    const double bytes = share * (train.wire_bytes + (train.packets * overhead));
+    pools_->for_each_pool(layer, [&](PoolId id, double part) { sums.add(id, bytes * part); });
+
+    const auto rate = static_cast<double>(link.spec.rate);
+    const auto head = static_cast<double>(plan.cut_through_at(link.dst, link));
+    const double awaited = head > 0 ? std::min(head, packet) : packet + overhead;
+    delay += share * (static_cast<double>(link.spec.delay + plan.latency_of(link.dst)) +
+                      time_for(awaited, rate));
+    slowest = std::max(slowest, time_for(awaited, rate));
+  }
+  // The data's time on its slowest link is in the footprint's link time.
+  return is_reply ? delay : std::max(0.0, delay - slowest);
+}
+
+// The tree's first source also brings the links above the hosts.
+void FluidFabric::add_tree(const Connection& source, double bytes, Footprint& footprint) {
+  const ConnectionTable& table = world_.traffic.table();
+  const Topology& topology = world_.plan.topology();
+  const TreeMember& member = table.trees.members[source.tree_member];
+  const Tree& tree = table.trees.trees[member.tree];
+  const double packets = std::ceil(bytes / static_cast<double>(tree.payload));
+  const double wire_bytes = bytes + (packets * static_cast<double>(table.profile_of(source).header));
+  const auto add = [&](NodeId node, PortId port) {
+    data_.add(pools_->pool_of(topology.link_id(node, port)), wire_bytes);
+    footprint.hops += packets * (tree.is_in_server ? kPacketsLikeAMessage : 1);
+  };
+  add(member.host, member.parent.port);
+  if (member.connection != tree.blank.connection) return;
+  for (const TreeVertex& vertex :
+       std::span(table.trees.vertices).subspan(tree.first_vertex, tree.vertices)) {
+    if (!vertex.is_root() && vertex.sources > 0) add(vertex.node, vertex.parent.port);
+    for (const TreeVertex::Branch& branch : vertex.branches) {
+      if (branch.has_destinations) add(vertex.node, branch.child.port);
+    }
+  }
+}
+
+}  // namespace netweave

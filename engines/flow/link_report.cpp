@@ -1,0 +1,151 @@
+#include "engines/flow/link_report.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace netweave {
+namespace {
+
+Time least_duration_of(const World& world) {
+  Time least = 0;
+  for (const WorkloadEntry& entry : world.workloads)
+    least = std::max(least, entry.workload->least_duration());
+  const Settings stop = world.scenario.section("stop");
+  return stop.has("time") ? std::min(least, stop.time("time")) : least;
+}
+
+LinkTotals difference(LinkTotals after, const LinkTotals& before) {
+  for (const auto count :
+       {&LinkTotals::tx_bytes, &LinkTotals::drops, &LinkTotals::trims, &LinkTotals::ecn_marks,
+        &LinkTotals::pauses, &LinkTotals::link_retries, &LinkTotals::paused})
+    after.*count -= before.*count;
+  std::ranges::transform(after.drops_by_cause, before.drops_by_cause, after.drops_by_cause.begin(),
+                         std::minus{});
+  return after;
+}
+
+}  // namespace
+
+LinkReport::LinkReport(World& world, Strands& strands, Scheduler& scheduler, RunObserver& observer,
+                       std::function<Time()> next_change)
+    : world_(world),
+      strands_(strands),
+      scheduler_(scheduler),
+      observer_(observer),
+      sampled_(world.plan.topology().links().size()),
+      sampler_(
+          world.scenario, sampled_.size(), *this,
+          [this](Time end, SampleRow& row) { sample(end, row); }, std::move(next_change),
+          least_duration_of(world)) {}
+
+void LinkReport::sample(Time end, SampleRow& row) {
+  scheduler_.skip_to(end);
+  row.clear();
+  const std::vector<Bytes> totals = strands_.link_totals();
+  for (LinkId link = 0; link < totals.size(); ++link) {
+    // A zoom may set a strand back, and its links then wait until it has made up for that.
+    row.links[link].tx_bytes = std::max<Bytes>(0, totals[link] - sampled_[link]);
+    sampled_[link] += row.links[link].tx_bytes;
+  }
+  if (zoomed_ && zoomed_->testbed != nullptr) {
+    sample_packets(end);
+    for (const LinkId link : zoomed_->links) row.links[link] = packets_.links[link];
+  }
+  for (LinkId link = 0; link < totals.size(); ++link) {
+    if (row.links[link].is_busy()) row.busy.push_back(link);
+  }
+}
+
+void LinkReport::sample_packets(Time end) {
+  Zoomed& zoomed = zoomed_.value();
+  zoomed.sampler.value().sample(end, packets_);
+  for (std::size_t index = 0; index < zoomed.links.size(); ++index) {
+    zoomed.longest_queues[index] =
+        std::max(zoomed.longest_queues[index], packets_.links[zoomed.links[index]].max_queue_bytes);
+  }
+}
+
+LinkTotals LinkReport::packet_totals(LinkId link, Time now) const {
+  const Link& ends = world_.plan.topology().links()[link];
+  const auto devices = zoomed_.value().testbed->fabric().devices();
+  LinkTotals totals = devices[ends.src]->totals(ends.src_port, now);
+  totals.peak_xoff_use = devices[ends.dst]->peak_xoff_use(ends.dst_port);
+  return totals;
+}
+
+void LinkReport::begin_zoom(Testbed& testbed, const std::vector<bool>& is_zoomed, Time now) {
+  sampler_.refine(true, now);
+  Zoomed& zoomed = zoomed_.emplace(
+      Zoomed{&testbed, LinkSampler(testbed.fabric(), testbed.kernel()), {now, kForever}});
+  packets_.links.resize(sampled_.size());
+  zoomed.sampler.value().sample(now, packets_);
+  const std::vector<Bytes> fluid_bytes = strands_.link_totals();
+  for (LinkId link = 0; link < is_zoomed.size(); ++link) {
+    if (!is_zoomed[link]) continue;
+    zoomed.links.push_back(link);
+    zoomed.totals.push_back(packet_totals(link, now));
+    zoomed.fluid_bytes_before.push_back(fluid_bytes[link]);
+  }
+  zoomed.longest_queues.resize(zoomed.links.size());
+}
+
+// In the span, the packets' bytes take the place of the fluid's.
+void LinkReport::end_zoom(Time now) {
+  Zoomed& zoomed = zoomed_.value();
+  sampler_.refine(false, now);
+  sample_packets(now);
+  stream_events(now);
+  const std::vector<Bytes> fluid_bytes = strands_.link_totals();
+  for (std::size_t index = 0; index < zoomed.links.size(); ++index) {
+    const LinkId link = zoomed.links[index];
+    LinkTotals& totals = zoomed.totals[index];
+    totals = difference(packet_totals(link, now), totals);
+    totals.max_queue_bytes = zoomed.longest_queues[index];
+    sampled_[link] = zoomed.fluid_bytes_before[index] + totals.tx_bytes;
+    strands_.ledger().adjust(link, sampled_[link] - fluid_bytes[link]);
+  }
+  zoomed.span.until = now;
+  zoomed.sampler.reset();
+  zoomed.testbed = nullptr;
+}
+
+void LinkReport::stream_events(Time until) {
+  std::vector<LinkEvent> events;
+  if (zoomed_ && zoomed_->testbed != nullptr) {
+    zoomed_->testbed->fabric().take_events(until, events);
+    std::erase_if(events, [&](const LinkEvent& event) {
+      return event.time < zoomed_->span.from ||
+             !std::ranges::binary_search(zoomed_->links, event.link);
+    });
+  }
+  std::vector<LinkEvent> faults;
+  world_.fabric.take_events(events.empty() ? until : std::max(until, events.back().time), faults);
+  events.insert(events.begin(), faults.begin(), faults.end());
+  std::ranges::stable_sort(
+      events, {}, [](const LinkEvent& event) { return std::pair(event.time, event.link); });
+  if (!events.empty()) observer_.on_events(events);
+}
+
+void LinkReport::on_telemetry(const TelemetryRow& row) {
+  TelemetryRow marked = row;
+  const bool is_zoomed =
+      zoomed_ && zoomed_->span.from <= row.start && row.end <= zoomed_->span.until;
+  marked.with_packets = is_zoomed ? std::span(zoomed_->links) : std::span<const LinkId>();
+  observer_.on_telemetry(marked);
+}
+
+void LinkReport::finish(RunRecords& records) {
+  sampler_.finish(records.sim_time);
+  stream_events(records.sim_time);
+  for (LinkRow& link : records.links) link.has_packets = false;
+  for (std::size_t index = 0; zoomed_ && index < zoomed_->links.size(); ++index) {
+    LinkRow& link = records.links[zoomed_->links[index]];
+    link.totals = zoomed_->totals[index];
+    link.has_packets = true;
+  }
+  const std::vector<Bytes> totals = strands_.link_totals();
+  for (LinkId link = 0; link < totals.size(); ++link)
+    records.links[link].totals.tx_bytes = totals[link];
+}
+
+}  // namespace netweave

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/results/run_observer.hpp"
+#include "core/results/run_records.hpp"
+#include "engines/flow/strands.hpp"
+#include "engines/packet/telemetry_sampler.hpp"
+
+namespace netweave {
+
+// What a flow run says of its links: their bytes from the fluid and, in a zoom, all that its
+// packets show.
+class LinkReport final : private RunObserver {
+ public:
+  // No link changes before the time that `next_change` gives.
+  LinkReport(World& world, Strands& strands, Scheduler& scheduler, RunObserver& observer,
+             std::function<Time()> next_change);
+
+  [[nodiscard]] Coordinator& sampler() { return sampler_; }
+
+  // `is_zoomed` is by link. The testbed must last until end_zoom().
+  void begin_zoom(Testbed& testbed, const std::vector<bool>& is_zoomed, Time now);
+  void end_zoom(Time now);
+  // Passes the faults' and the zoom's events up to that time to the observer.
+  void stream_events(Time until);
+
+  // The records must hold the links.
+  void finish(RunRecords& records);
+
+ private:
+  struct Zoomed {
+    Testbed* testbed;  // null once the zoom is over
+    std::optional<LinkSampler> sampler;
+    Period span;
+    std::vector<LinkId> links = {};
+    // In the order of `links`. The first holds the packets' totals at the start, and later those of
+    // the span.
+    std::vector<LinkTotals> totals = {};
+    std::vector<Bytes> fluid_bytes_before = {};
+    std::vector<Bytes> longest_queues = {};
+  };
+
+  void sample(Time end, SampleRow& row);
+  void sample_packets(Time end);
+  [[nodiscard]] LinkTotals packet_totals(LinkId link, Time now) const;
+  void on_telemetry(const TelemetryRow& row) override;
+
+  World& world_;
+  Strands& strands_;
+  Scheduler& scheduler_;
+  RunObserver& observer_;
+  std::vector<Bytes> sampled_;  // by link, the fluid's totals at the last sample
+  std::optional<Zoomed> zoomed_;
+  SampleRow packets_;
+  TelemetrySampler sampler_;
+};
+
+}  // namespace netweave

@@ -1,0 +1,77 @@
+#include "engines/flow/link_states.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+
+namespace netweave {
+namespace {
+
+std::uint64_t hash_of(const LinkFault& fault) {
+  return combine(combine(static_cast<std::uint64_t>(fault.effect), fault.rate),
+                 std::bit_cast<std::uint64_t>(fault.probability));
+}
+
+LinkStates::State healthy(const LinkSpec& spec) {
+  LinkStates::State state{.rate = spec.rate};
+  if (spec.loss > 0) state.impairment += hash_of({.probability = spec.loss});
+  if (spec.bit_error_rate > 0) {
+    state.impairment +=
+        hash_of({.effect = LinkFault::Effect::bit_errors, .probability = spec.bit_error_rate});
+  }
+  return state;
+}
+
+}  // namespace
+
+LinkStates::LinkStates(const World& world) : world_(world) {
+  const auto add = [this](const Period& period) {
+    changes_.insert(changes_.end(), {period.from, period.until});
+  };
+  for (const LinkFault& fault : world.faults.links) add(fault.period);
+  for (const ReceiverFault& fault : world.faults.receivers) add(fault.period);
+  std::erase(changes_, kForever);
+  std::ranges::sort(changes_, std::greater{});
+  if (!changes_.empty()) last_change_ = changes_.front();
+  advance(0);
+}
+
+Time LinkStates::next_change() const { return changes_.empty() ? kForever : changes_.back(); }
+
+void LinkStates::advance(Time now) {
+  while (next_change() <= now) changes_.pop_back();
+  impaired_.clear();
+  frozen_ = {};
+  for (const LinkFault& fault : world_.faults.links) {
+    if (!fault.period.contains(now)) continue;
+    frozen_.links.emplace_back(fault).period = {};
+    State& state = impaired(fault.link);
+    state.impairment += hash_of(fault);
+    state.is_down |= fault.effect == LinkFault::Effect::down;
+    if (fault.effect == LinkFault::Effect::degrade) state.rate = std::min(state.rate, fault.rate);
+  }
+  // A slow receiver limits the links that lead to it.
+  for (const ReceiverFault& fault : world_.faults.receivers) {
+    if (!fault.period.contains(now)) continue;
+    frozen_.receivers.emplace_back(fault).period = {};
+    for (const Link& link : world_.plan.network().links_from(fault.host)) {
+      State& state = impaired(world_.plan.topology().link_id(link.dst, link.dst_port));
+      state.impairment += combine(fault.rate, fault.buffer);
+      state.is_down |= fault.rate == 0;
+      if (fault.rate > 0) state.rate = std::min(state.rate, fault.rate);
+    }
+  }
+}
+
+LinkStates::State& LinkStates::impaired(LinkId link) {
+  return impaired_.try_emplace(link, healthy(world_.plan.topology().links()[link].spec))
+      .first->second;
+}
+
+LinkStates::State LinkStates::of(LinkId link) const {
+  const auto found = impaired_.find(link);
+  return found != impaired_.end() ? found->second
+                                  : healthy(world_.plan.topology().links()[link].spec);
+}
+
+}  // namespace netweave

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "engines/packet/world.hpp"
+
+namespace netweave {
+
+// What the faults make of the links, from one change to the next.
+class LinkStates {
+ public:
+  struct State {
+    Rate rate = 0;
+    bool is_down = false;
+    std::uint64_t impairment = 0;  // equal for links with the same faults, and zero for none
+  };
+
+  explicit LinkStates(const World& world);
+
+  [[nodiscard]] Time next_change() const;
+  [[nodiscard]] Time last_change() const { return last_change_; }
+  void advance(Time now);
+
+  [[nodiscard]] State of(LinkId link) const;
+  // The present faults, as if they lasted from time zero for ever.
+  [[nodiscard]] const FaultPlan& frozen() const { return frozen_; }
+
+ private:
+  State& impaired(LinkId link);
+
+  const World& world_;
+  std::vector<Time> changes_;  // the latest first
+  Time last_change_ = 0;
+  std::unordered_map<LinkId, State> impaired_;
+  FaultPlan frozen_;
+};
+
+}  // namespace netweave

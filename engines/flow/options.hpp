@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/settings.hpp"
+#include "net/faults/impairment.hpp"
+
+namespace netweave {
+
+struct TrialOptions {
+  double hops = 0;  // about the most that one trial may cost
+  // A call that repeats is measured at least so often, and until its mean time is known this well.
+  std::int64_t samples = 2;
+  double tolerance = 0.02;
+  // Whether each call of each group is measured for itself, and not once for all that are alike.
+  bool is_by_group = false;
+};
+
+// The scenario's sections `engine` and `reuse`.
+struct FlowOptions {
+  explicit FlowOptions(const Settings& scenario);
+
+  std::optional<TrialOptions> trials;  // without them, times come from arithmetic alone
+  std::int64_t checks = 0;
+  std::optional<Settings> zoom;
+};
+
+// Whether the scenario asks for the flow engine, by name or with `reuse`.
+bool asks_for_flows(const Settings& scenario);
+
+}  // namespace netweave

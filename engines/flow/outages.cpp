@@ -1,0 +1,114 @@
+#include "engines/flow/outages.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace netweave {
+
+bool Outages::admit(StrandId id) {
+  const Strand& strand = strands_[id];
+  const Time now = scheduler_.now();
+  if (strand.is_zoomed || (waits_.empty() && !strand.transfer->footprint.meets_outage)) return true;
+  if (const auto found = waits_.find(id); found != waits_.end()) {
+    const Wait& wait = found->second;
+    if (trials_ != nullptr && now < wait.covered_until) return now >= wait.until;
+    forget(id);
+  }
+  if (!strand.transfer->footprint.meets_outage) return true;
+
+  const Crossing crossing = trials_ != nullptr ? crossing_of(strand) : Crossing{};
+  if (crossing.duration == kForever) {
+    waits_[id] = {kForever, kForever, crossing.has_failed};
+    ++stuck_;
+    return false;
+  }
+  const Time end = now + std::max<Time>(1, crossing.duration);
+  const Time resumes = std::max<Time>(now, end - std::llround(crossing.share * strand.cost.time));
+  waits_[id] = {resumes, end};
+  for (const Time time : {resumes, end}) scheduler_.add(time, *this, id, strand.serial);
+  return false;
+}
+
+void Outages::on_event(std::uint32_t id, std::uint32_t serial) {
+  if (!strands_.holds(id, serial)) return;
+  if (!admit(id)) {
+    strands_.set_on_links(id, false);
+  } else if (!strands_[id].is_on_links) {
+    resume_(id);
+  }
+}
+
+void Outages::forget(StrandId id) {
+  if (waits_.empty()) return;
+  if (const auto node = waits_.extract(id); node && node.mapped().until == kForever) --stuck_;
+}
+
+bool Outages::has_given_up(StrandId id) const {
+  const auto found = waits_.find(id);
+  return found != waits_.end() && found->second.has_failed;
+}
+
+// A crossing that ends within its epoch holds for like transfers that do too. One that outlasts it
+// holds only for those that begin at the same instant.
+Outages::Crossing Outages::crossing_of(const Strand& strand) {
+  constexpr double kSteps = 8;
+  const Time now = scheduler_.now();
+  const double left = 1 - strand.progress_at(now);
+  const std::uint64_t in_epoch =
+      combine(combine(strand.transfer->kind, fabric_.epoch()), std::llround(left * kSteps));
+  const std::uint64_t at_once = combine(in_epoch, now);
+  const auto is_in_epoch = [&](const Crossing& crossing) {
+    return fabric_.next_change() == kForever || crossing.duration < fabric_.next_change() - now;
+  };
+  if (const auto found = crossings_.find(in_epoch);
+      found != crossings_.end() && is_in_epoch(found->second))
+    return found->second;
+  if (const auto found = crossings_.find(at_once); found != crossings_.end()) return found->second;
+  const Crossing crossing = run_trial(*strand.transfer, left);
+  return crossings_[is_in_epoch(crossing) ? in_epoch : at_once] = crossing;
+}
+
+// Of a call that is too large, only the connections that meet the outage run.
+Outages::Crossing Outages::run_trial(const Transfer& transfer, double left) {
+  constexpr double kMostExcess = 4;
+  const Time now = scheduler_.now();
+  const double room = trials_->options().hops / std::max(1.0, transfer.footprint.hops);
+  const double share = std::max(std::min(left, room), least_share_of(transfer));
+  const auto is_of_tree = [&](const Payload& payload) {
+    return fabric_.world().traffic.table().connections[payload.connection].is_of_tree();
+  };
+  Crossing crossing;
+  std::unique_ptr<Testbed> testbed;
+  std::int64_t endings = 0;
+  if (transfer.is_call() &&
+      (share <= kMostExcess * room || std::ranges::any_of(transfer.payloads, is_of_tree))) {
+    const auto [recipe, cut] = cut_down(transfer, share);
+    crossing.share = cut;
+    testbed = trials_->live({.groups = {transfer.group}}, now);
+    for (Rank rank = 0; rank < recipe.plan->shape.ranks(); ++rank, ++endings)
+      testbed->call(0, rank, recipe, now);
+  } else {
+    Testbed::Traffic traffic;
+    std::vector<Bytes> sizes;
+    double hops = 1;
+    for (const Payload& payload : transfer.payloads) {
+      const Footprint own = fabric_.footprint_of({&payload, 1}, transfer.chunk());
+      if (!own.meets_outage) continue;
+      traffic.connections.push_back(payload.connection);
+      sizes.push_back(payload.bytes + payload.framing);
+      hops += own.hops;
+    }
+    crossing.share = std::min(left, trials_->options().hops / hops);
+    testbed = trials_->live(traffic, now);
+    for (std::size_t index = 0; index < sizes.size(); ++index, ++endings) {
+      testbed->send(testbed->add_stream(traffic.connections[index]),
+                    {now, std::llround(crossing.share * static_cast<double>(sizes[index]))});
+    }
+  }
+  if (const auto outcomes = trials_->try_to_finish(*testbed, endings))
+    crossing.duration = outcomes->empty() ? 0 : outcomes->back().time - now;
+  crossing.has_failed = testbed->has_failed();
+  return crossing;
+}
+
+}  // namespace netweave

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "engines/flow/strands.hpp"
+
+namespace netweave {
+
+// Times the strands whose packets go into a dead link, because the routes do not avoid it yet or
+// cannot. What that costs depends on timeouts and on how the transport recovers, so such a strand
+// runs as packets, while the faults and routes go on changing.
+class Outages final : private EventHandler {
+ public:
+  // Without `trials`, such a strand simply waits until its routes work again. `resume` must put a
+  // strand back on the links.
+  Outages(Strands& strands, FluidFabric& fabric, Trials* trials, Scheduler& scheduler,
+          std::function<void(StrandId)> resume)
+      : strands_(strands),
+        fabric_(fabric),
+        trials_(trials),
+        scheduler_(scheduler),
+        resume_(std::move(resume)) {}
+
+  // For a strand that is new, or at the start of an epoch. Returns whether it may move now.
+  bool admit(StrandId id);
+  void forget(StrandId id);
+  // How many strands will never move again, or not in this epoch.
+  [[nodiscard]] std::size_t stuck() const { return stuck_; }
+  [[nodiscard]] bool has_given_up(StrandId id) const;
+
+ private:
+  struct Crossing {
+    Time duration = kForever;
+    double share = 0;  // of the transfer, that got through in that time
+    bool has_failed = false;
+  };
+  struct Wait {
+    Time until;          // it is off the links
+    Time covered_until;  // its trial has seen the faults up to here
+    bool has_failed = false;
+  };
+
+  Crossing crossing_of(const Strand& strand);
+  Crossing run_trial(const Transfer& transfer, double left);
+  void on_event(std::uint32_t id, std::uint32_t serial) override;
+
+  Strands& strands_;
+  FluidFabric& fabric_;
+  Trials* trials_;
+  Scheduler& scheduler_;
+  std::function<void(StrandId)> resume_;
+  std::unordered_map<StrandId, Wait> waits_;
+  std::size_t stuck_ = 0;
+  std::unordered_map<std::uint64_t, Crossing> crossings_;
+};
+
+}  // namespace netweave

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engines/flow/shared_links.hpp"
+
+namespace netweave {
+
+// How hard other traffic presses on a strand, at the pool where it does most.
+struct Pressure {
+  int level = 0;  // zero for none; it grows with the load that is offered
+  PoolId pool = kNoId;
+};
+
+// `amount` is what a unit of the strand's rate takes from the pool.
+int pressure_at(const SharedLinks& links, PoolId pool, StrandId id, double amount);
+Pressure pressure_on(const SharedLinks& links, StrandId id);
+
+}  // namespace netweave

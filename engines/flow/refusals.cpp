@@ -1,0 +1,134 @@
+#include "engines/flow/refusals.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "engines/flow/route_tracer.hpp"
+
+namespace netweave {
+namespace {
+
+// Which layers of links wait for which, under flow control.
+class Dependencies {
+ public:
+  explicit Dependencies(const RouteTracer& tracer) : tracer_(tracer) {}
+
+  // Each pair of layers is a node of the graph between their links, so that it needs no edge for
+  // each pair of links.
+  void add(const RouteTracer::Route& route, const Topology& topology) {
+    for (std::size_t hop = 1; hop < route.layers.size(); ++hop) {
+      const std::pair pair(route.layers[hop - 1].id, route.layers[hop].id);
+      if (!pairs_.insert(pair).second) continue;
+      std::map<NodeId, std::uint32_t> joints;
+      const auto joint_at = [&](NodeId node) {
+        const auto [entry, is_new] =
+            joints.try_emplace(node, topology.links().size() + joint_count_);
+        joint_count_ += static_cast<int>(is_new);
+        return entry->second;
+      };
+      for (const LinkId link : links_of(pair.first)) {
+        if (const NodeId node = topology.links()[link].dst; !topology.is_host(node))
+          edges_.emplace_back(link, joint_at(node));
+      }
+      for (const LinkId link : links_of(pair.second))
+        edges_.emplace_back(joint_at(topology.links()[link].src), link);
+    }
+  }
+
+  // Takes away what nothing waits for, until only cycles and what they wait for are left.
+  [[nodiscard]] bool has_cycle(const Topology& topology) {
+    std::ranges::sort(edges_);
+    std::vector<std::uint32_t> waiters(topology.links().size() + joint_count_);
+    for (const auto& [from, to] : edges_) ++waiters[to];
+    std::vector<std::uint32_t> free;
+    for (std::uint32_t node = 0; node < waiters.size(); ++node) {
+      if (waiters[node] == 0) free.push_back(node);
+    }
+    for (std::size_t next = 0; next < free.size(); ++next) {
+      for (const auto& [from, to] :
+           std::ranges::equal_range(edges_, free[next], {}, &Edge::first)) {
+        if (--waiters[to] == 0) free.push_back(to);
+      }
+    }
+    return free.size() < waiters.size();
+  }
+
+ private:
+  using Edge = std::pair<std::uint32_t, std::uint32_t>;
+
+  [[nodiscard]] std::vector<LinkId> links_of(LayerId layer) const {
+    if (tracer_.is_one_link(layer)) return {layer};
+    std::vector<LinkId> links;
+    for (const RouteTracer::Share& share : tracer_.links_of(layer)) links.push_back(share.id);
+    return links;
+  }
+
+  const RouteTracer& tracer_;
+  std::set<std::pair<LayerId, LayerId>> pairs_;
+  std::vector<Edge> edges_;
+  std::uint32_t joint_count_ = 0;
+};
+
+bool may_deadlock(const World& world, const Routes& routes) {
+  const Topology& topology = world.plan.topology();
+  const ClassMask lossless = world.plan.host_model().flow_control.lossless;
+  RouteTracer tracer(world, routes);
+  RouteTracer::Route route;
+  std::map<std::uint8_t, Dependencies> by_class;
+  for (const Connection& connection : world.traffic.table().connections) {
+    if (connection.is_in_server || connection.is_control || connection.is_of_tree() ||
+        connection.src == connection.dst || (lossless & class_bit(connection.traffic_class)) == 0)
+      continue;
+    tracer.trace(connection, RouteTracer::Way::data, route);
+    by_class.try_emplace(connection.traffic_class, tracer).first->second.add(route, topology);
+  }
+  return std::ranges::any_of(by_class,
+                             [&](auto& entry) { return entry.second.has_cycle(topology); });
+}
+
+}  // namespace
+
+Refused::Refused(const Settings& section, std::string_view key, const std::string& reason)
+    : Refused(section.describe(key, reason)) {}
+
+Refused::Refused(std::string cause)
+    : InputError(cause + ", which the flow engine cannot model; use engine: packet"),
+      cause_(std::move(cause)) {}
+
+void refuse_keys(const Cluster& cluster) {
+  const Settings& scenario = cluster.scenario;
+  if (scenario.has("probes")) throw Refused(scenario, "probes", "sample each sender's state");
+  if (scenario.has("telemetry") && scenario.section("telemetry").flag("by_class"))
+    throw Refused(scenario.section("telemetry"), "by_class", "counts each class's packets");
+  for (const auto& [name, settings, workload] : cluster.workloads) {
+    if (settings.config().find("message_rows") != nullptr && settings.flag("message_rows"))
+      throw Refused(settings, "message_rows", "keeps each message of each call");
+  }
+  if (cluster.plan.host_model().flow_control.kind == FlowControl::Kind::none) return;
+  for (const Settings& fault : scenario.sections("faults")) {
+    if (fault.kind() == "slow_receiver") {
+      throw Refused(fault, "", "a slow receiver on a lossless fabric starts a PFC storm");
+    }
+  }
+}
+
+// A Clos sends all packets up and then down, and a direct network has virtual channels.
+void refuse_cyclic_routes(const World& world) {
+  const FabricPlan& plan = world.plan;
+  if (plan.host_model().flow_control.lossless == 0) return;
+  const bool is_safe_when_intact =
+      plan.host_model().direct_routes != nullptr ||
+      (plan.network_routes().is_uniform() && plan.longest_detour() == 0);
+  LiveRoutes routes = world.fabric.live_routes().rewound();
+  for (Time time = 0; time != kForever; time = routes.next_change()) {
+    if (time > 0) routes.advance(time);
+    const bool is_safe = routes.have_reconverged() ? plan.host_model().direct_routes != nullptr
+                                                   : is_safe_when_intact;
+    if (is_safe || !may_deadlock(world, routes.ever_change() ? routes : plan.network_routes()))
+      continue;
+    throw Refused(world.scenario.section("switch"), "flow_control",
+                  "the routes of the lossless traffic form a cycle, so it may end in a deadlock");
+  }
+}
+
+}  // namespace netweave

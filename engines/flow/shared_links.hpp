@@ -1,0 +1,69 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engines/flow/max_min.hpp"
+#include "net/links/class_scheduler.hpp"
+
+namespace netweave {
+
+// A pool is a set of links that all traffic uses alike. It goes by the id of its first link.
+using PoolId = LinkId;
+
+// Shares pools of links among strands: first among the classes, as a port's scheduler does, and
+// then within each class by max-min fairness. Resource `pool * classes + index` is one class's
+// part.
+class SharedLinks {
+ public:
+  // `classes` are those that have traffic.
+  SharedLinks(std::size_t pools, std::vector<std::uint8_t> classes);
+
+  // `policy` must outlive it.
+  void set_pool(PoolId pool, double capacity, const SchedulingPolicy& policy);
+  void add(StrandId id, const MaxMin::Strand& strand);
+  void remove(StrandId id);
+
+  [[nodiscard]] bool has_changes() const { return solver_.has_changes() || !pending_.empty(); }
+  // Returns the strands whose rates may have changed.
+  std::span<const StrandId> solve();
+  // The pools in which the last solve() found other users than before, if some were shared.
+  [[nodiscard]] std::span<const PoolId> changed() const;
+
+  [[nodiscard]] const MaxMin& rates() const { return solver_; }
+  [[nodiscard]] PoolId pool_of(ResourceId resource) const { return resource / class_count(); }
+  [[nodiscard]] double capacity(PoolId pool) const;
+  // What the strands of all classes would take from the pool at their caps.
+  [[nodiscard]] double offered(PoolId pool) const;
+
+  template <class Visit>
+  void for_each_user(PoolId pool, Visit visit) const {
+    for (ResourceId index = 0; index < class_count(); ++index) {
+      for (const MaxMin::User& user : solver_.users((pool * class_count()) + index)) visit(user);
+    }
+  }
+
+ private:
+  struct Pool {
+    double capacity = 0;
+    const SchedulingPolicy* policy = nullptr;
+    bool is_pending = false;
+  };
+
+  [[nodiscard]] std::uint32_t class_count() const {
+    return static_cast<std::uint32_t>(classes_.size());
+  }
+  void note_change(std::span<const Load> loads);
+  void note_change(PoolId pool);
+  void allot(PoolId id);
+
+  std::vector<std::uint8_t> classes_;
+  MaxMin solver_;
+  // The rest is used only where there are several classes.
+  std::vector<Pool> pools_;
+  std::vector<PoolId> pending_;
+  std::vector<PoolId> changed_;
+  std::vector<StrandId> solved_;
+};
+
+}  // namespace netweave

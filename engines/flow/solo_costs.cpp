@@ -1,0 +1,91 @@
+// The part of SoloCosts that decides which transfers are alike.
+#include "engines/flow/solo_costs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace netweave {
+namespace {
+
+enum class Rhythm : std::uint8_t { first, back_to_back, soon, rested };
+
+// Values within a factor of 2^(1/steps) share a number.
+std::uint64_t log_bucket(double value, double steps) {
+  return static_cast<std::uint64_t>(std::llround(std::log2(std::max(value, 1e-9)) * steps));
+}
+
+Rhythm rhythm_of(Time rest, double estimate) {
+  constexpr double kNoRest = 0.1;
+  // Congestion controls forget within a few milliseconds.
+  constexpr Time kShortRest = kMillisecond;
+  if (rest == kForever) return Rhythm::first;
+  if (static_cast<double>(rest) < kNoRest * estimate) return Rhythm::back_to_back;
+  return rest < kShortRest ? Rhythm::soon : Rhythm::rested;
+}
+
+// Tells apart how far ahead of the last rank the others began, and whether the root was the last.
+std::uint64_t skew_of(const Transfer& transfer, std::span<const Time> begun) {
+  if (begun.empty()) return 0;
+  const Time last = std::ranges::max(begun);
+  double lead = 0;
+  for (const Time time : begun) lead += static_cast<double>(last - time);
+  lead /= static_cast<double>(begun.size()) * transfer.estimate();
+  constexpr auto kLeads = std::to_array({1.0 / 32, 1.0 / 8, 1.0 / 2});
+  const auto bucket =
+      static_cast<std::uint64_t>(std::ranges::upper_bound(kLeads, lead) - kLeads.begin());
+  const Call& call = transfer.recipe->plan->call;
+  const bool is_root_last = bucket > 0 && has_root(call.op) && begun[call.root] == last;
+  return (2 * bucket) + static_cast<std::uint64_t>(is_root_last);
+}
+
+}  // namespace
+
+// The busiest link's time for a byte tells how the transfer collides with itself, and the delay
+// how far it goes.
+std::uint64_t SoloCosts::kind_of(const Transfer& transfer) const {
+  const Footprint& footprint = transfer.footprint;
+  const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
+  std::uint64_t kind = combine(transfer.workload, footprint.impairment);
+  kind = combine(kind, log_bucket(footprint.delay, 2));
+  if (!transfer.is_call()) {
+    const Connection& connection =
+        fabric_.world().traffic.table().connections[transfer.payloads.front().connection];
+    kind = combine(combine(kind, connection.profile), connection.traffic_class);
+    return combine(combine(kind, log_bucket(bytes, 1)), log_bucket(footprint.link_time / bytes, 2));
+  }
+  const Plan& plan = *transfer.recipe->plan;
+  if (trials_->options().is_by_group)
+    kind = combine(combine(combine(kind, transfer.group.id), plan.call.size), plan.call.root);
+  kind = combine(kind, transfer.recipe->algorithm);
+  for (const std::int64_t value :
+       {static_cast<std::int64_t>(plan.call.op), static_cast<std::int64_t>(plan.protocol),
+        std::int64_t{plan.channels}, std::int64_t{plan.call.pair_sizes},
+        std::int64_t{plan.shape.ranks()}, plan.shape.server_count(), plan.shape.most_local})
+    kind = combine(kind, value);
+  return combine(combine(kind, log_bucket(bytes, 2)), log_bucket(footprint.link_time / bytes, 8));
+}
+
+SoloCost SoloCosts::of(Transfer& transfer, const Onset& onset) {
+  if (fabric_.place(transfer) && trials_ != nullptr) transfer.kind = kind_of(transfer);
+  const double estimate = std::max(1.0, transfer.estimate());
+  const Rhythm rhythm = rhythm_of(onset.rest, estimate);
+  SoloCost cost{estimate, transfer.latency(), nullptr, rhythm == Rhythm::back_to_back};
+  // Packets would never get through an outage that does not end.
+  if (trials_ == nullptr || transfer.footprint.meets_outage) return cost;
+
+  // A trial that has no room to repeat a call cannot tell a later one from the first.
+  Onset measured = onset;
+  if (2 * transfer.footprint.hops > hops_allowed(transfer)) measured.rest = kForever;
+  if (cost.is_back_to_back) measured.begun = {};
+  const auto pattern = (skew_of(transfer, measured.begun) * 4) +
+                       static_cast<std::uint64_t>(rhythm_of(measured.rest, estimate));
+  Measurement& measurement = measurements_[combine(transfer.kind, pattern)];
+  if (measurement.uses_left == 0) cost.as_packets = measure(transfer, measured, measurement);
+  --measurement.uses_left;
+  cost.time = measurement.time * estimate;
+  cost.fixed = measurement.fixed * estimate;
+  cost.endings = measurement.endings;
+  return cost;
+}
+
+}  // namespace netweave

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "collectives/payloads.hpp"
+#include "engines/flow/max_min.hpp"
+#include "engines/packet/testbed.hpp"
+
+namespace netweave {
+
+// What some payloads put on the links, as the routes and faults stand. Times are in picoseconds.
+struct Footprint {
+  std::vector<Load> loads;    // wire bytes of the data
+  std::vector<Load> replies;  // those of its acknowledgements, which are counted but take no share
+  double link_time = 0;       // that the busiest pool needs for its load
+  double largest = 0;         // bytes of one queue pair
+  double hops = 0;            // about what it costs as packets
+  double network_bytes = 0;   // of the user data, that which leaves its server
+  // Means over the bytes: from a packet's end on the slowest link to its arrival, and from there
+  // until its acknowledgement is back.
+  double delay = 0;
+  double reply_delay = 0;
+  std::uint64_t impairment = 0;  // equal for footprints that meet the same faults
+  bool meets_outage = false;     // some packets go into a dead link or a dead end
+};
+
+// What a call of one group sends each time that it is made, or what one plain message sends.
+struct Transfer {
+  std::uint32_t workload = 0;
+  GroupRef group = {};
+  const Recipe* recipe = nullptr;  // null for a message, which has one payload
+  std::vector<Payload> payloads = {};
+  Bytes bytes = 0;  // of user data
+
+  // These two hold until the fabric next changes.
+  std::int64_t epoch = -1;
+  Footprint footprint = {};
+  std::uint64_t kind = 0;  // equal for transfers that are alike up to symmetry
+
+  // How many times it has been sent in this epoch, and how much of that the links have counted.
+  double sent = 0;
+  double counted = 0;
+  bool awaits_count = false;
+
+  [[nodiscard]] bool is_call() const { return recipe != nullptr; }
+  [[nodiscard]] Bytes chunk() const { return is_call() ? recipe->plan->chunk : kForever; }
+  // The part of its time alone that does not grow with its size, and the whole of that time, as
+  // arithmetic has them. A message's time leaves out its round trip, for which no link waits.
+  [[nodiscard]] double latency() const { return is_call() ? recipe->terms.latency : 0; }
+  [[nodiscard]] double estimate() const {
+    return latency() + std::max(footprint.link_time, is_call() ? recipe->terms.bandwidth : 0);
+  }
+};
+
+}  // namespace netweave

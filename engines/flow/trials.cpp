@@ -1,0 +1,80 @@
+#include "engines/flow/trials.hpp"
+
+#include <algorithm>
+
+namespace netweave {
+
+std::unique_ptr<Testbed> Trials::frozen(const Testbed::Traffic& traffic) {
+  const World& world = fabric_.world();
+  return std::make_unique<Testbed>(
+      world, traffic,
+      Testbed::Conditions{fabric_.states().frozen(), world.fabric.shared_routes(),
+                          combine(world.traffic.table().seed, count_++)});
+}
+
+std::unique_ptr<Testbed> Trials::live(const Testbed::Traffic& traffic, Time now) {
+  const World& world = fabric_.world();
+  const auto routes = std::make_shared<LiveRoutes>(world.fabric.live_routes().rewound());
+  if (routes->ever_change()) routes->advance(now);
+  auto testbed = std::make_unique<Testbed>(
+      world, traffic,
+      Testbed::Conditions{world.faults, routes, combine(world.traffic.table().seed, count_++)});
+  testbed->advance(now);
+  return testbed;
+}
+
+std::optional<std::vector<Outcome>> Trials::try_to_finish(Testbed& testbed, std::int64_t endings) {
+  const World& world = fabric_.world();
+  // Only a testbed with routes of its own may advance them.
+  LiveRoutes& routes = testbed.fabric().live_routes();
+  const bool is_live = &routes != &world.fabric.live_routes();
+  const Time last_change = is_live ? fabric_.states().last_change() : 0;
+  std::vector<Outcome> all;
+  Bytes delivered = 0;
+  Time last_progress = testbed.now();
+  for (Time step = 20 * kMicrosecond; endings > 0; step += step / 8) {
+    const Time quiet =
+        testbed.now() - std::max({last_progress, last_change, is_live ? routes.last_change() : 0});
+    if (testbed.next_event() >= kForever ||
+        (quiet > world.stall_horizon && testbed.now() - testbed.last_order() > world.stall_horizon))
+      break;
+    const Time change = is_live ? routes.next_change() : kForever;
+    testbed.advance(std::min(change, testbed.next_event() + step));
+    if (testbed.now() == change) routes.advance(change);
+    for (const Outcome& outcome : testbed.take_outcomes()) {
+      all.push_back(outcome);
+      endings -= static_cast<int>(outcome.kind != Outcome::Kind::delivered);
+    }
+    if (const Bytes now = testbed.delivered(); std::exchange(delivered, now) != now)
+      last_progress = testbed.now();
+  }
+  count_bytes(testbed);
+  if (endings > 0) return std::nullopt;
+  return all;
+}
+
+std::vector<Outcome> Trials::finish(Testbed& testbed, std::int64_t endings) {
+  if (auto outcomes = try_to_finish(testbed, endings)) return std::move(*outcomes);
+  fabric_.world().scenario.fail(
+      "engine", testbed.has_failed()
+                    ? "the flow engine cannot model flows that give up, as one did in a short "
+                      "packet run of this traffic; use engine: packet"
+                    : "the flow engine cannot model a deadlock or a stall, in which a short packet "
+                      "run of this traffic ended; use engine: packet");
+}
+
+double least_share_of(const Transfer& transfer) {
+  const double latency = transfer.latency();
+  return latency == 0 ? 0 : std::min(1.0, latency / (transfer.estimate() - latency));
+}
+
+std::pair<Recipe, double> cut_down(const Transfer& transfer, double share) {
+  constexpr double kAsGoodAsWhole = 0.97;
+  if (share < kAsGoodAsWhole) {
+    if (auto smaller = transfer.group.library->resized(transfer.group.id, *transfer.recipe, share))
+      return {std::move(*smaller), share};
+  }
+  return {*transfer.recipe, 1};
+}
+
+}  // namespace netweave

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engines/flow/fluid_fabric.hpp"
+#include "engines/flow/options.hpp"
+
+namespace netweave {
+
+// Makes and runs the short packet runs from which costs come.
+class Trials {
+ public:
+  Trials(const FluidFabric& fabric, const TrialOptions& options)
+      : fabric_(fabric), options_(options) {}
+
+  [[nodiscard]] const TrialOptions& options() const { return options_; }
+  // The user data that all trials have carried.
+  [[nodiscard]] Bytes bytes() const { return bytes_; }
+  [[nodiscard]] std::int64_t count() const { return count_; }
+
+  // A testbed on which the faults and routes stay as they are now.
+  std::unique_ptr<Testbed> frozen(const Testbed::Traffic& traffic);
+  // One on which they go on changing. No order may be given for a time before `now`.
+  std::unique_ptr<Testbed> live(const Testbed::Traffic& traffic, Time now);
+
+  // Runs until so many calls have ended on a rank or messages have been acknowledged, and returns
+  // the outcomes. It returns nothing if the packets never get that far.
+  std::optional<std::vector<Outcome>> try_to_finish(Testbed& testbed, std::int64_t endings);
+  // The same, but then it refuses the scenario with an InputError.
+  std::vector<Outcome> finish(Testbed& testbed, std::int64_t endings);
+  void count_bytes(const Testbed& testbed) { bytes_ += testbed.delivered(); }
+
+ private:
+  const FluidFabric& fabric_;
+  TrialOptions options_;
+  Bytes bytes_ = 0;
+  std::int64_t count_ = 0;
+};
+
+// The least share of a call that, as a call of its own, still spends most of its time on its bytes.
+double least_share_of(const Transfer& transfer);
+// The recipe for about that share of a call, and the share that it is for. That is the whole call
+// where it cannot be cut.
+std::pair<Recipe, double> cut_down(const Transfer& transfer, double share);
+
+}  // namespace netweave
