@@ -12,28 +12,36 @@ CallGroup::CallGroup(std::uint32_t workload, GroupRef group)
     : seats_(group.communicator().shape().ranks()), open_(1), workload_(workload), group_(group) {}
 
 CallGroup::Repeated& CallGroup::repeated_for(const Call& call) {
+  for (const auto& [known, repeated] : recent_) {
+    if (known == call && repeated != nullptr) return *repeated;
+  }
   const auto [entry, is_new] = repeated_.try_emplace(call);
+  std::shift_right(recent_.begin(), recent_.end(), 1);
+  recent_.front() = {call, &entry->second};
   if (is_new) {
     const Recipe* recipe = group_.communicator().find(call);
     if (recipe == nullptr) throw std::logic_error("a collective was not announced");
     Transfer& transfer = entry->second.transfer = {workload_, group_, recipe};
     transfer.bytes = recipe->bytes;
+    entry->second.has_plan = recipe->plan != nullptr;
     if (recipe->plan) transfer.payloads = payloads_of(group_.communicator(), *recipe).value();
   }
   return entry->second;
 }
 
 void CallGroup::open(const Call& call) {
-  const auto index = static_cast<std::uint32_t>(times_.size());
+  const std::uint32_t index = opened_++;
   if (index - closed_ == open_.size()) {
     std::vector<Open> larger(2 * open_.size());
     for (std::uint32_t each = closed_; each < index; ++each)
       larger[each % larger.size()] = std::move(open_call(each));
     open_ = std::move(larger);
+    open_mask_ = static_cast<std::uint32_t>(open_.size() - 1);
   }
   Open& opened = open_call(index);
   opened.call = call;
   opened.repeated = &repeated_for(call);
+  opened.has_plan = opened.repeated->has_plan;
   opened.begun = opened.ended = 0;
   opened.begun_at.resize(seats_.size());
   opened.tickets.resize(seats_.size());
@@ -42,7 +50,7 @@ void CallGroup::open(const Call& call) {
 
 void CallGroup::call(Rank rank, const Call& call, std::uint32_t ticket) {
   Seat& seat = seats_[rank];
-  if (seat.made == times_.size()) open(call);
+  if (seat.made == opened_) open(call);
   Open& made = open_call(seat.made);
   if (made.call != call) {
     throw InputError(fmt::format("call {} of a group of {} is {} of {} B, but {} of {} B on host{}",
@@ -64,12 +72,11 @@ void CallGroup::begin(Rank rank, bool is_being_called) {
   call.begun_at[rank] = network_->now();
   const bool is_last = ++call.begun == seats_.size();
   if (is_last) times_[index].last_start = network_->now();
-  const Transfer& transfer = call.repeated->transfer;
-  if (!transfer.recipe->plan) {
+  if (!call.has_plan) {
     end(rank, is_being_called);
     return;
   }
-  if (is_run_outside(index)) runner_->begin(*this, rank, transfer);
+  if (is_run_outside(index)) runner_->begin(*this, rank, call.repeated->transfer);
   if (is_last) start_strand();
 }
 
@@ -77,7 +84,8 @@ void CallGroup::begin(Rank rank, bool is_being_called) {
 void CallGroup::start_strand() {
   Open& call = open_call(closed_);
   const Time now = network_->now();
-  const Onset onset{call.begun_at, last_finish_ == kNever ? kForever : now - last_finish_};
+  const Onset onset{call.begun_at, last_finish_ == kNever ? kForever : now - last_finish_,
+                    closed_ > 0 && times_[closed_ - 1].repeated == call.repeated};
   strand_ = network_->start(call.repeated->transfer, onset, *this, 0, is_run_outside(closed_));
   if (call.repeated->first_start == kNever) call.repeated->first_start = now;
   times_[closed_].skipped =
@@ -113,6 +121,7 @@ void CallGroup::on_goal(StrandId id) {
   const std::shared_ptr<const Endings> endings = reached < 1 ? strand.cost.endings : nullptr;
   if (endings)
     network_->strands().set_goal(id, *std::ranges::upper_bound(endings->distinct, reached));
+  for (const Seat& seat : seats_) __builtin_prefetch(seat.caller);
   for (Rank rank = 0; rank < seats_.size(); ++rank) {
     if (seats_[rank].ended == index && (!endings || endings->by_rank[rank] <= reached))
       end(rank, false);

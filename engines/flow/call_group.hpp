@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -29,6 +29,7 @@ class CallGroup final : private StrandOwner {
   // A kind of call, with what its connections' rows need.
   struct Repeated {
     Transfer transfer;
+    bool has_plan = false;
     std::int64_t ended = 0;
     Time first_start = kNever;
     Time last_finish = kNever;
@@ -68,6 +69,7 @@ class CallGroup final : private StrandOwner {
   struct Open {
     Call call;
     Repeated* repeated = nullptr;
+    bool has_plan = false;
     Rank begun = 0;
     Rank ended = 0;
     std::vector<Time> begun_at = {};
@@ -81,9 +83,9 @@ class CallGroup final : private StrandOwner {
     float skipped = 1;
   };
 
-  Open& open_call(std::uint32_t index) { return open_[index % open_.size()]; }
+  Open& open_call(std::uint32_t index) { return open_[index & open_mask_]; }
   [[nodiscard]] const Open& open_call(std::uint32_t index) const {
-    return open_[index % open_.size()];
+    return open_[index & open_mask_];
   }
   void open(const Call& call);
   Repeated& repeated_for(const Call& call);
@@ -98,11 +100,15 @@ class CallGroup final : private StrandOwner {
   std::vector<Seat> seats_;
   std::vector<Open> open_;  // a ring, which keeps its elements' storage
   std::vector<Times> times_;
+  std::uint32_t open_mask_ = 0;
+  std::uint32_t opened_ = 0;
   std::uint32_t closed_ = 0;  // how many calls have ended on all ranks
   StrandId strand_ = kNoId;
   Time last_finish_ = kNever;
   CallRunner* runner_ = nullptr;
   std::uint32_t first_outside_ = 0;
+  // Most groups make a few kinds of call, which are found here without a search.
+  std::array<std::pair<Call, Repeated*>, 4> recent_ = {};
   std::uint32_t workload_;
   GroupRef group_;
   std::map<Call, Repeated> repeated_;

@@ -1,3 +1,4 @@
+#pragma GCC diagnostic ignored "-Wconversion"  // DBG
 #include "engines/flow/checks.hpp"
 
 #include <algorithm>
@@ -135,6 +136,9 @@ void Checks::check_one_encounter(StrandId focus) {
 
 void Checks::add(const Comparisons& comparisons) {
   for (const auto& [workload, times] : comparisons) {
+    if (getenv("D"))
+      fprintf(stderr, "check t=%.1f w%d packets %.1f fluid %.1f\n", scheduler_.now() / 1e6,
+              workload, times.as_packets / 1e6, times.as_fluid / 1e6);  // DBG
     if (times.as_fluid > 0)
       deviations_[workload].push_back((times.as_packets / times.as_fluid) - 1);
   }

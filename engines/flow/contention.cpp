@@ -78,9 +78,9 @@ Contention::Keys Contention::keys_of(StrandId id) const {
   return {combine(combine(kind_of(strand), pressure.level), others), wide};
 }
 
-// Their number grows slowly with the run, so that they never take most of a long one.
+// Their cost grows slowly with the run, so that they never take most of a long one.
 bool Contention::has_trials_left() const {
-  return static_cast<double>(trials_run_) < 8 + (3 * std::log2(static_cast<double>(arrivals_)));
+  return hops_spent_ < (4 + std::log2(static_cast<double>(arrivals_))) * trials_.options().hops;
 }
 
 // An encounter that keeps coming back is measured again, ever more rarely.
@@ -114,6 +114,7 @@ void Contention::apply(StrandId id, const Encounter::Loss& loss) {
 }
 
 void Contention::on_event(std::uint32_t id, std::uint32_t serial) {
+  constexpr double kLeastWeight = 0.01;
   if (!strands_.holds(id, serial) || !states_[id].awaits_trial) return;
   // The links may have changed earlier in this instant.
   strands_.solve();
@@ -121,24 +122,34 @@ void Contention::on_event(std::uint32_t id, std::uint32_t serial) {
   const Strand& strand = strands_[id];
   if (!states_[id].awaits_trial || !strand.is_on_links || strand.is_zoomed || look_up(id)) return;
 
-  ++trials_run_;
-  Encounter encounter(strands_, fabric_, id, states_[id].pressure.pool, trials_.options().hops);
+  const double hops_before = trials_.hops();
+  // A server's own links have no congestion control that would take time to settle.
+  constexpr double kShareInAServer = 1.0 / 16;
+  const PoolId pool = states_[id].pressure.pool;
+  const Topology& topology = fabric_.world().plan.topology();
+  const bool is_in_server = fabric_.world().plan.is_scale_up(topology.links()[pool].src) ||
+                            fabric_.world().plan.is_scale_up(topology.links()[pool].dst);
+  Encounter encounter(strands_, fabric_, id, pool, trials_.options().hops * (is_in_server ? kShareInAServer : 1));
+  encounter.run_controls(trials_, controls_);
   encounter.run_as_packets(trials_);
+  hops_spent_ += trials_.hops() - hops_before;
   std::vector<Encounter::Verdict> verdicts = encounter.fit();
   if (std::ranges::count(verdicts, id, &Encounter::Verdict::strand) == 0)
-    verdicts.push_back({id, {}});
+    verdicts.push_back({id, {}, kLeastWeight});
   std::erase_if(verdicts, [&](const Encounter::Verdict& verdict) {
     return states_[verdict.strand].pressure.level == 0;
   });
-  for (const auto& [member, loss] : verdicts) {
+  for (const auto& [member, loss, weight] : verdicts) {
     const Keys keys = keys_of(member);
     for (const std::uint64_t key : {keys.narrow, keys.wide}) {
       Finding& finding = findings_[key];
-      finding.sum = {finding.sum.stretch + loss.stretch, finding.sum.delay + loss.delay};
+      finding.sum.stretch += weight * loss.stretch;
+      finding.sum.delay += weight * loss.delay;
+      finding.weight += weight;
       ++finding.count;
     }
   }
-  for (const auto& [member, loss] : verdicts) apply(member, loss);
+  for (const auto& [member, loss, weight] : verdicts) apply(member, loss);
 }
 
 PoolId Contention::pool_of(StrandId id) const {

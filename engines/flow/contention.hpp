@@ -32,10 +32,13 @@ class Contention final : private EventHandler {
   };
   struct Finding {
     Encounter::Loss sum{0, 0};
+    double weight = 0;
     double count = 0;
     std::int64_t uses = 0;
 
-    [[nodiscard]] Encounter::Loss mean() const { return {sum.stretch / count, sum.delay / count}; }
+    [[nodiscard]] Encounter::Loss mean() const {
+      return {sum.stretch / weight, sum.delay / weight};
+    }
   };
   // Encounters are alike in a narrow sense, and in a wide one that serves once trials grow many.
   struct Keys {
@@ -60,8 +63,9 @@ class Contention final : private EventHandler {
   std::vector<State> states_;  // by strand
   std::vector<StrandId> listed_;
   std::unordered_map<std::uint64_t, Finding> findings_;
+  std::unordered_map<std::uint64_t, double> controls_;
   std::int64_t arrivals_ = 0;
-  std::int64_t trials_run_ = 0;
+  double hops_spent_ = 0;
 };
 
 }  // namespace netweave

@@ -21,10 +21,11 @@ double round_trip_of(const Footprint& footprint) { return footprint.delay + foot
 Encounter::Encounter(const Strands& strands, FluidFabric& fabric, StrandId focus, PoolId pool,
                      double hops)
     : strands_(strands), fabric_(fabric), focus_(focus), hops_(hops) {
-  const std::vector<StrandId> users = users_of(pool);
+  std::vector<StrandId> users = users_of(pool);
+  if (users.empty()) users.push_back(focus);
   const std::vector<StrandId> wider = with_neighbours(users);
   if (take_whole(wider) || (wider.size() > users.size() && take_whole(users))) return;
-  take_streams(pool);
+  take_streams(users, pool);
 }
 
 // A strand that a higher class starves still has to end in the trial.
@@ -74,16 +75,25 @@ bool Encounter::take_whole(const std::vector<StrandId>& members) {
   constexpr double kMostExcess = 2.5;
   const Time now = strands_.now();
   double hop_rate = 0;
-  double needed = 0;
+  double longest = 0;
+  double longest_single = 0;
+  int repeaters = 0;
   for (const StrandId id : members) {
     hop_rate += hop_rate_of(id);
-    needed = std::max(needed, (strands_[id].cost.is_back_to_back ? kMostRepeats : 1) / rate_of(id));
+    longest = std::max(longest, 1 / rate_of(id));
+    repeaters += static_cast<int>(strands_[id].cost.is_back_to_back);
+    if (!strands_[id].cost.is_back_to_back)
+      longest_single = std::max(longest_single, 1 / rate_of(id));
   }
-  const double window = std::max(std::min(hops_ / hop_rate, needed),
-                                 std::min(needed, kLeastRoundTrips * round_trip_of(strands_[focus_].transfer->footprint)));
+  // A call that repeats does so for as long as it has company.
+  const double needed = repeaters > 1 ? std::max(longest_single, kMostRepeats * longest) : longest;
+  const double window = std::max(
+      std::min(hops_ / hop_rate, needed),
+      std::min(needed, kLeastRoundTrips * round_trip_of(strands_[focus_].transfer->footprint)));
   const auto age_of = [&](StrandId id) {
     const Strand& strand = strands_[id];
-    const bool fits = strand.transfer->footprint.hops * static_cast<double>(members.size()) <= hops_;
+    const bool fits =
+        strand.transfer->footprint.hops * static_cast<double>(members.size()) <= hops_;
     const auto age = static_cast<double>(now - strand.started);
     return fits ? age : std::min(age, window / 3);
   };
@@ -102,7 +112,8 @@ bool Encounter::take_whole(const std::vector<StrandId>& members) {
     const double in_window = (std::max(window - start, window / 3) * rate_of(id));
     const bool is_affordable =
         left * transfer.footprint.hops * static_cast<double>(members.size()) <= hops_;
-    double share = std::max(is_affordable ? left : std::min(left, in_window), least_share_of(transfer));
+    double share =
+        std::max(is_affordable ? left : std::min(left, in_window), least_share_of(transfer));
     if (!transfer.is_call()) {
       add_stream(id, transfer.payloads.front(), share, std::llround(start));
       hops += share * transfer.footprint.hops;
@@ -129,23 +140,24 @@ bool Encounter::take_whole(const std::vector<StrandId>& members) {
   return true;
 }
 
-void Encounter::take_streams(PoolId pool) {
+void Encounter::take_streams(const std::vector<StrandId>& users, PoolId pool) {
   parts_.clear();
   std::vector<std::pair<StrandId, Payload>> streams;
   double hop_rate = 0;
-  for (const StrandId id : users_of(pool)) {
+  for (const StrandId id : users) {
     const Transfer& transfer = *strands_[id].transfer;
     for (const Payload& payload : transfer.payloads) {
       if (fabric_.world().traffic.table().connections[payload.connection].is_of_tree()) continue;
       const Footprint own = fabric_.footprint_of({&payload, 1}, transfer.chunk());
-      if (std::ranges::none_of(own.loads, [&](const Load& load) { return fabric_.pool_of(load) == pool; }))
+      if (std::ranges::none_of(own.loads,
+                               [&](const Load& load) { return fabric_.pool_of(load) == pool; }))
         continue;
       streams.emplace_back(id, payload);
       hop_rate += rate_of(id) * own.hops;
     }
   }
-  const double window =
-      std::max(hops_ / hop_rate, kLeastRoundTrips * round_trip_of(strands_[focus_].transfer->footprint));
+  const double window = std::max(
+      hops_ / hop_rate, kLeastRoundTrips * round_trip_of(strands_[focus_].transfer->footprint));
   for (const auto& [id, payload] : streams) {
     const Strand& strand = strands_[id];
     const double in_window = window * rate_of(id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "engines/flow/strands.hpp"
@@ -19,6 +20,7 @@ class Encounter {
   struct Verdict {
     StrandId strand;
     Loss loss;
+    double weight;  // how much the encounter says of it, up to one
   };
   struct Times {
     double as_packets = 0;
@@ -28,6 +30,10 @@ class Encounter {
   // Takes the users of `pool`, of which `focus` is one, and as many of their neighbours as fit.
   Encounter(const Strands& strands, FluidFabric& fabric, StrandId focus, PoolId pool, double hops);
 
+  // A call that is cut down, on cold connections, does not take just its share of the whole call's
+  // time. So each is also run alone, and only the difference counts as contention. `controls` keeps
+  // those runs' times, over the expected ones, for later encounters.
+  void run_controls(Trials& trials, std::unordered_map<std::uint64_t, double>& controls);
   void run_as_packets(Trials& trials);
   // Returns the losses with which the fluid ends as the packets did, for the strands that met.
   [[nodiscard]] std::vector<Verdict> fit() const;
@@ -60,7 +66,9 @@ class Encounter {
   [[nodiscard]] std::vector<StrandId> with_neighbours(std::vector<StrandId> members) const;
   // Returns false if that would cost too much.
   bool take_whole(const std::vector<StrandId>& members);
-  void take_streams(PoolId pool);
+  void take_streams(const std::vector<StrandId>& users, PoolId pool);
+  // Returns how many outcomes end the part.
+  static std::int64_t order_calls(const Part& part, Testbed& testbed, std::uint32_t actor);
   void add_stream(StrandId id, const Payload& payload, double share, Time start);
   [[nodiscard]] std::vector<Ending> run_as_fluid(std::span<const double> stretches) const;
 

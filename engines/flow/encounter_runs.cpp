@@ -1,3 +1,4 @@
+#pragma GCC diagnostic ignored "-Wconversion"  // DBG
 // The part of Encounter that runs it, and compares the packets with the fluid.
 #include <algorithm>
 #include <cmath>
@@ -9,6 +10,34 @@
 #include "engines/flow/pressure.hpp"
 
 namespace netweave {
+
+std::int64_t Encounter::order_calls(const Part& part, Testbed& testbed, std::uint32_t actor) {
+  const Recipe& recipe = part.recipe.value();
+  for (std::int64_t repeat = 0; repeat < part.repeats; ++repeat) {
+    for (Rank rank = 0; rank < recipe.plan->shape.ranks(); ++rank)
+      testbed.call(actor, rank, recipe, part.start);
+  }
+  return part.repeats * recipe.plan->shape.ranks();
+}
+
+void Encounter::run_controls(Trials& trials, std::unordered_map<std::uint64_t, double>& controls) {
+  for (Part& part : parts_) {
+    if (!part.recipe) continue;
+    const Transfer& transfer = *strands_[part.strand].transfer;
+    const auto repeats = static_cast<double>(part.repeats);
+    const double expected =
+        repeats * transfer.latency + (part.times * (transfer.estimate - transfer.latency));
+    const std::uint64_t key = combine(combine(transfer.kind, std::llround(std::log2(repeats))),
+                                      std::llround(std::log2(part.times / repeats)));
+    const auto [control, is_new] = controls.try_emplace(key);
+    if (is_new) {
+      const std::unique_ptr<Testbed> testbed = trials.frozen({.groups = {transfer.group}});
+      const Time end = trials.finish(*testbed, order_calls(part, *testbed, 0)).back().time;
+      control->second = static_cast<double>(end - part.start) / expected;
+    }
+    part.alone = control->second * expected;
+  }
+}
 
 void Encounter::run_as_packets(Trials& trials) {
   if (parts_.empty()) return;
@@ -33,10 +62,7 @@ void Encounter::run_as_packets(Trials& trials) {
       endings += std::max<std::int64_t>(1, divide_up(part.burst.bytes, part.burst.chunk));
       continue;
     }
-    for (std::int64_t repeat = 0; repeat < part.repeats; ++repeat) {
-      for (Rank rank = 0; rank < part.recipe->plan->shape.ranks(); ++rank, ++endings)
-        testbed->call(actor, rank, *part.recipe, part.start);
-    }
+    endings += order_calls(part, *testbed, actor);
   }
   for (const Outcome& outcome : trials.finish(*testbed, endings)) {
     Part& part = *actors[outcome.actor];
@@ -70,7 +96,8 @@ std::vector<Encounter::Ending> Encounter::run_as_fluid(std::span<const double> s
   std::ranges::stable_sort(waiting, std::greater{}, [&](StrandId id) { return parts_[id].start; });
   std::vector<StrandId> running;
   for (double now = 0; !waiting.empty() || !running.empty();) {
-    for (; !waiting.empty() && static_cast<double>(parts_[waiting.back()].start) <= now; waiting.pop_back()) {
+    for (; !waiting.empty() && static_cast<double>(parts_[waiting.back()].start) <= now;
+         waiting.pop_back()) {
       const StrandId id = running.emplace_back(waiting.back());
       links.add(id, demand_of(footprints[id], parts_[id].alone, parts_[id].times));
     }
@@ -99,34 +126,59 @@ std::vector<Encounter::Ending> Encounter::run_as_fluid(std::span<const double> s
 std::vector<Encounter::Verdict> Encounter::fit() const {
   constexpr int kTurns = 8;
   constexpr double kLeastStretch = 0.4;
-  constexpr double kMostStretch = 16;
+  constexpr double kMostStretch = 6;
+  // A time alone is uncertain too, by about this share of what contention costs. So a part that was
+  // pressed only briefly says little of that cost.
+  constexpr double kNoiseOverLoss = 0.25;
   std::vector<double> stretches(parts_.size(), 1);
   std::vector<Ending> endings = run_as_fluid(stretches);
+  std::vector<double> targets;
+  std::vector<double> weights;
+  for (std::size_t index = 0; index < parts_.size(); ++index) {
+    const auto [time, pressed] = endings[index];
+    const double unpressed = time - static_cast<double>(parts_[index].start) - pressed;
+    weights.push_back(pressed == 0 ? 0
+                                   : 1 / (1 + std::pow(kNoiseOverLoss * unpressed / pressed, 2)));
+    targets.push_back(time + (weights.back() * (parts_[index].packet_end - time)));
+  }
   for (int turn = 0; turn < kTurns; ++turn) {
     for (std::size_t index = 0; index < parts_.size(); ++index) {
       const auto [time, pressed] = endings[index];
       if (pressed == 0 || parts_[index].is_short) continue;
-      const double factor = 1 + ((parts_[index].packet_end - time) / pressed);
+      const double factor = 1 + ((targets[index] - time) / pressed);
       stretches[index] = std::clamp(stretches[index] * std::pow(std::clamp(factor, 0.5, 4.0), 0.75),
                                     kLeastStretch, kMostStretch);
     }
     endings = run_as_fluid(stretches);
   }
 
-  std::map<StrandId, std::pair<Loss, double>> sums;
+  if (getenv("D"))
+    fprintf(stderr, "encounter t=%.1f focus %d parts %zu\n", strands_.now() / 1e6, focus_,
+            parts_.size());  // DBG
+  for (std::size_t i = 0; i < parts_.size() && i < 12; ++i)
+    if (getenv("D"))
+      fprintf(stderr,
+              "   s%d w%d %s start %.1f times %.2f x%ld alone %.1f fluid %.1f pressed %.1f packet "
+              "%.1f stretch %.2f\n",
+              parts_[i].strand, strands_[parts_[i].strand].transfer->workload,
+              parts_[i].recipe ? "call" : "stream", parts_[i].start / 1e6, parts_[i].times,
+              parts_[i].repeats, parts_[i].alone / 1e6, endings[i].time / 1e6,
+              endings[i].pressed / 1e6, parts_[i].packet_end / 1e6, stretches[i]);  // DBG
+  // A call that streams stood in for gets their mean.
+  std::map<StrandId, std::vector<std::size_t>> parts_of;
   for (std::size_t index = 0; index < parts_.size(); ++index) {
-    const Part& part = parts_[index];
-    if (endings[index].pressed == 0) continue;
-    auto& [sum, count] = sums.try_emplace(part.strand, Loss{0, 0}, 0).first->second;
-    sum.stretch += stretches[index];
-    if (part.is_short) sum.delay += std::max(0.0, part.packet_end - endings[index].time);
-    ++count;
+    if (weights[index] > 0) parts_of[parts_[index].strand].push_back(index);
   }
   std::vector<Verdict> verdicts;
-  verdicts.reserve(sums.size());
-  for (const auto& [strand, entry] : sums) {
-    const auto& [sum, count] = entry;
-    verdicts.push_back({strand, {sum.stretch / count, sum.delay / count}});
+  for (const auto& [strand, indices] : parts_of) {
+    Verdict& verdict = verdicts.emplace_back(Verdict{strand, {0, 0}, 0});
+    const auto count = static_cast<double>(indices.size());
+    for (const std::size_t index : indices) {
+      verdict.loss.stretch += stretches[index] / count;
+      verdict.weight += weights[index] / count;
+      if (parts_[index].is_short)
+        verdict.loss.delay = std::max(0.0, parts_[index].packet_end - endings[index].time);
+    }
   }
   return verdicts;
 }

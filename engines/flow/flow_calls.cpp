@@ -1,26 +1,36 @@
 #include "engines/flow/flow_calls.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.hpp"
 
 namespace netweave {
 
 void FlowCaller::finish(std::uint32_t ticket, bool wakes) {
-  finished_.push(ticket);
-  if (wakes) wake_();
+  if (first_finished_ == kNoId) {
+    first_finished_ = ticket;
+  } else {
+    later_finished_.push(ticket);
+    ++later_count_;
+  }
+  if (wakes) host_->wake(workload_, kFirstNumber);
 }
 
 void FlowCaller::call(Endpoint& /*endpoint*/, GroupId group, const Call& call,
                       std::uint32_t ticket) {
-  const Seat& seat = *std::ranges::lower_bound(seats_, group, {}, &Seat::id);
+  const Seat& seat = *std::ranges::find(seats_, group, &Seat::id);
   seat.group->call(seat.rank, call, ticket);
 }
 
 std::optional<std::uint32_t> FlowCaller::take_finished() {
-  if (finished_.empty()) return std::nullopt;
-  const std::uint32_t ticket = finished_.front();
-  finished_.pop();
+  if (first_finished_ == kNoId) return std::nullopt;
+  const std::uint32_t ticket = std::exchange(first_finished_, kNoId);
+  if (later_count_ > 0) {
+    first_finished_ = later_finished_.front();
+    later_finished_.pop();
+    --later_count_;
+  }
   return ticket;
 }
 
@@ -33,11 +43,8 @@ std::string FlowCaller::waiting_for() const {
   return netweave::join(waits, "; ");
 }
 
-FlowCalls::FlowCalls(std::unique_ptr<Library> library, std::uint32_t workload,
-                     std::function<void(HostId)> wake)
-    : library_(std::move(library)), workload_(workload), wake_(std::move(wake)) {}
-
-void FlowCalls::connect(FluidNetwork& network) {
+void FlowCalls::connect(FluidNetwork& network, const FlowHosts& hosts) {
+  for (const auto& [host, caller] : callers_) caller->connect(*hosts.at(host));
   for (CallGroup& group : groups_) group.connect(network);
   memberships_.clear();
 }
@@ -51,7 +58,8 @@ GroupId FlowCalls::add_group(std::vector<HostId> hosts, std::string_view algorit
 }
 
 std::unique_ptr<Caller> FlowCalls::caller(HostId host) {
-  auto caller = std::make_unique<FlowCaller>([this, host] { wake_(host); });
+  auto caller = std::make_unique<FlowCaller>(workload_);
+  callers_.emplace_back(host, caller.get());
   for (const auto& [id, rank] : memberships_[host]) {
     caller->join(id, groups_[id], rank);
     groups_[id].seat(rank, *caller);

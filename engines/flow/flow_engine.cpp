@@ -31,9 +31,7 @@ class FlowEngine final : public FabricEngine {
   [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload) override {
     workloads_.push_back(workload);
     return connections_.network_for(workload, [this, workload](std::unique_ptr<Library> library) {
-      auto calls = std::make_unique<FlowCalls>(
-          std::move(library), workload,
-          [this, workload](HostId host) { hosts_.wake_caller(host, workload); });
+      auto calls = std::make_unique<FlowCalls>(std::move(library), workload);
       jobs_.push_back(calls.get());
       return calls;
     });
@@ -62,7 +60,7 @@ class FlowEngine final : public FabricEngine {
         });
     std::vector<CallGroup*> groups;
     for (FlowCalls* job : jobs_) {
-      job->connect(*network_);
+      job->connect(*network_, hosts_);
       for (CallGroup& group : job->groups()) groups.push_back(&group);
     }
     hosts_.start(*messages_, connections_.table().signal_delay);
@@ -109,7 +107,9 @@ class FlowEngine final : public FabricEngine {
     return has_work;
   }
 
-  [[nodiscard]] Time last_event() const override { return hosts_.last_activity(); }
+  [[nodiscard]] Time last_event() const override {
+    return std::max(hosts_.last_activity(), network_->last_end());
+  }
 
   void finish(StopCause cause, RunRecords& records) override {
     scheduler_.skip_to(records.sim_time);

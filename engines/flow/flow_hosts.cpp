@@ -58,9 +58,4 @@ void FlowHosts::start(FlowMessages& messages, Time signal_delay) {
 
 AgentRuntime* FlowHosts::at(HostId host) const { return hosts_[host].get(); }
 
-void FlowHosts::wake_caller(HostId host, std::uint32_t workload) {
-  note_activity();
-  hosts_[host]->wake(workload, Caller::kFirstNumber);
-}
-
 }  // namespace netweave

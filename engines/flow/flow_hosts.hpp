@@ -21,8 +21,6 @@ class FlowHosts {
 
   // Returns null for a host without an agent.
   [[nodiscard]] AgentRuntime* at(HostId host) const;
-  // Wakes a job's agent at once, for a call that has ended.
-  void wake_caller(HostId host, std::uint32_t workload);
   void note_activity() { last_activity_ = scheduler_.now(); }
 
   [[nodiscard]] std::int64_t pending_wakes() const { return pending_wakes_; }

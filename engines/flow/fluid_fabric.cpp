@@ -60,6 +60,10 @@ const SchedulingPolicy& FluidFabric::policy_at(PoolId pool) const {
 bool FluidFabric::place(Transfer& transfer) {
   if (std::exchange(transfer.epoch, epoch_) == epoch_) return false;
   transfer.footprint = footprint_of(transfer.payloads, transfer.chunk());
+  const AlphaBeta::Terms terms = transfer.is_call() ? transfer.recipe->terms : AlphaBeta::Terms{};
+  transfer.latency = terms.latency;
+  transfer.estimate =
+      terms.latency + std::max({transfer.footprint.link_time, terms.bandwidth, 1.0});
   transfer.sent = transfer.counted = 0;
   return true;
 }

@@ -33,6 +33,7 @@ void FluidNetwork::end(StrandId id) {
   for (StrandWatcher* watcher : watchers_) watcher->on_end(id);
   outages_.forget(id);
   strands_.remove(id);
+  last_end_ = now();
 }
 
 // It joins the links anew, so that its pressure is looked at again.
@@ -62,7 +63,8 @@ std::optional<StopCause> FluidNetwork::act(Time now) {
   for (const StrandId id : strands_.all()) {
     const Strand& strand = strands_[id];
     SoloCost cost =
-        solo_costs_.of(*strand.transfer, {.rest = strand.cost.is_back_to_back ? 0 : kForever});
+        solo_costs_.of(*strand.transfer,
+                       {.rest = strand.cost.is_back_to_back ? 0 : kForever, .repeats_last = true});
     cost.endings = strand.cost.endings;
     cost.as_packets = strand.cost.as_packets;
     strands_.set_cost(id, cost);

@@ -47,6 +47,8 @@ class FluidNetwork final : public Coordinator {
   [[nodiscard]] bool is_moving() const;
   // When the fabric next changes, if a strand waits for that.
   [[nodiscard]] Time awaited_change() const;
+  // When a strand last ended.
+  [[nodiscard]] Time last_end() const { return last_end_; }
   [[nodiscard]] Time now() const { return scheduler_.now(); }
   FluidFabric& fabric() { return fabric_; }
   Strands& strands() { return strands_; }
@@ -67,7 +69,7 @@ class FluidNetwork final : public Coordinator {
   std::unique_ptr<Contention> contention_;
   Outages outages_;
   std::vector<StrandWatcher*> watchers_;
-  bool is_unsettled_ = false;
+  Time last_end_ = 0;
 };
 
 }  // namespace netweave

@@ -10,6 +10,7 @@ namespace {
 
 // Well above the rounding of loads, which have single precision, and of long runs of sums.
 constexpr double kSlack = 1e-6;
+constexpr StrandId kShared = kNoId - 1;
 
 }  // namespace
 
@@ -20,17 +21,41 @@ void MaxMin::add(StrandId id, const Strand& strand) {
   if (id >= strands_.size()) strands_.resize(id + 1);
   StrandState& state = strands_[id];
   static_cast<Strand&>(state) = strand;
-  state.rate = 0;
   state.bottleneck = kNoId;
   state.is_present = true;
-  state.places.clear();
+  if (!set_aside(id)) enter(id);
+}
+
+bool MaxMin::set_aside(StrandId id) {
+  StrandState& strand = strands_[id];
+  strand.is_aside = strand.fits && !sole_users_.empty() &&
+                    std::ranges::all_of(strand.loads, [this](const Load& load) {
+                      return sole_users_[load.resource] == kNoId;
+                    });
+  if (!strand.is_aside) return false;
+  for (const Load& load : strand.loads) sole_users_[load.resource] = id;
+  strand.rate = strand.cap;
+  added_aside_.push_back(id);
+  return true;
+}
+
+void MaxMin::enter(StrandId id) {
+  StrandState& strand = strands_[id];
+  strand.is_aside = false;
+  strand.rate = 0;
+  strand.places.clear();
   for (const Load& load : strand.loads) {
+    if (!sole_users_.empty()) {
+      if (const StrandId other = sole_users_[load.resource]; other < kShared && other != id)
+        enter(other);
+      sole_users_[load.resource] = kShared;
+    }
     Resource& resource = resources_[load.resource];
     if (!resource.users.empty()) note_change(load.resource);
     const double amount = load.amount * strand.scale;
     resource.offered += amount * strand.cap;
-    resource.users.push_back({id, static_cast<std::uint32_t>(state.places.size()), amount});
-    state.places.push_back(static_cast<std::uint32_t>(resource.users.size() - 1));
+    resource.users.push_back({id, static_cast<std::uint32_t>(strand.places.size()), amount});
+    strand.places.push_back(static_cast<std::uint32_t>(resource.users.size() - 1));
   }
   added_.push_back(id);
 }
@@ -38,6 +63,10 @@ void MaxMin::add(StrandId id, const Strand& strand) {
 void MaxMin::remove(StrandId id) {
   StrandState& state = strands_[id];
   state.is_present = false;
+  if (state.is_aside) {
+    for (const Load& load : state.loads) sole_users_[load.resource] = kNoId;
+    return;
+  }
   for (std::size_t index = 0; index < state.loads.size(); ++index) {
     Resource& resource = resources_[state.loads[index].resource];
     const std::uint32_t place = state.places[index];
@@ -47,6 +76,7 @@ void MaxMin::remove(StrandId id) {
     resource.users.pop_back();
     if (resource.users.empty()) {
       resource.used = resource.offered = 0;
+      if (!sole_users_.empty()) sole_users_[state.loads[index].resource] = kNoId;
       continue;
     }
     resource.used -= amount * state.rate;
@@ -56,6 +86,7 @@ void MaxMin::remove(StrandId id) {
 }
 
 void MaxMin::set_capacity(ResourceId resource, double capacity) {
+  if (!sole_users_.empty() && sole_users_[resource] < kShared) enter(sole_users_[resource]);
   if (std::exchange(resources_[resource].capacity, capacity) != capacity &&
       !resources_[resource].users.empty())
     note_change(resource);
@@ -72,7 +103,7 @@ void MaxMin::set_free(StrandId id) {
 std::span<const StrandId> MaxMin::solve() {
   free_.clear();
   for (const StrandId id : added_) {
-    if (strands_[id].is_present) set_free(id);
+    if (strands_[id].is_present && !strands_[id].is_aside) set_free(id);
   }
   added_.clear();
   changed_.swap(pending_);
@@ -92,6 +123,10 @@ std::span<const StrandId> MaxMin::solve() {
     fill();
   }
   for (const StrandId id : free_) strands_[id].is_free = false;
+  for (const StrandId id : added_aside_) {
+    if (strands_[id].is_present && strands_[id].is_aside) free_.push_back(id);
+  }
+  added_aside_.clear();
   return free_;
 }
 

@@ -30,7 +30,8 @@ class MaxMin {
     std::span<const Load> loads;  // on distinct resources; it must outlive the strand
     double scale = 1;             // multiplies the loads
     double size = 1;
-    double cap = 0;  // of the rate; it must be finite
+    bool fits = false;  // at its cap it overfills no resource by itself
+    double cap = 0;     // of the rate; it must be finite
   };
   struct User {
     StrandId strand;
@@ -38,14 +39,19 @@ class MaxMin {
     double amount;
   };
 
-  explicit MaxMin(std::size_t resources) : resources_(resources) {}
+  // Most strands share no resource. With `sets_aside`, such a strand runs at its cap and is not
+  // among its resources' users, until another comes to one of them.
+  MaxMin(std::size_t resources, bool sets_aside)
+      : resources_(resources), sole_users_(sets_aside ? resources : 0, kNoId) {}
 
   // The caller numbers the strands, and should keep the numbers small.
   void add(StrandId id, const Strand& strand);
   void remove(StrandId id);
   void set_capacity(ResourceId resource, double capacity);
 
-  [[nodiscard]] bool has_changes() const { return !added_.empty() || !pending_.empty(); }
+  [[nodiscard]] bool has_changes() const {
+    return !added_.empty() || !added_aside_.empty() || !pending_.empty();
+  }
   // Returns the strands whose rates may have changed, among them all new ones.
   std::span<const StrandId> solve();
   // The resources in use whose users or capacity changed before the last solve(), apart from those
@@ -67,6 +73,7 @@ class MaxMin {
     double rate = 0;
     ResourceId bottleneck = kNoId;
     bool is_present = false;
+    bool is_aside = false;
     bool is_free = false;                    // it is being solved
     bool is_rising = false;                  // within one filling
     std::vector<std::uint32_t> places = {};  // by load, its index among the resource's users
@@ -86,6 +93,8 @@ class MaxMin {
     [[nodiscard]] bool is_full() const;
   };
 
+  bool set_aside(StrandId id);
+  void enter(StrandId id);
   void note_change(ResourceId id);
   void set_free(StrandId id);
   void fill();
@@ -94,7 +103,9 @@ class MaxMin {
   void free_violators(ResourceId id);
 
   std::vector<Resource> resources_;
+  std::vector<StrandId> sole_users_;  // by resource: a strand that is set aside, kShared or kNoId
   std::vector<StrandState> strands_;
+  std::vector<StrandId> added_aside_;
   std::vector<StrandId> added_;
   std::vector<ResourceId> pending_;
   std::vector<ResourceId> changed_;

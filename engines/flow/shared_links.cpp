@@ -45,7 +45,7 @@ double allotment(std::uint8_t own, const Demands& demands, double capacity,
 
 SharedLinks::SharedLinks(std::size_t pools, std::vector<std::uint8_t> classes)
     : classes_(std::move(classes)),
-      solver_(pools * classes_.size()),
+      solver_(pools * classes_.size(), classes_.size() == 1),
       pools_(classes_.size() > 1 ? pools : 0) {}
 
 void SharedLinks::set_pool(PoolId pool, double capacity, const SchedulingPolicy& policy) {

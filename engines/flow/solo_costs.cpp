@@ -1,3 +1,4 @@
+#pragma GCC diagnostic ignored "-Wconversion"  // DBG
 // The part of SoloCosts that decides which transfers are alike.
 #include "engines/flow/solo_costs.hpp"
 
@@ -29,12 +30,13 @@ std::uint64_t skew_of(const Transfer& transfer, std::span<const Time> begun) {
   const Time last = std::ranges::max(begun);
   double lead = 0;
   for (const Time time : begun) lead += static_cast<double>(last - time);
-  lead /= static_cast<double>(begun.size()) * transfer.estimate();
-  constexpr auto kLeads = std::to_array({1.0 / 32, 1.0 / 8, 1.0 / 2});
+  lead /= static_cast<double>(begun.size()) * transfer.estimate;
+  constexpr auto kLeads = std::to_array({0.03, 0.1, 0.2, 0.35, 0.6, 1.0, 2.0});
   const auto bucket =
       static_cast<std::uint64_t>(std::ranges::upper_bound(kLeads, lead) - kLeads.begin());
+  if (bucket == 0) return 0;
   const Call& call = transfer.recipe->plan->call;
-  const bool is_root_last = bucket > 0 && has_root(call.op) && begun[call.root] == last;
+  const bool is_root_last = has_root(call.op) && begun[call.root] == last;
   return (2 * bucket) + static_cast<std::uint64_t>(is_root_last);
 }
 
@@ -66,21 +68,39 @@ std::uint64_t SoloCosts::kind_of(const Transfer& transfer) const {
 }
 
 SoloCost SoloCosts::of(Transfer& transfer, const Onset& onset) {
-  if (fabric_.place(transfer) && trials_ != nullptr) transfer.kind = kind_of(transfer);
-  const double estimate = std::max(1.0, transfer.estimate());
+  if (fabric_.place(transfer) && trials_ != nullptr) {
+    transfer.kind = kind_of(transfer);
+    transfer.fits_a_trial = transfer.footprint.hops <= hops_allowed(transfer);
+  }
+  const double estimate = transfer.estimate;
   const Rhythm rhythm = rhythm_of(onset.rest, estimate);
-  SoloCost cost{estimate, transfer.latency(), nullptr, rhythm == Rhythm::back_to_back};
+  SoloCost cost{estimate, transfer.latency, nullptr, rhythm == Rhythm::back_to_back};
   // Packets would never get through an outage that does not end.
   if (trials_ == nullptr || transfer.footprint.meets_outage) return cost;
 
-  // A trial that has no room to repeat a call cannot tell a later one from the first.
+  // Calls that follow each other back to back find their own skew in the trial. A trial that has no
+  // room to repeat a call can only tell a later one from the first.
   Onset measured = onset;
-  if (2 * transfer.footprint.hops > hops_allowed(transfer)) measured.rest = kForever;
-  if (cost.is_back_to_back) measured.begun = {};
-  const auto pattern = (skew_of(transfer, measured.begun) * 4) +
-                       static_cast<std::uint64_t>(rhythm_of(measured.rest, estimate));
+  if (cost.is_back_to_back && onset.repeats_last) measured.begun = {};
+  Rhythm pace = rhythm == Rhythm::back_to_back && !onset.repeats_last ? Rhythm::soon : rhythm;
+  if (pace != Rhythm::first && !transfer.fits_a_trial) pace = Rhythm::soon;
+  const auto pattern = (skew_of(transfer, measured.begun) * 4) + static_cast<std::uint64_t>(pace);
   Measurement& measurement = measurements_[combine(transfer.kind, pattern)];
+  const bool dbg = measurement.uses_left == 0;
+  const Bytes dbg0 = trials_->bytes();  // DBG
   if (measurement.uses_left == 0) cost.as_packets = measure(transfer, measured, measurement);
+  if (dbg)
+    if (getenv("D"))
+      fprintf(
+          stderr,
+          "solo w%d %s %s n%d B=%ld pat=%lu hops=%.0f lat=%.1f link=%.1f est=%.1f -> %.1f fixed "
+          "%.1f rep=%ld pk=%.2f MB=%.0f\n",
+          transfer.workload, transfer.is_call() ? transfer.recipe->algorithm.c_str() : "msg",
+          transfer.is_call() ? std::string(name_of(transfer.recipe->plan->call.op)).c_str() : "",
+          transfer.is_call() ? transfer.recipe->plan->shape.ranks() : 0, transfer.bytes, pattern,
+          transfer.footprint.hops, transfer.latency / 1e6, transfer.footprint.link_time / 1e6,
+          estimate / 1e6, measurement.time * estimate / 1e6, measurement.fixed * estimate / 1e6,
+          measurement.repeats, cost.as_packets, (trials_->bytes() - dbg0) / 1e6);  // DBG
   --measurement.uses_left;
   cost.time = measurement.time * estimate;
   cost.fixed = measurement.fixed * estimate;

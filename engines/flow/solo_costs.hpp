@@ -13,6 +13,7 @@ namespace netweave {
 struct Onset {
   std::span<const Time> begun = {};  // by rank; empty for all at once
   Time rest = kForever;              // since its group's last call ended
+  bool repeats_last = false;         // that call was the same as this one
 };
 
 // The share of a call's time after which each rank ends.
@@ -23,8 +24,8 @@ struct Endings {
 
 // What a transfer costs while it has its links to itself. Times are in picoseconds.
 struct SoloCost {
-  double time = 0;  // from the last rank's start to the last one's end
-  double fixed = 0;  // the part of it that does not grow with the size
+  double time = 0;                              // from the last rank's start to the last one's end
+  double fixed = 0;                             // the part of it that does not grow with the size
   std::shared_ptr<const Endings> endings = {};  // null where all ranks end together
   bool is_back_to_back = false;
   double as_packets = 0;  // the share of it that a trial has just run
@@ -52,7 +53,6 @@ class SoloCosts {
   };
   struct Timing {
     double time = 0;
-    double error = 0;  // of the mean, as a share of it
     std::vector<double> ends = {};  // by rank
   };
 
@@ -62,9 +62,13 @@ class SoloCosts {
   double measure(const Transfer& transfer, const Onset& onset, Measurement& measurement);
   void measure_repeats(const Transfer& transfer, const Onset& onset, Measurement& measurement);
   double measure_beginning(const Transfer& transfer, Measurement& measurement);
-  Timing time_share(const Transfer& transfer, const Onset& onset, double share);
-  Timing time_calls(const Transfer& transfer, const Recipe& recipe, std::span<const Time> starts,
-                    std::int64_t repeats, Time interval);
+  // Times the transfer at each of these shares of its size, on warm connections if it has run
+  // before.
+  std::vector<Timing> time_shares(const Transfer& transfer, const Onset& onset,
+                                  std::vector<double> shares);
+  // Runs the calls one after another on one testbed.
+  std::vector<Timing> time_calls(const Transfer& transfer, std::span<const Recipe* const> recipes,
+                                 std::span<const std::vector<Time>> starts);
   Timing time_message(const Transfer& transfer, double share);
 
   FluidFabric& fabric_;

@@ -1,16 +1,16 @@
 // The part of SoloCosts that runs the trials.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <deque>
 
 #include "engines/flow/solo_costs.hpp"
 
 namespace netweave {
 namespace {
 
-// Each distinct ending costs an event, so they are rounded to eighths.
+// Each distinct ending costs an event, so they are rounded.
 std::shared_ptr<const Endings> endings_of(std::span<const double> ends, double time) {
-  constexpr double kSteps = 8;
+  constexpr double kSteps = 32;
   Endings endings;
   for (const double end : ends) {
     endings.by_rank.push_back(
@@ -30,7 +30,7 @@ std::vector<Time> starts_for(const Transfer& transfer, const Onset& onset, doubl
   std::vector<Time> starts(transfer.recipe->plan->shape.ranks());
   if (onset.begun.empty()) return starts;
   const Time last = std::ranges::max(onset.begun);
-  const Time longest = std::llround(4 * transfer.estimate());
+  const Time longest = std::llround(4 * transfer.estimate);
   const Time span = std::min(last - std::ranges::min(onset.begun), longest);
   std::ranges::transform(onset.begun, starts.begin(), [&](Time begun) {
     return std::llround(share * static_cast<double>(span - std::min(last - begun, span)));
@@ -38,13 +38,14 @@ std::vector<Time> starts_for(const Transfer& transfer, const Onset& onset, doubl
   return starts;
 }
 
-// The payloads that cross one of the busiest pools. They set the pace of the whole call, long before
-// the others are held back by them.
+// The payloads that cross one of the busiest pools. They set the pace of the whole call, long
+// before the others are held back by them.
 std::vector<Payload> pace_setters(const Transfer& transfer, FluidFabric& fabric) {
   constexpr double kAsBusy = 0.98;
   std::vector<ResourceId> busiest;
   for (const Load& load : transfer.footprint.loads) {
-    if (load.amount >= kAsBusy * transfer.footprint.link_time * fabric.pool(fabric.pool_of(load)).capacity)
+    if (load.amount >=
+        kAsBusy * transfer.footprint.link_time * fabric.pool(fabric.pool_of(load)).capacity)
       busiest.push_back(load.resource);
   }
   std::vector<Payload> setters;
@@ -66,6 +67,14 @@ double share_delivered(const Testbed& testbed, std::span<const Payload> payloads
     total += static_cast<double>(payload.bytes + payload.framing);
   }
   return delivered / std::max(total, 1.0);
+}
+
+// Whether each rank sends to just one other on each channel, as in a ring, so that all connections
+// are busy throughout. Cutting such a call down would shorten its messages, and so its queues.
+bool is_steady(const Transfer& transfer) {
+  const Plan& plan = *transfer.recipe->plan;
+  return plan.shape.ranks() > 2 && transfer.footprint.network_bytes > 0 && plan.trees.empty() &&
+         std::ssize(transfer.payloads) == std::int64_t{plan.channels} * plan.shape.ranks();
 }
 
 // By least squares, for values at equal steps.
@@ -92,31 +101,31 @@ double SoloCosts::hops_allowed(const Transfer& transfer) const {
 
 double SoloCosts::measure(const Transfer& transfer, const Onset& onset, Measurement& measurement) {
   measurement.uses_left = kForever;
-  const double estimate = transfer.estimate();
+  const double estimate = transfer.estimate;
   const double room = hops_allowed(transfer) / std::max(transfer.footprint.hops, 1.0);
   const double larger = room * 2 / 3;
   const double smaller = room / 3;
-  if (room >= 2 && onset.rest != kForever) {
+  if (onset.rest != kForever && transfer.fits_a_trial) {
     measure_repeats(transfer, onset, measurement);
     return 1;
   }
-  if (room >= 1 || (room >= 1.0 / 2 && smaller < least_share_of(transfer))) {
-    const Timing whole = time_share(transfer, onset, 1);
+  if (room >= 1.0 / 2) {
+    const Timing whole = time_shares(transfer, onset, {1}).back();
     measurement.time = whole.time / estimate;
-    measurement.fixed = std::min(measurement.time, transfer.latency() / estimate);
+    measurement.fixed = std::min(measurement.time, transfer.latency / estimate);
     measurement.endings = endings_of(whole.ends, whole.time);
     return 1;
   }
   if (transfer.is_call() &&
-      (smaller < least_share_of(transfer) || cut_down(transfer, smaller).second == 1 ||
-       cut_down(transfer, larger).second == 1))
+      (is_steady(transfer) || smaller < least_share_of(transfer) ||
+       cut_down(transfer, smaller).second == 1 || cut_down(transfer, larger).second == 1))
     return measure_beginning(transfer, measurement);
 
   // The time is linear in the size, but no byte is quicker than the busiest link allows.
-  const Timing one = time_share(transfer, onset, larger);
-  const Timing other = time_share(transfer, onset, smaller);
+  const std::vector<Timing> timings = time_shares(transfer, onset, {smaller, larger});
+  const Timing& one = timings.back();
   const double steepest = one.time / larger;
-  const double slope = std::clamp((one.time - other.time) / (larger - smaller),
+  const double slope = std::clamp((one.time - timings.front().time) / (larger - smaller),
                                   std::min(transfer.footprint.link_time, steepest), steepest);
   measurement.time = (one.time + (slope * (1 - larger))) / estimate;
   measurement.fixed = (one.time - (slope * larger)) / estimate;
@@ -132,26 +141,45 @@ void SoloCosts::measure_repeats(const Transfer& transfer, const Onset& onset,
   constexpr std::int64_t kMostRepeats = 1024;
   constexpr double kSettlingTime = 2 * kMillisecond;
   const TrialOptions& options = trials_->options();
-  const double estimate = transfer.estimate();
-  const auto most = std::max(
-      options.samples + 1,
-      std::min(kMostRepeats,
-               static_cast<std::int64_t>(hops_allowed(transfer) / (transfer.footprint.hops + 1))));
+  const double estimate = transfer.estimate;
+  const double room = 2 * hops_allowed(transfer) / (transfer.footprint.hops + 1);
+  const auto most = std::max<std::int64_t>(options.is_by_group ? options.samples + 1 : 2,
+                                           std::llround(std::min<double>(kMostRepeats, room)));
   const std::int64_t before = measurement.repeats;
-  measurement.repeats = std::min(most, std::max(options.samples + 1, kGrowth * before));
+  const std::int64_t repeats = measurement.repeats =
+      std::min<std::int64_t>(most, std::max(options.samples + 1, kGrowth * before));
 
-  const std::vector<Time> starts = starts_for(transfer, onset, 1);
-  const bool is_back_to_back = onset.begun.empty();
-  const Time interval = is_back_to_back ? 0 : onset.rest + std::llround(estimate);
-  const Timing timing = time_calls(transfer, *transfer.recipe, starts, measurement.repeats, interval);
-  measurement.time = timing.time / estimate;
-  measurement.fixed = std::min(measurement.time, transfer.latency() / estimate);
-  measurement.endings = endings_of(timing.ends, timing.time);
+  std::vector<std::vector<Time>> starts(repeats, starts_for(transfer, onset, 1));
+  const Time interval = onset.begun.empty()
+                            ? 0
+                            : std::max(onset.rest, std::ranges::max(starts.front())) +
+                                  std::llround(std::max(1.0, measurement.time) * estimate);
+  for (std::int64_t repeat = 0; repeat < repeats; ++repeat) {
+    for (Time& start : starts[repeat]) start += repeat * interval;
+  }
+  std::vector<Timing> timings = time_calls(transfer, std::vector(repeats, transfer.recipe), starts);
+  // The first call, and the first quarter of many, only warm the connections up.
+  timings.erase(timings.begin(), timings.begin() + std::max<std::int64_t>(1, repeats / 4));
+  const auto count = static_cast<double>(timings.size());
+  Timing mean{.ends = std::vector<double>(timings.front().ends.size())};
+  double squares = 0;
+  for (const Timing& timing : timings) {
+    mean.time += timing.time / count;
+    squares += timing.time * timing.time / count;
+    for (Rank rank = 0; rank < mean.ends.size(); ++rank)
+      mean.ends[rank] += timing.ends[rank] / count;
+  }
+  measurement.time = mean.time / estimate;
+  measurement.fixed = std::min(measurement.time, transfer.latency / estimate);
+  measurement.endings = endings_of(mean.ends, mean.time);
 
-  const double covered = static_cast<double>(measurement.repeats) *
-                         std::max(timing.time, static_cast<double>(interval));
-  if (measurement.repeats < most && (timing.error > options.tolerance || covered < kSettlingTime))
-    measurement.uses_left = measurement.repeats - before;
+  const double variance = std::max(0.0, squares - (mean.time * mean.time));
+  const double error = 2 * std::sqrt(variance / std::max(1.0, count - 1)) / mean.time;
+  const double covered =
+      static_cast<double>(repeats) * std::max(mean.time, static_cast<double>(interval));
+  const bool is_random = transfer.footprint.impairment != 0;
+  if (repeats < most && (error > options.tolerance || covered < kSettlingTime || is_random))
+    measurement.uses_left = repeats - before;
 }
 
 // A call of many steps is all latency once it is cut down far. So it runs at its full size for a
@@ -161,10 +189,10 @@ double SoloCosts::measure_beginning(const Transfer& transfer, Measurement& measu
   constexpr int kWarmUp = kReadings / 3;
   constexpr double kLeastRoundTrips = 16;
   const Footprint& footprint = transfer.footprint;
-  const double estimate = transfer.estimate();
+  const double estimate = transfer.estimate;
   const auto launch = static_cast<double>(transfer.group.communicator().options().launch);
   const double window =
-      std::max(hops_allowed(transfer) / footprint.hops * (estimate - transfer.latency()),
+      std::max(hops_allowed(transfer) / footprint.hops * (estimate - transfer.latency),
                kLeastRoundTrips * (footprint.delay + footprint.reply_delay));
   const std::vector<Payload> setters = pace_setters(transfer, fabric_);
 
@@ -178,72 +206,86 @@ double SoloCosts::measure_beginning(const Transfer& transfer, Measurement& measu
     of_setters.push_back(share_delivered(*testbed, setters));
     of_all.push_back(share_delivered(*testbed, transfer.payloads));
   }
-  trials_->count_bytes(*testbed);
+  trials_->count_cost(*testbed);
 
   // Where peers are served in rounds, the busiest link may not have had its turn yet.
   const std::vector<double>& shares = of_setters.back() < of_all.back() / 4 ? of_all : of_setters;
   const double pace = slope_of(std::span(shares).subspan(kWarmUp)) * kReadings / window;
   // The bytes of a call that is still filling its pipeline say nothing of its pace.
-  const double bandwidth = estimate - transfer.latency();
-  const bool is_steady = pace > 0 && 1 / pace < 4 * estimate && shares.back() < 1;
+  const double bandwidth = estimate - transfer.latency;
+  const bool has_pace = pace > 0 && 1 / pace < 4 * estimate && shares.back() < 1;
   const double time =
-      is_steady ? launch + window + ((1 - shares.back()) * std::max(1 / pace, bandwidth)) : estimate;
+      has_pace ? launch + window + ((1 - shares.back()) * std::max(1 / pace, bandwidth)) : estimate;
   measurement.time = time / estimate;
-  measurement.fixed = std::min(transfer.latency(), time - bandwidth) / estimate;
+  measurement.fixed = std::min(transfer.latency, time - bandwidth) / estimate;
   return of_all.back();
 }
 
-SoloCosts::Timing SoloCosts::time_share(const Transfer& transfer, const Onset& onset,
-                                        double share) {
-  if (!transfer.is_call()) return time_message(transfer, share);
-  return time_calls(transfer, cut_down(transfer, share).first, starts_for(transfer, onset, share),
-                    1, 0);
+std::vector<SoloCosts::Timing> SoloCosts::time_shares(const Transfer& transfer, const Onset& onset,
+                                                      std::vector<double> shares) {
+  std::vector<Timing> timings;
+  if (!transfer.is_call() || onset.rest == kForever) {
+    for (const double share : shares) {
+      if (!transfer.is_call()) {
+        timings.push_back(time_message(transfer, share));
+        continue;
+      }
+      const Recipe recipe = cut_down(transfer, share).first;
+      timings.push_back(time_calls(transfer, std::array{&recipe},
+                                   std::array{starts_for(transfer, onset, share)})[0]);
+    }
+    return timings;
+  }
+  shares.insert(shares.begin(), std::max(least_share_of(transfer), shares.back() / 2));
+  std::deque<Recipe> recipes;
+  std::vector<const Recipe*> in_turn;
+  std::vector<std::vector<Time>> starts;
+  Time start = 0;
+  for (const double share : shares) {
+    in_turn.push_back(&recipes.emplace_back(cut_down(transfer, share).first));
+    std::vector<Time>& own = starts.emplace_back(starts_for(transfer, onset, share));
+    for (Time& time : own) time += start;
+    if (!onset.begun.empty())
+      start = std::ranges::max(own) + std::llround(2 * share * transfer.estimate);
+  }
+  timings = time_calls(transfer, in_turn, starts);
+  timings.erase(timings.begin());
+  return timings;
 }
 
-// The first of several calls, and the first quarter of many, only warm the connections up.
-SoloCosts::Timing SoloCosts::time_calls(const Transfer& transfer, const Recipe& recipe,
-                                        std::span<const Time> starts, std::int64_t repeats,
-                                        Time interval) {
-  const std::size_t ranks = starts.size();
+std::vector<SoloCosts::Timing> SoloCosts::time_calls(const Transfer& transfer,
+                                                     std::span<const Recipe* const> recipes,
+                                                     std::span<const std::vector<Time>> starts) {
+  const std::size_t ranks = starts.front().size();
   const std::unique_ptr<Testbed> testbed = trials_->frozen({.groups = {transfer.group}});
-  for (std::int64_t repeat = 0; repeat < repeats; ++repeat) {
+  for (std::size_t call = 0; call < recipes.size(); ++call) {
     for (Rank rank = 0; rank < ranks; ++rank)
-      testbed->call(0, rank, recipe, starts[rank] + (repeat * interval));
+      testbed->call(0, rank, *recipes[call], starts[call][rank]);
   }
   std::vector<std::vector<Time>> ends(ranks);
-  for (const Outcome& outcome : trials_->finish(*testbed, repeats * std::ssize(starts)))
+  for (const Outcome& outcome : trials_->finish(*testbed, std::ssize(recipes) * std::ssize(ends)))
     ends[outcome.rank].push_back(outcome.time);
 
-  Timing timing{.ends = std::vector<double>(ranks)};
-  const std::int64_t first = repeats == 1 ? 0 : std::max<std::int64_t>(1, repeats / 4);
-  const auto count = static_cast<double>(repeats - first);
-  double squares = 0;
-  for (std::int64_t repeat = first; repeat < repeats; ++repeat) {
+  std::vector<Timing> timings(recipes.size());
+  for (std::size_t call = 0; call < recipes.size(); ++call) {
     Time last_start = 0;
-    Time last_end = 0;
-    for (Rank rank = 0; rank < ranks; ++rank) {
-      last_start = std::max({last_start, starts[rank] + (repeat * interval),
-                             repeat == 0 ? 0 : ends[rank][repeat - 1]});
-      last_end = std::max(last_end, ends[rank][repeat]);
-    }
     for (Rank rank = 0; rank < ranks; ++rank)
-      timing.ends[rank] += static_cast<double>(ends[rank][repeat] - last_start) / count;
-    const auto time = static_cast<double>(last_end - last_start);
-    timing.time += time / count;
-    squares += time * time / count;
+      last_start = std::max({last_start, starts[call][rank], call == 0 ? 0 : ends[rank][call - 1]});
+    Timing& timing = timings[call];
+    for (Rank rank = 0; rank < ranks; ++rank)
+      timing.ends.push_back(static_cast<double>(ends[rank][call] - last_start));
+    timing.time = std::max(1.0, std::ranges::max(timing.ends));
   }
-  timing.time = std::max(timing.time, 1.0);
-  const double variance = std::max(0.0, squares - (timing.time * timing.time));
-  timing.error = 2 * std::sqrt(variance / std::max(1.0, count - 1)) / timing.time;
-  return timing;
+  return timings;
 }
 
 SoloCosts::Timing SoloCosts::time_message(const Transfer& transfer, double share) {
   const Footprint& footprint = transfer.footprint;
   const Payload& payload = transfer.payloads.front();
   const std::unique_ptr<Testbed> testbed = trials_->frozen({.connections = {payload.connection}});
-  testbed->send(testbed->add_stream(payload.connection),
-                {.bytes = std::llround(share * static_cast<double>(payload.bytes + payload.framing))});
+  testbed->send(
+      testbed->add_stream(payload.connection),
+      {.bytes = std::llround(share * static_cast<double>(payload.bytes + payload.framing))});
   const auto acknowledged = static_cast<double>(trials_->finish(*testbed, 1).back().time);
   return {std::max(share * footprint.link_time,
                    acknowledged - footprint.delay - footprint.reply_delay)};

@@ -10,6 +10,7 @@ MaxMin::Strand demand_of(const Footprint& footprint, double time, double times) 
   return {.loads = footprint.loads,
           .scale = std::min(times, time / std::max(footprint.link_time, 1e-9)),
           .size = std::max(1.0, footprint.largest * times),
+          .fits = true,
           .cap = 1 / time};
 }
 

@@ -32,9 +32,14 @@ struct Transfer {
   std::vector<Payload> payloads = {};
   Bytes bytes = 0;  // of user data
 
-  // These two hold until the fabric next changes.
+  // These hold until the fabric next changes.
   std::int64_t epoch = -1;
   Footprint footprint = {};
+  // Its time alone as arithmetic has it, and the part of that which does not grow with its size. A
+  // message's time leaves out its round trip, for which no link waits.
+  double estimate = 0;
+  double latency = 0;
+  bool fits_a_trial = false;
   std::uint64_t kind = 0;  // equal for transfers that are alike up to symmetry
 
   // How many times it has been sent in this epoch, and how much of that the links have counted.
@@ -44,12 +49,6 @@ struct Transfer {
 
   [[nodiscard]] bool is_call() const { return recipe != nullptr; }
   [[nodiscard]] Bytes chunk() const { return is_call() ? recipe->plan->chunk : kForever; }
-  // The part of its time alone that does not grow with its size, and the whole of that time, as
-  // arithmetic has them. A message's time leaves out its round trip, for which no link waits.
-  [[nodiscard]] double latency() const { return is_call() ? recipe->terms.latency : 0; }
-  [[nodiscard]] double estimate() const {
-    return latency() + std::max(footprint.link_time, is_call() ? recipe->terms.bandwidth : 0);
-  }
 };
 
 }  // namespace netweave

@@ -48,7 +48,7 @@ std::optional<std::vector<Outcome>> Trials::try_to_finish(Testbed& testbed, std:
     if (const Bytes now = testbed.delivered(); std::exchange(delivered, now) != now)
       last_progress = testbed.now();
   }
-  count_bytes(testbed);
+  count_cost(testbed);
   if (endings > 0) return std::nullopt;
   return all;
 }
@@ -63,9 +63,19 @@ std::vector<Outcome> Trials::finish(Testbed& testbed, std::int64_t endings) {
                       "run of this traffic ended; use engine: packet");
 }
 
+void Trials::count_cost(const Testbed& testbed) {
+  constexpr std::int64_t kHopsLikeAPort = 4;
+  bytes_ += testbed.delivered();
+  for (const auto& device : testbed.fabric().devices()) {
+    if (device)
+      hops_ +=
+          static_cast<double>(device->data_hops() + (kHopsLikeAPort * std::ssize(device->ports())));
+  }
+}
+
 double least_share_of(const Transfer& transfer) {
-  const double latency = transfer.latency();
-  return latency == 0 ? 0 : std::min(1.0, latency / (transfer.estimate() - latency));
+  const double latency = transfer.latency;
+  return latency == 0 ? 0 : std::min(1.0, latency / (transfer.estimate - latency));
 }
 
 std::pair<Recipe, double> cut_down(const Transfer& transfer, double share) {

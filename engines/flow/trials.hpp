@@ -18,6 +18,8 @@ class Trials {
   [[nodiscard]] const TrialOptions& options() const { return options_; }
   // The user data that all trials have carried.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
+  // What they have cost, with the building of their devices.
+  [[nodiscard]] double hops() const { return hops_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
 
   // A testbed on which the faults and routes stay as they are now.
@@ -30,12 +32,13 @@ class Trials {
   std::optional<std::vector<Outcome>> try_to_finish(Testbed& testbed, std::int64_t endings);
   // The same, but then it refuses the scenario with an InputError.
   std::vector<Outcome> finish(Testbed& testbed, std::int64_t endings);
-  void count_bytes(const Testbed& testbed) { bytes_ += testbed.delivered(); }
+  void count_cost(const Testbed& testbed);
 
  private:
   const FluidFabric& fabric_;
   TrialOptions options_;
   Bytes bytes_ = 0;
+  double hops_ = 0;
   std::int64_t count_ = 0;
 };
 

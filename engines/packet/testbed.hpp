@@ -67,7 +67,7 @@ class Testbed {
   [[nodiscard]] Bytes delivered() const;
   [[nodiscard]] bool has_failed() const;
 
-  Fabric& fabric() { return *fabric_; }
+  [[nodiscard]] Fabric& fabric() const { return *fabric_; }
   [[nodiscard]] const Kernel& kernel() const { return *kernel_; }
 
  private:
