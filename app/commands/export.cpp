@@ -54,6 +54,16 @@ int export_with_python(const std::string& format, Arguments arguments) {
   return run_python({"export", format, {"", format}}, std::move(arguments), Log());
 }
 
+// A list without pauses would say that there were none.
+void check_pauses(const hdf5::Source& result, const std::string& path) {
+  if (!has_packets(result)) {
+    throw InputError(Location::in(path),
+                     "is from the flow engine, which has no pauses to export; run it with a zoom, "
+                     "or with engine: packet and without reuse");
+  }
+  if (is_of_flows(result)) Log().warning("its pauses cover only the zoom's span and links");
+}
+
 int export_result(const Arguments& arguments) {
   const std::string& path = arguments.operands[0];
   const std::string format = format_from(arguments);
@@ -65,6 +75,7 @@ int export_result(const Arguments& arguments) {
     if (format == "hpcc-fct") {
       export_hpcc_fct(result, out, Log());
     } else if (format == "hpcc-pfc") {
+      check_pauses(result, path);
       export_hpcc_pfc(result, out);
     } else {
       export_csv(result, arguments.value("table").value_or("flows"), out);

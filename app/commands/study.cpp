@@ -136,6 +136,7 @@ class StudyCommand {
     }
     const ValueTable table(study_, plan, folder_);
     log_warnings(plan);
+    for (const std::string& warning : table.warnings()) log_.warning(warning);
     report.log_equal_repeats(log_);
     std::cout << table.means();
     if (arguments_.has("keep")) {

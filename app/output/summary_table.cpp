@@ -31,6 +31,7 @@ class SummaryTable {
     rows_.push_back({"wall time", fmt::format("{:.2f} s, in {:.0f} MiB of memory", value("wall_s"),
                                               value("peak_rss_bytes") / kMiB)});
     rows_.push_back({"digest", summary_.text("digest")});
+    if (is_flow()) add_engine();
     if (value("reuse.used") == 0) return;
     rows_.push_back(
         {"reuse", fmt::format("{:.1f}% of the bytes were replayed, in {} collectives",
@@ -40,22 +41,32 @@ class SummaryTable {
   void add_network() {
     rows_.emplace_back();
     const bool has_scale_up = value("scale_up.tx_bytes") > 0;
-    rows_.push_back(
-        {"data packets",
-         fmt::format(
-             "{} sent{}, {} hops, {} retransmitted", count("packets.data_sent"),
-             has_scale_up ? " (" + count("flows.network_packets") + " between servers)" : "",
-             count("packets.data_hops"), count("packets.retransmitted"))});
+    if (is_flow()) {
+      rows_.push_back({"fabric", readable_size(value("links.tx_bytes")) + " over its links"});
+    } else {
+      rows_.push_back(
+          {"data packets",
+           fmt::format(
+               "{} sent{}, {} hops, {} retransmitted", count("packets.data_sent"),
+               has_scale_up ? " (" + count("flows.network_packets") + " between servers)" : "",
+               count("packets.data_hops"), count("packets.retransmitted"))});
+    }
     if (has_scale_up) {
-      rows_.push_back({"scale-up", fmt::format("{} over its links, longest queue {}",
-                                               readable_size(value("scale_up.tx_bytes")),
-                                               readable_size(value("scale_up.max_queue_bytes")))});
+      rows_.push_back({"scale-up", readable_size(value("scale_up.tx_bytes")) + " over its links" +
+                                       longest_queue("scale_up", is_flow() ? " in the zoom" : "")});
+    }
+    if (!summary_.number("packets.dropped")) return;
+    if (is_flow()) {
+      rows_.push_back(
+          {"zoom",
+           fmt::format("{} from {}; the counts below cover only its span and links",
+                       readable_time(value("engine.zoom_until_ps") - value("engine.zoom_from_ps")),
+                       readable_time(value("engine.zoom_from_ps")))});
     }
     rows_.push_back(
-        {"congestion",
-         fmt::format("{} marked, {} trimmed, longest queue {}{}", count("packets.ecn_marked"),
-                     count("packets.trimmed"), readable_size(value("links.max_queue_bytes")),
-                     has_scale_up ? " in the fabric" : "")});
+        {"congestion", fmt::format("{} marked, {} trimmed{}", count("packets.ecn_marked"),
+                                   count("packets.trimmed"),
+                                   longest_queue("links", has_scale_up ? " in the fabric" : ""))});
     std::vector<std::string> causes;
     for (const std::string_view cause : kDropCauseNames) {
       const std::string key = fmt::format("drops.{}", cause);
@@ -63,9 +74,10 @@ class SummaryTable {
     }
     rows_.push_back({"drops", causes.empty() ? "0" : join(causes, ", ")});
     if (value("pfc.pauses") == 0 && value("pfc.peak_xoff_use") == 0) return;
-    rows_.push_back({"PFC", fmt::format("{} pauses, {} paused, peak use of XOFF {:.0f}%",
-                                        count("pfc.pauses"), readable_time(value("pfc.paused_ps")),
-                                        100 * value("pfc.peak_xoff_use"))});
+    rows_.push_back({"PFC", fmt::format("{} pauses, {} paused", count("pfc.pauses"),
+                                        readable_time(value("pfc.paused_ps")))});
+    if (const auto use = summary_.number("pfc.peak_xoff_use"))
+      rows_.back().back() += fmt::format(", peak use of XOFF {:.0f}%", 100 * *use);
   }
 
   void add_fabric() {
@@ -147,6 +159,23 @@ class SummaryTable {
   }
   [[nodiscard]] std::string count(const std::string& key) const {
     return readable_count(value(key));
+  }
+
+  [[nodiscard]] bool is_flow() const { return summary_.text("engine.kind") == "flow"; }
+
+  // Returns nothing to add to the row if the queue is unknown.
+  [[nodiscard]] std::string longest_queue(const std::string& links, const char* where) const {
+    const std::optional<double> queue = summary_.number(links + ".max_queue_bytes");
+    return queue ? fmt::format(", longest queue {}{}", readable_size(*queue), where) : "";
+  }
+
+  void add_engine() {
+    const std::optional<double> error = summary_.number("engine.checked_error");
+    rows_.push_back(
+        {"engine",
+         fmt::format(
+             "flow, {:.3g}% of the bytes as packets, {}", 100 * value("engine.packet_share"),
+             error ? fmt::format("checked error {:.1f}%", 100 * *error) : "error not checked")});
   }
 
   void add_collective_kinds(const std::string& prefix) {

@@ -103,7 +103,11 @@ void Object::set_attribute(const char* name, std::span<const std::int8_t> values
   write_attribute(id(), name, type_of(Element::int8), list_space(values.size()), values.data());
 }
 
-void Dataset::append_zeros(std::size_t rows) {
+void Object::set_real_attribute(const char* name, double value) const {
+  write_attribute(id(), name, type_of(Element::float64), scalar_space(), &value);
+}
+
+void Dataset::append_blank(std::size_t rows) {
   rows_ += rows;
   const std::array<hsize_t, 2> extent{rows_, columns_};
   check(H5Dset_extent(id(), extent.data()));
@@ -113,7 +117,7 @@ void Dataset::write_rows(const void* values, std::size_t rows) {
   if (rows == 0) return;
   const std::array<hsize_t, 2> start{rows_, 0};
   const std::array<hsize_t, 2> count{rows, columns_};
-  append_zeros(rows);
+  append_blank(rows);
   const Handle source(H5Screate_simple(columns_ == 0 ? 1 : 2, count.data(), nullptr));
   const Handle target(H5Dget_space(id()));
   check(H5Sselect_hyperslab(target.id(), H5S_SELECT_SET, start.data(), nullptr, count.data(),
@@ -187,14 +191,14 @@ void Dataset::write_shared(std::span<const char* const> texts) {
       Z_OK)
     throw std::bad_alloc();
   const hsize_t first = rows_;
-  append_zeros(texts.size());
+  append_blank(texts.size());
   check(H5Dwrite_chunk(id(), H5P_DEFAULT, 0, &first, size, packed.data()));
 }
 
 void Dataset::append_sparse(std::span<const std::int64_t> values, std::size_t width) {
   const std::array<hsize_t, 2> whole{values.size() / columns_, columns_};
   const hsize_t first_row = rows_;
-  append_zeros(whole[0]);
+  append_blank(whole[0]);
   const Handle source(H5Screate_simple(2, whole.data(), nullptr));
   const Handle target(H5Dget_space(id()));
   for (hsize_t column = 0; column < columns_; column += width) {
@@ -202,7 +206,7 @@ void Dataset::append_sparse(std::span<const std::int64_t> values, std::size_t wi
     std::int64_t bits = 0;
     for (hsize_t row = 0; row < whole[0] && bits == 0; ++row) {
       for (const std::int64_t value : values.subspan((row * columns_) + column, count[1]))
-        bits |= value;
+        bits |= value ^ fill_;
     }
     if (bits == 0) continue;
     for (const auto& [space, row] :
@@ -282,6 +286,7 @@ Dataset Group::add_dataset(const char* name, Element element, const Layout& layo
   const Handle space(H5Screate_simple(rank, extent.data(), limit.data()));
   const Handle creation = creation_properties(H5P_DATASET_CREATE);
   check(H5Pset_chunk(creation.id(), rank, chunk.data()));
+  if (layout.fill != 0) check(H5Pset_fill_value(creation.id(), H5T_NATIVE_INT64, &layout.fill));
   if (layout.shares_text) {
     check(H5Pset_deflate(creation.id(), 1));
   } else if (element != Element::text && chunk[0] * chunk[1] >= kLeastValuesToCompress) {

@@ -62,6 +62,7 @@ class Object : public Handle {
   void set_attribute(const char* name, const std::string& text) const;
   void set_attribute(const char* name, std::int64_t value) const;
   void set_attribute(const char* name, std::span<const std::int8_t> values) const;
+  void set_real_attribute(const char* name, double value) const;
 };
 
 // How a dataset that grows by rows is stored. It is compressed chunk by chunk.
@@ -72,6 +73,7 @@ struct Layout {
   // For text with few distinct values, each of which is then stored once. All appends but the last
   // must be of one whole chunk.
   bool shares_text = false;
+  std::int64_t fill = 0;  // what the cells that were never written read as
 };
 
 class Dataset : public Object {
@@ -80,6 +82,7 @@ class Dataset : public Object {
       : Object(id),
         element_(element),
         columns_(layout.columns),
+        fill_(layout.fill),
         shared_rows_(layout.shares_text ? layout.chunk_rows : 0) {}
   Dataset(Dataset&&) noexcept = default;
   // A scale lists its users as it closes. The file's close() reports what cannot be written.
@@ -98,10 +101,10 @@ class Dataset : public Object {
     write_rows(static_cast<const void*>(values.data()),
                columns_ == 0 ? values.size() : values.size() / columns_);
   }
-  // The same, but writes only the runs of `width` columns that are not all zero.
+  // The same, but writes only the runs of `width` columns that are not all the fill value.
   void append_sparse(std::span<const std::int64_t> values, std::size_t width);
-  // Rows that read as zero and take neither time nor space.
-  void append_zeros(std::size_t rows);
+  // Rows that read as the fill value and take neither time nor space.
+  void append_blank(std::size_t rows);
 
   void make_scale(const char* name) const;
   // Once, with a scale for each dimension.
@@ -126,6 +129,7 @@ class Dataset : public Object {
 
   Element element_;
   std::size_t columns_;
+  std::int64_t fill_;
   std::size_t shared_rows_;  // of a chunk, or 0 unless text is shared
   std::map<std::string, HeapId, std::less<>> heap_ids_;
   std::size_t rows_ = 0;

@@ -89,6 +89,9 @@ struct EngineTotals {
   bool has_zoom = false;
   Bytes packet_bytes = 0;  // the user data that its trials, checks and zoom carried
   std::optional<double> checked_error = {};
+  // The span that the zoom was given. The run may end within it.
+  Time zoom_from = kNever;
+  Time zoom_until = kNever;
 };
 
 // What the reuse mode replayed in place of simulating it.

@@ -190,6 +190,10 @@ class FlowEngine final : public FabricEngine {
         .is_flow = true,
         .has_zoom = zoom_ && zoom_->has_begun(),
         .packet_bytes = (trials != nullptr ? trials->bytes() : 0) + (zoom_ ? zoom_->bytes() : 0)};
+    if (zoom_scope_) {
+      records.engine.zoom_from = zoom_scope_->span().from;
+      records.engine.zoom_until = zoom_scope_->span().until;
+    }
     if (!cluster_.scenario.has("reuse")) return;
     records.reuse = {.is_on = true, .resumed = zoom_ ? zoom_->calls_taken_over() : 0};
     for (FlowCalls* job : jobs_) {

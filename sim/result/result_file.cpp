@@ -109,6 +109,7 @@ std::string ResultFile::finish(const Results& results) {
     file.set_attribute("format_version", kResultFormatVersion);
     file.set_attribute("netweave_version", std::string(version()));
     file.set_attribute("status", std::string(name_of(results.status)));
+    file.set_attribute("engine", std::string(results.engine.is_flow ? "flow" : "packet"));
     file.set_attribute("seed", scenario_.integer("seed"));
     file.set_attribute("digest", results.digest);
     file.set_attribute("sim_time_ps", results.sim_time);

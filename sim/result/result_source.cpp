@@ -1,10 +1,12 @@
 #include "sim/result/result_source.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/io/yaml.hpp"
+#include "sim/result/unknown_cells.hpp"
 
 namespace netweave {
 
@@ -23,8 +25,18 @@ hdf5::Source open_result(const std::string& path) {
   return result;
 }
 
+bool is_of_flows(const hdf5::Source& result) {
+  return result.has_attribute("engine") && result.text_attribute("engine") == "flow";
+}
+
+bool has_packets(const hdf5::Source& result) {
+  return !is_of_flows(result) ||
+         std::ranges::any_of(result.open("links").open("pauses").read<std::int64_t>(),
+                             [](std::int64_t count) { return count != kUnknown<std::int64_t>; });
+}
+
 bool has_replays(const hdf5::Source& result) {
-  return result.has_attribute("reuse_skipped_bytes") &&
+  return !is_of_flows(result) && result.has_attribute("reuse_skipped_bytes") &&
          result.integer_attribute("reuse_skipped_bytes") > 0;
 }
 

@@ -13,7 +13,12 @@ inline constexpr std::int64_t kResultFormatVersion = 1;
 
 // Opens a result file and returns its root. Throws if this version cannot read it.
 hdf5::Source open_result(const std::string& path);
-// Whether the reuse mode replayed any part of the run.
+// Whether the run was on the flow engine. Files that name no engine are of packets.
+bool is_of_flows(const hdf5::Source& result);
+// Whether any link of the run had packets, as those of a flow run's zoom do.
+bool has_packets(const hdf5::Source& result);
+// Whether the file is from a release in which `reuse` replayed calls within a packet run, and it
+// did.
 bool has_replays(const hdf5::Source& result);
 // Calls `read`, and turns a failure to read the result at `path` into an InputError.
 void reading_result(const std::string& path, const std::function<void()>& read);

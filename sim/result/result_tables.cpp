@@ -22,13 +22,18 @@ void write_nodes(Table table, std::span<const NodeRow> rows) {
 
 void write_counters(Table table, const Results& results) {
   table.add_rows(results.nodes.size());
-  for (const auto& counter : results.outputs.counters)
-    table.add_column(label_of(counter.output), counter.by_node, std::identity{});
+  for (const auto& counter : results.outputs.counters) {
+    table.add_measured(label_of(counter.output), counter.by_node, std::identity{},
+                       results.engine.is_flow,
+                       [&](std::int64_t) { return results.engine.has_zoom; });
+  }
 }
 
-void write_links(Table table, std::span<const LinkRow> rows) {
-  const auto add_total = [&](const Label& label, auto member) {
-    table.add_column(label, rows, [member](const LinkRow& row) { return row.totals.*member; });
+void write_links(Table table, std::span<const LinkRow> rows, bool is_flow) {
+  const auto add_total = [&](const Label& label, auto get) {
+    table.add_measured(
+        label, rows, [get](const LinkRow& row) { return std::invoke(get, row.totals); }, is_flow,
+        &LinkRow::has_packets);
   };
   table.add_rows(rows.size());
   table.add_column({"src", "1", "sending node, a row of /nodes"}, rows, &LinkRow::src);
@@ -36,7 +41,8 @@ void write_links(Table table, std::span<const LinkRow> rows) {
   table.add_column({"port", "1", "port at the sending node"}, rows, &LinkRow::port);
   table.add_column({"rate_bps", "bit/s", "line rate"}, rows, &LinkRow::rate);
   table.add_column({"delay_ps", "ps", "propagation delay"}, rows, &LinkRow::delay);
-  add_total({"tx_bytes", "bytes", "wire bytes sent"}, &LinkTotals::tx_bytes);
+  table.add_column({"tx_bytes", "bytes", "wire bytes sent"}, rows,
+                   [](const LinkRow& row) { return row.totals.tx_bytes; });
   add_total({"drops", "1", "packets dropped"}, &LinkTotals::drops);
   add_total({"trims", "1", "packets trimmed"}, &LinkTotals::trims);
   add_total({"link_retries", "1", "frames replayed by the link"}, &LinkTotals::link_retries);
@@ -47,9 +53,9 @@ void write_links(Table table, std::span<const LinkRow> rows) {
   add_total({"peak_xoff_use", "1", "highest share of its pause threshold used at the far switch"},
             &LinkTotals::peak_xoff_use);
   for (std::size_t cause = 0; cause < kDropCauseNames.size(); ++cause) {
-    table.add_column(
+    add_total(
         {fmt::format("drops_{}", kDropCauseNames[cause]), "1", std::string(kDropCauseHelp[cause])},
-        rows, [cause](const LinkRow& row) { return row.totals.drops_by_cause[cause]; });
+        [cause](const LinkTotals& totals) { return totals.drops_by_cause[cause]; });
   }
   table.add_column(
       {"scale_up", "1", "1 for a link of a server's scale-up switch, 0 for the fabric"}, rows,
@@ -79,7 +85,10 @@ void write_workloads(Table table, std::span<const WorkloadRow> rows) {
 
 Label workload_label() { return {"workload", "1", "row of /workloads"}; }
 
-void write_flows(Table table, std::span<const FlowRow> rows) {
+void write_flows(Table table, std::span<const FlowRow> rows, bool is_flow) {
+  const auto add_count = [&](const Label& label, std::int64_t FlowRow::* member) {
+    table.add_measured(label, rows, member, is_flow, [](const FlowRow&) { return false; });
+  };
   table.add_rows(rows.size());
   table.add_column({"src", "1", "sending host"}, rows, &FlowRow::src);
   table.add_column({"dst", "1", "receiving host"}, rows, &FlowRow::dst);
@@ -96,8 +105,8 @@ void write_flows(Table table, std::span<const FlowRow> rows) {
                    &FlowRow::finish);
   table.add_column({"ideal_ps", "ps", "lower bound on the completion time; -1 for a connection"},
                    rows, &FlowRow::ideal);
-  table.add_column({"retransmitted", "1", "packets sent again"}, rows, &FlowRow::retransmitted);
-  table.add_column({"timeouts", "1", "retransmission timeouts"}, rows, &FlowRow::timeouts);
+  add_count({"retransmitted", "1", "packets sent again"}, &FlowRow::retransmitted);
+  add_count({"timeouts", "1", "retransmission timeouts"}, &FlowRow::timeouts);
   table.add_column({"status", "1", "how the flow ended", kFlowStatusNames}, rows, &FlowRow::status);
   table.add_column({"label", "1", "dport of an HPCC flow or id of an htsim flow; -1 for none"},
                    rows, &FlowRow::label);
@@ -249,10 +258,10 @@ void write_series(Table& table, const NamedOutput& series, std::span<const Serie
 void write_totals(const hdf5::Group& file, const Results& results) {
   write_nodes({file, "nodes", "node"}, results.nodes);
   write_counters({file, "counters", "node"}, results);
-  write_links({file, "links", "link"}, results.links);
+  write_links({file, "links", "link"}, results.links, results.engine.is_flow);
   write_link_classes({file, "link_classes", "link_class"}, results.link_classes);
   write_workloads({file, "workloads", "workload"}, results.workloads);
-  write_flows({file, "flows", "flow"}, results.flows);
+  write_flows({file, "flows", "flow"}, results.flows, results.engine.is_flow);
   write_owned({file, "collectives", "collective"}, results.workloads, &WorkloadRow::collectives,
               write_collectives);
   write_owned({file, "steps", "step"}, results.workloads, &WorkloadRow::steps, write_steps);

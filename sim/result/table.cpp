@@ -10,7 +10,15 @@ namespace netweave {
 
 void Label::write_to(const hdf5::Object& dataset) const {
   dataset.set_attribute("units", units);
-  dataset.set_attribute("long_name", long_name);
+  if (unknown == hdf5::Element::float64) {
+    dataset.set_attribute("long_name", long_name + "; NaN for unknown");
+    dataset.set_real_attribute(kUnknownAttribute, kUnknown<double>);
+  } else if (unknown) {
+    dataset.set_attribute("long_name", long_name + "; -1 for unknown");
+    dataset.set_attribute(kUnknownAttribute, kUnknown<std::int64_t>);
+  } else {
+    dataset.set_attribute("long_name", long_name);
+  }
   if (meanings.empty()) return;
   std::vector<std::int8_t> codes(meanings.size());
   std::iota(codes.begin(), codes.end(), std::int8_t{0});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 
 #include "core/io/hdf5.hpp"
 #include "core/outputs.hpp"
+#include "sim/result/unknown_cells.hpp"
 
 namespace netweave {
 
@@ -22,6 +24,8 @@ struct Label {
   std::string units;
   std::string long_name;
   std::span<const std::string_view> meanings = {};  // of the codes 0, 1, ...
+  // The type of the dataset, if some of its cells may be unknown.
+  std::optional<hdf5::Element> unknown = {};
 
   void write_to(const hdf5::Object& dataset) const;
 };
@@ -44,8 +48,22 @@ class Table {
     append<Value>(column(label, hdf5::element_of<Value>()), rows, get);
   }
 
-  // The same for text with few distinct values, which a long table stores only once. The batches
-  // must be those of a StreamedTable.
+  // The same for numbers that only packets give. If `has_gaps`, the column is marked as having
+  // unknown cells, which are those of the rows that fail `is_known`.
+  template <class Rows, class Get, class IsKnown>
+  void add_measured(const Label& label, const Rows& rows, Get get, bool has_gaps,
+                    IsKnown is_known) {
+    using Value = decltype(stored(std::invoke(get, *rows.begin())));
+    Label marked = label;
+    if (has_gaps) marked.unknown = hdf5::element_of<Value>();
+    add_column(marked, rows, [&](const auto& row) {
+      return !has_gaps || std::invoke(is_known, row) ? stored(std::invoke(get, row))
+                                                     : kUnknown<Value>;
+    });
+  }
+
+  // The same as add_column for text with few distinct values, which a long table stores only once.
+  // The batches must be those of a StreamedTable.
   template <class Rows, class Get>
   void add_words(const Label& label, const Rows& rows, Get get) {
     append<const char*>(column(label, hdf5::Element::text, layout_.chunk_rows == kChunkValues),

@@ -28,6 +28,16 @@ constexpr auto kCounters = std::to_array<SampledCounter>({
     {"paused_ps", "ps", "time for which the sender was paused in the interval",
      &LinkSample::paused},
 });
+// The one counter that is known without packets.
+constexpr std::size_t kBytesCounter = 0;
+
+void for_each_busy_link(const TelemetryRow& row, const auto& visit) {
+  if (row.busy) {
+    for (const LinkId link : *row.busy) visit(link);
+  } else {
+    for (std::size_t link = 0; link < row.links.size(); ++link) visit(link);
+  }
+}
 
 }  // namespace
 
@@ -40,24 +50,49 @@ TelemetryWriter::TelemetryWriter(const hdf5::Group& file, std::size_t links)
 
 void TelemetryWriter::add(const TelemetryRow& row) {
   if (row.links.size() != links_) throw std::logic_error("a telemetry row lacks links");
-  const std::size_t first = ends_.size() * links_;
   starts_.push_back(row.start);
   ends_.push_back(row.end);
-  const auto keep = [&](std::size_t link) {
+  is_of_flows_ = row.with_packets.has_value();
+  if (row.with_packets) {
+    add_flow_row(row, *row.with_packets);
+  } else {
+    add_packet_row(row);
+  }
+  if (ends_.size() == rows_per_block_) flush();
+}
+
+void TelemetryWriter::add_packet_row(const TelemetryRow& row) {
+  std::array<std::span<std::int64_t>, kCounters.size()> cells;
+  for_each_busy_link(row, [&](std::size_t link) {
     for (std::size_t i = 0; i < kCounters.size(); ++i) {
       const std::int64_t value = row.links[link].*kCounters[i].value;
       if (value == 0) continue;
-      blocks_[i].reserve(rows_per_block_ * links_);
-      blocks_[i].resize(first + links_);
-      blocks_[i][first + link] = value;
+      if (cells[i].empty()) cells[i] = cells_of(i);
+      cells[i][link] = value;
     }
-  };
-  if (row.busy) {
-    std::ranges::for_each(*row.busy, keep);
-  } else {
-    for (std::size_t link = 0; link < links_; ++link) keep(link);
+  });
+}
+
+void TelemetryWriter::add_flow_row(const TelemetryRow& row, std::span<const LinkId> with_packets) {
+  const std::span<std::int64_t> sent = cells_of(kBytesCounter);
+  for_each_busy_link(row, [&](std::size_t link) { sent[link] = row.links[link].tx_bytes; });
+  if (with_packets.empty()) return;
+  for (std::size_t i = kBytesCounter + 1; i < kCounters.size(); ++i) {
+    const std::span<std::int64_t> cells = cells_of(i);
+    for (const LinkId link : with_packets) cells[link] = row.links[link].*kCounters[i].value;
   }
-  if (ends_.size() == rows_per_block_) flush();
+}
+
+std::span<std::int64_t> TelemetryWriter::cells_of(std::size_t counter) {
+  std::vector<std::int64_t>& block = blocks_[counter];
+  block.reserve(rows_per_block_ * links_);
+  block.resize(ends_.size() * links_, fill_of(counter));
+  return std::span(block).last(links_);
+}
+
+// Most cells of a flow run are unknown, and cells with the fill value are never written.
+std::int64_t TelemetryWriter::fill_of(std::size_t counter) const {
+  return is_of_flows_ && counter != kBytesCounter ? kUnknown<std::int64_t> : 0;
 }
 
 void TelemetryWriter::flush() {
@@ -67,9 +102,9 @@ void TelemetryWriter::flush() {
   for (std::size_t i = 0; i < counters_.size(); ++i) {
     // Most runs have no drops or pauses most of the time.
     if (blocks_[i].empty()) {
-      counters_[i].append_zeros(ends_.size());
+      counters_[i].append_blank(ends_.size());
     } else {
-      blocks_[i].resize(ends_.size() * links_);
+      blocks_[i].resize(ends_.size() * links_, fill_of(i));
       counters_[i].append_sparse(blocks_[i], chunk_columns_);
     }
     blocks_[i].clear();
@@ -102,9 +137,12 @@ void TelemetryWriter::create_datasets() {
 
   const std::size_t chunks_across = ((rows * columns) + kChunkValues - 1) / kChunkValues;
   chunk_columns_ = std::min((columns + chunks_across - 1) / chunks_across, kMostChunkColumns);
-  const hdf5::Layout layout{rows, columns, chunk_columns_};
-  for (const SampledCounter& counter : kCounters) {
-    counters_.push_back(create({counter.name, counter.units, counter.long_name}, layout));
+  hdf5::Layout layout{rows, columns, chunk_columns_};
+  for (std::size_t i = 0; i < kCounters.size(); ++i) {
+    Label label{kCounters[i].name, kCounters[i].units, kCounters[i].long_name};
+    layout.fill = fill_of(i);
+    if (layout.fill != 0) label.unknown = hdf5::Element::int64;
+    counters_.push_back(create(label, layout));
     counters_.back().attach_scales({times_.data(), &link});
   }
 }

@@ -7,6 +7,7 @@
 #include "core/quantity.hpp"
 #include "core/resolve.hpp"
 #include "sim/summary/declared_outputs.hpp"
+#include "sim/summary/packet_figures.hpp"
 #include "sim/summary/relation.hpp"
 
 namespace netweave {
@@ -117,8 +118,10 @@ std::vector<std::string> Expectations::misses(const Summary& summary) const {
     const std::optional<double> value = summary.number(key);
     const bool is_met = limit ? value && meets(*value, relation, *limit) : actual == given.text;
     if (is_met) continue;
-    lines.push_back(given.where.describe(
-        fmt::format("expect: {} is {}, against {} {}", key, actual, relation, given.text)));
+    std::string line =
+        fmt::format("expect: {} is {}, against {} {}", key, actual, relation, given.text);
+    if (lacks_packets_for(summary, key)) line += fmt::format("; {}", kNeedsPackets);
+    lines.push_back(given.where.describe(line));
   }
   return lines;
 }

@@ -11,6 +11,7 @@
 #include "sim/summary/indicators.hpp"
 #include "sim/summary/job_summary.hpp"
 #include "sim/summary/network_summary.hpp"
+#include "sim/summary/packet_figures.hpp"
 
 namespace netweave {
 namespace {
@@ -115,8 +116,9 @@ void add_work(Work work, Summary& summary) {
                    std::move(work.steps.finished), summary);
 }
 
-void add_engine(const EngineTotals& engine, Bytes delivered, Summary& summary) {
+void add_engine(const Results& results, Bytes delivered, Summary& summary) {
   using enum Unit;
+  const EngineTotals& engine = results.engine;
   summary.add("engine.kind", none, "The engine that carried the fabric's traffic: packet or flow",
               std::string(engine.is_flow ? "flow" : "packet"));
   const double share =
@@ -129,6 +131,15 @@ void add_engine(const EngineTotals& engine, Bytes delivered, Summary& summary) {
               "The flow engine's likely bound on the relative error of any job's time, from its "
               "checks; null without a check",
               engine.checked_error ? Summary::Value(*engine.checked_error) : Summary::Value());
+  const auto of_zoom = [&](Time time) {
+    return engine.has_zoom ? Summary::Value(std::min(time, results.sim_time)) : Summary::Value();
+  };
+  summary.add("engine.zoom_from_ps", picoseconds,
+              "The start of the span that a flow run's queues, marks, drops and pauses cover; null "
+              "without a zoom",
+              of_zoom(engine.zoom_from));
+  summary.add("engine.zoom_until_ps", picoseconds,
+              "The end of the zoom's span; null without a zoom", of_zoom(engine.zoom_until));
 }
 
 void add_reuse(const ReuseTotals& reuse, Bytes delivered, Summary& summary) {
@@ -210,13 +221,14 @@ Summary summarize(const Results& results, const RunCost& cost) {
   add_job_figures(has_one_job ? *std::ranges::find_if(results.workloads, is_job) : no_job, summary);
   add_network_totals(results, summary);
   add_declared_outputs(results.outputs, summary);
-  add_engine(results.engine, delivered_bytes, summary);
+  add_engine(results, delivered_bytes, summary);
   add_reuse(results.reuse, delivered_bytes, summary);
   for (std::size_t index = 0; index < each.size(); ++index)
     add_of_workload(index, summarize_workload(results.workloads[index], std::move(each[index])),
                     summary);
   add_fabric_facts(results.fabric, summary);
   add_indicators(results, summary);
+  null_unknown_figures(results, summary);
   return summary;
 }
 

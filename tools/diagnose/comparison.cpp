@@ -151,10 +151,12 @@ std::optional<Suspect> grown_backlog(const Case& slow, const Case& good, const P
 
 // Returns the ports that may explain the delay, the likeliest first.
 std::vector<Suspect> suspects_of(const Case& slow, const Verdict& verdict, const Case& good) {
+  // A finding would seem new only because one engine cannot show it.
+  if (slow.seen.has_packets != good.seen.has_packets) return {};
   if (const auto port = port_of_new_finding(verdict, good)) {
     return {{.port = *port, .cost = static_cast<double>(slow.seen.duration)}};
   }
-  if (!slow.seen.has_telemetry || !good.seen.has_telemetry) return {};
+  if (!slow.seen.has_packets || !slow.seen.has_telemetry || !good.seen.has_telemetry) return {};
   const PortPairs pairs = matching_ports(slow.seen, good.seen);
   std::vector<Suspect> suspects;
   for (const auto& one :

@@ -14,7 +14,8 @@ double weight_of_discards(const Observations& seen, std::size_t port) {
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
-std::string queue_evidence(const SeenPort& port) {
+std::string queue_evidence(const Observations& seen, const SeenPort& port) {
+  if (!seen.has_packets) return "its queue is unknown without packets";
   std::vector<std::string> counts;
   for (const auto& [name, count] :
        {std::pair("ECN marks", port.marks), std::pair("trims", port.trims),

@@ -47,7 +47,7 @@ double weight_of_discards(const Observations& seen, std::size_t port);
 // Formats a share, as in "38%".
 std::string percent(double share);
 // Describes a port's queue, as in "its queue reached 1.2 MB (ECN marks: 30; discards: 4)".
-std::string queue_evidence(const SeenPort& port);
+std::string queue_evidence(const Observations& seen, const SeenPort& port);
 // Lists the first few names and counts the rest, as in "a, b, c and 5 more".
 std::string some_of(const std::vector<std::string>& names);
 

@@ -132,7 +132,7 @@ class Meter {
 }  // namespace
 
 bool is_full(const Observations& seen, const Interval& now, std::size_t port) {
-  return has_backlog(seen, now, port) &&
+  return (!seen.has_packets || has_backlog(seen, now, port)) &&
          static_cast<double>(now.tx_bytes[port]) >=
              kSaturatedPort * seen.ports[port].capacity(now.length());
 }

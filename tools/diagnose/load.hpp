@@ -45,7 +45,8 @@ struct Load {
 // The least queue that chance arrivals of single packets do not explain.
 inline Bytes standing_queue(const Design& design) { return 8 * design.packet; }
 
-// Whether the port has a standing queue or overflows, and sends at nearly its rate.
+// Whether the port has a standing queue or overflows, and sends at nearly its rate. Without
+// packets, the rate alone decides.
 bool is_full(const Observations& seen, const Interval& now, std::size_t port);
 
 Load measure_load(const Observations& seen);

@@ -7,6 +7,7 @@
 #include "core/format.hpp"
 #include "core/results/link_counters.hpp"
 #include "sim/result/result_source.hpp"
+#include "sim/result/unknown_cells.hpp"
 #include "tools/diagnose/design.hpp"
 
 namespace netweave::playbook {
@@ -40,6 +41,7 @@ void read_ports(const hdf5::Source& table, Observations& seen) {
   const Column dst = column(table, "dst");
   seen.ports.resize(src.size());
   const auto add = [&](const char* name, std::int64_t SeenPort::* member, int sign = 1) {
+    if (table.open(name).has_attribute(kUnknownAttribute)) return;
     const Column values = column(table, name);
     for (std::size_t row = 0; row < src.size(); ++row)
       seen.ports[row].*member += sign * values.at(row);
@@ -188,7 +190,9 @@ void stream(const hdf5::Source& telemetry, std::size_t ports, const Observations
   for (std::size_t first = 0; first < start.size(); first += block) {
     const std::size_t rows = std::min(block, start.size() - first);
     const auto read = [&](const char* name) {
-      Column cells = telemetry.open(name).read<std::int64_t>(first, rows);
+      const hdf5::Source dataset = telemetry.open(name);
+      if (dataset.has_attribute(kUnknownAttribute)) return Column(rows * ports);
+      Column cells = dataset.read<std::int64_t>(first, rows);
       if (cells.size() != rows * ports) throw std::out_of_range("not a cell for each link");
       return cells;
     };
@@ -215,6 +219,7 @@ Observations observe(const std::string& path) {
   const hdf5::Source result = open_result(path);
   Observations seen;
   seen.duration = result.integer_attribute("sim_time_ps");
+  seen.has_packets = !is_of_flows(result);
   seen.design = read_design(result);
   read_nodes(result.open("nodes"), seen);
   read_ports(result.open("links"), seen);
@@ -231,7 +236,7 @@ Observations observe(const std::string& path) {
     ++seen.workloads.at(owner).steps;
   }
   if (result.has("ranks")) read_rank_steps(result.open("ranks"), seen);
-  read_pauses(result.open("events"), seen);
+  if (seen.has_packets) read_pauses(result.open("events"), seen);
 
   const auto telemetry = std::make_shared<const hdf5::Source>(result.open("telemetry"));
   seen.has_telemetry = telemetry->open("time_ps").shape().at(0) > 0;

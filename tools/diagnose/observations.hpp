@@ -122,6 +122,9 @@ struct Observations {
   std::vector<SeenWorkload> workloads;
   bool reduces_in_switches = false;  // in some collective
   bool has_telemetry = false;
+  // A flow run shows only the bytes of its ports, and their other counters are left at zero. Its
+  // zoom is not read, as the checks compare counters over the whole run.
+  bool has_packets = true;
   // Reads the telemetry anew, a block at a time, as it may not fit in memory.
   std::function<void(const Visit&)> for_each_interval;
 

@@ -2,17 +2,35 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 
 #include "core/format.hpp"
+#include "core/text.hpp"
 
 namespace netweave::playbook {
 namespace {
 
 constexpr std::size_t kMostOfAKind = 10;
-constexpr std::array kChecks{find_pfc_deadlock,     find_miswiring,     find_lossy_links,
-                             find_degraded_links,   find_slow_hosts,    find_pfc_storms,
-                             find_microburst_loss,  find_incast,        find_hot_global_links,
-                             find_oversubscription, find_ecmp_imbalance};
+
+struct Check {
+  std::vector<Finding> (*find)(const Case& run);
+  // Those that need only the wiring, the ranks' times or the links' bytes also serve a flow run.
+  std::string_view kind_that_needs_packets = {};
+};
+
+constexpr auto kChecks = std::to_array<Check>({
+    {find_pfc_deadlock, "pfc_deadlock"},
+    {find_miswiring},
+    {find_lossy_links, "lossy_link"},
+    {find_degraded_links, "degraded_link"},
+    {find_slow_hosts},
+    {find_pfc_storms, "pfc_storm"},
+    {find_microburst_loss, "microburst_loss"},
+    {find_incast, "incast"},
+    {find_hot_global_links},
+    {find_oversubscription},
+    {find_ecmp_imbalance, "ecmp_imbalance"},
+});
 
 bool comes_first(const Finding& one, const Finding& other) {
   return one.precedence != other.precedence ? one.precedence < other.precedence
@@ -23,8 +41,13 @@ bool comes_first(const Finding& one, const Finding& other) {
 
 Verdict follow_playbook(const Case& run) {
   Verdict verdict;
-  for (const auto check : kChecks) {
-    std::vector<Finding> found = check(run);
+  std::vector<std::string> left_out;
+  for (const auto& [find, kind_that_needs_packets] : kChecks) {
+    if (!run.seen.has_packets && !kind_that_needs_packets.empty()) {
+      left_out.emplace_back(kind_that_needs_packets);
+      continue;
+    }
+    std::vector<Finding> found = find(run);
     std::ranges::stable_sort(found, comes_first);
     if (found.size() > kMostOfAKind) {
       verdict.notes.push_back(fmt::format("{} lesser findings of kind {} are left out",
@@ -35,6 +58,12 @@ Verdict follow_playbook(const Case& run) {
   }
   std::ranges::stable_sort(verdict.findings, comes_first);
 
+  if (!left_out.empty()) {
+    verdict.notes.push_back(
+        fmt::format("the run is from the flow engine, so these were not looked for: {}, slow "
+                    "receivers and full links between peer routers; they need engine: packet",
+                    join(left_out, ", ")));
+  }
   if (!run.seen.has_telemetry) {
     verdict.notes.emplace_back(
         "the run has no telemetry, so slow links and congestion were not looked for");

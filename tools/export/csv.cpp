@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/io/csv.hpp"
 #include "core/text.hpp"
+#include "sim/result/unknown_cells.hpp"
 #include "tools/export/formats.hpp"
 
 namespace netweave {
@@ -16,7 +17,8 @@ constexpr std::size_t kLinesPerBlock = 262'144;
 // Holds one block of a dataset at a time, and formats its cells.
 class CsvColumn {
  public:
-  explicit CsvColumn(hdf5::Source dataset) : dataset_(std::move(dataset)) {
+  explicit CsvColumn(hdf5::Source dataset)
+      : dataset_(std::move(dataset)), has_gaps_(dataset_.has_attribute(kUnknownAttribute)) {
     if (!dataset_.has_attribute("flag_meanings")) return;
     const std::string meanings = dataset_.text_attribute("flag_meanings");
     for (const std::string_view word : split_words(meanings)) meanings_.emplace_back(word);
@@ -44,13 +46,14 @@ class CsvColumn {
     } else if (const auto code = static_cast<std::size_t>(integers_[index]);
                code < meanings_.size()) {
       line += meanings_[code];
-    } else {
+    } else if (!has_gaps_ || integers_[index] != kUnknown<std::int64_t>) {
       line += std::to_string(integers_[index]);
     }
   }
 
  private:
   hdf5::Source dataset_;
+  bool has_gaps_;
   hdf5::Element element_ = hdf5::Element::int64;
   std::vector<std::string> meanings_;
   std::vector<std::int64_t> integers_;

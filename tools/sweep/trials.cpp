@@ -9,26 +9,32 @@
 #include "core/io/yaml.hpp"
 #include "core/quantity.hpp"
 #include "sim/summary/declared_outputs.hpp"
+#include "sim/summary/packet_figures.hpp"
 
 namespace netweave::sweep {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json outcome_of(const PlannedRun& run, const Folder& folder) {
+Json outcome_of(const PlannedRun& run, const Folder& folder, const auto& objectives) {
   const Record record = folder.record(run.id());
   Json figures = Json::object();
+  Json unknown = Json::object();
   for (const Summary::Entry& entry : record.summary.entries) {
     if (std::holds_alternative<std::string>(entry.value)) continue;
     const auto number = record.summary.number(entry.key);
     figures[entry.key] = number ? Json(*number) : Json();
+  }
+  for (const auto& [key, direction] : objectives) {
+    if (lacks_packets_for(record.summary, key)) unknown[key] = kNeedsPackets;
   }
   return {{"id", run.id()},
           {"seed", run.seed()},
           {"status", record.status},
           {"diagnosis", record.diagnosis},
           {"expect_misses", record.expect_misses},
-          {"summary", figures}};
+          {"summary", figures},
+          {"unknown", unknown}};
 }
 
 }  // namespace
@@ -119,7 +125,7 @@ std::string Trials::json(const Plan& plan, const Folder& folder,
     for (const auto& [path, value] : design_.points[*index].values)
       trial["values"][path] = cell_of(value);
     for (std::int64_t repeat = 0; repeat < std::ssize(point.runs); ++repeat) {
-      trial["runs"].push_back(outcome_of({&point, repeat}, folder));
+      trial["runs"].push_back(outcome_of({&point, repeat}, folder, objectives_));
     }
     trial["scenario"] = to_yaml(source_.resolve(changes_of(design_.points[*index])).config());
     trials.push_back(std::move(trial));

@@ -115,7 +115,7 @@ std::vector<Finding> find_degraded_links(const Case& run) {
              "not paused; {}",
              seen.name_of(port), use * gbps, use * gbps < 999 ? 3 : 4, gbps,
              readable_time(static_cast<double>(plateau.from)),
-             readable_time(static_cast<double>(plateau.until)), queue_evidence(own)),
+             readable_time(static_cast<double>(plateau.until)), queue_evidence(seen, own)),
          .remedy = std::string("Check the speed and lanes that both ends negotiated, and reseat or "
                                "replace the cable; until then, take the link out of routing.") +
                    (seen.design.uses_credits

@@ -33,7 +33,7 @@ std::vector<Finding> find_ecmp_imbalance(const Case& run) {
              "{} was full for {} of the busy time while the {} links {} {} averaged {}; {}",
              run.seen.name_of(port), percent(share), bundle.ports.size(),
              bundle.is_upward ? "up from" : "down to", run.seen.nodes[bundle.node].name,
-             percent(use), queue_evidence(own)),
+             percent(use), queue_evidence(run.seen, own)),
          .remedy = "Check the hash's fields and seeds, or spread the flows: more queue pairs, "
                    "adaptive routing or spraying."});
   }

@@ -39,7 +39,7 @@ std::vector<Finding> find_hot_global_links(const Case& run) {
          .port = port,
          .evidence = fmt::format("the global link {} was {} used, and the mean of all is {}; {}",
                                  seen.name_of(port), percent(use), percent(mean),
-                                 queue_evidence(seen.ports[port])),
+                                 queue_evidence(seen, seen.ports[port])),
          .remedy =
              mean < kHot / 2
                  ? "Let traffic detour through other groups (adaptive routing), or spread the "

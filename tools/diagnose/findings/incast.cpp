@@ -132,7 +132,7 @@ std::vector<Finding> find_incast(const Case& run) {
              fmt::format("{} hosts were sending to {} at {}; {} was full for {}, and {}", count,
                          seen.dst(port).name, readable_time(static_cast<double>(load.peak_from)),
                          seen.name_of(port), readable_time(static_cast<double>(load.saturated)),
-                         queue_evidence(own)),
+                         queue_evidence(run.seen, own)),
          .remedy = "Stagger the senders or spread the receivers, or bound what is in flight with a "
                    "window or receiver credit."});
   }

@@ -32,7 +32,7 @@ std::vector<Finding> find_microburst_loss(const Case& run) {
                          seen.has_telemetry ? " and never backlogged for more than " +
                                                   readable_time(static_cast<double>(burst))
                                             : "",
-                         queue_evidence(own),
+                         queue_evidence(run.seen, own),
                          lacks_headroom ? ", in a lossless class whose headroom overflowed" : ""),
          .remedy = lacks_headroom ? "Raise the PFC headroom to what the cable's round trip needs."
                                   : "Give the queue more of the buffer, trim or pause instead of "

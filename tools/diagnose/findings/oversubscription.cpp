@@ -58,7 +58,7 @@ void check_tiers(const Case& run, std::vector<Finding>& findings) {
            "{} has {:.3g} times as much bandwidth down as up, and its uplinks together were full "
            "for {} of the busy time; at {}, {}",
            where.front(), taper(run.seen, node), percent(run.load.share(saturated)),
-           run.seen.name_of(port), queue_evidence(run.seen.ports[port])),
+           run.seen.name_of(port), queue_evidence(run.seen, run.seen.ports[port])),
        .remedy = "Add uplinks, or place the hosts that talk most under one switch."});
 }
 
@@ -87,7 +87,7 @@ void check_peers(const Case& run, std::vector<Finding>& findings) {
            "links between routers with more traffic than they can carry: {}; {} was full for {} of "
            "the busy time, and {}",
            full.size(), run.seen.name_of(port), percent(run.load.share(saturated)),
-           queue_evidence(run.seen.ports[port])),
+           queue_evidence(run.seen, run.seen.ports[port])),
        .remedy = "Add parallel links, route adaptively, or place the hosts that talk most nearer "
                  "to each other."});
 }

@@ -94,7 +94,7 @@ Finding describe(const Observations& seen, std::size_t source,
         "set a PFC watchdog that trips sooner.";
   } else {
     finding.evidence =
-        fmt::format("{} is congested, and {}", seen.name_of(source), queue_evidence(own));
+        fmt::format("{} is congested, and {}", seen.name_of(source), queue_evidence(seen, own));
     finding.remedy =
         "Relieve that port, and make senders slow down before PFC acts: mark earlier, "
         "or give them a window.";

@@ -1,14 +1,17 @@
 #include "tools/sweep/study/run_figures.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "core/text.hpp"
 #include "sim/result/result_source.hpp"
+#include "sim/result/unknown_cells.hpp"
 #include "sim/simulation.hpp"
 #include "sim/summary/declared_outputs.hpp"
+#include "sim/summary/packet_figures.hpp"
 
 namespace netweave::sweep {
 namespace {
@@ -58,6 +61,15 @@ Figure cells_of(const hdf5::Source& dataset) {
   return cells;
 }
 
+bool has_unknown_cell(const Figure& figure) {
+  const auto is_unknown = [](double cell) {
+    return std::isnan(cell) || cell == static_cast<double>(kUnknown<std::int64_t>);
+  };
+  if (const auto* cell = std::get_if<double>(&figure)) return is_unknown(*cell);
+  const auto* cells = std::get_if<std::vector<double>>(&figure);
+  return cells != nullptr && std::ranges::any_of(*cells, is_unknown);
+}
+
 // A table of [row, link] arrays counts as having a row for each pair, so its two axes repeat.
 void spread(std::vector<double>& axis, const hdf5::Source& table, bool is_of_links) {
   for (const std::string& name : table.names()) {
@@ -103,6 +115,7 @@ Figure RunFigures::operator()(const FigurePath& given) const {
   FigurePath path = given;
   if (path.size() > 1 && path[0].text == "workloads") path[1].text = position_of(path[1]);
   const std::string name = dotted(path);
+  if (lacks_packets_for(summary_, name)) throw UnknownFigure(name);
   if (const Summary::Entry* entry = summary_.find(name)) return figure_of(entry->value);
   // The first key of the path that the summary lacks is the one to blame.
   std::string known_part;
@@ -126,6 +139,7 @@ Figure RunFigures::column(std::span<const PathKey> path) const {
   const std::string row = dotted(path.subspan(2));
   if (result_path_.empty()) return kNull;
   Figure cells;
+  bool has_gaps = false;
   try {
     const hdf5::Source result = open_result(result_path_);
     std::vector<std::string> tables = result.names();
@@ -135,19 +149,25 @@ Figure RunFigures::column(std::span<const PathKey> path) const {
     refuse_unknown(name, table.names());
     const hdf5::Source dataset = table.open(name);
     cells = cells_of(dataset);
+    has_gaps = dataset.has_attribute(kUnknownAttribute);
     auto* numbers = std::get_if<std::vector<double>>(&cells);
     if (numbers != nullptr && dataset.shape().size() == 1) spread(*numbers, table, name == "link");
   } catch (const hdf5::Error& error) {
     throw ValueError(fmt::format("{} cannot be read: {}", result_path_, error.what()));
   }
-  if (row.empty()) return cells;
+  const auto known = [&](Figure figure) {
+    if (has_gaps && has_unknown_cell(figure)) throw UnknownFigure("tables." + dotted(path));
+    return figure;
+  };
+  if (row.empty()) return known(std::move(cells));
   const auto cell = [&](const auto& all) -> Figure {
     const auto index = static_cast<std::size_t>(parse_integer(row));
     if (index < all.size()) return all[index];
     throw ValueError(fmt::format("'{}' has {} rows, counted from 0", table_name, all.size()));
   };
   const auto* numbers = std::get_if<std::vector<double>>(&cells);
-  return numbers != nullptr ? cell(*numbers) : cell(std::get<std::vector<std::string>>(cells));
+  return numbers != nullptr ? known(cell(*numbers))
+                            : cell(std::get<std::vector<std::string>>(cells));
 }
 
 }  // namespace netweave::sweep

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 
 #include "sim/summary/summary.hpp"
@@ -7,6 +8,13 @@
 #include "tools/sweep/points.hpp"
 
 namespace netweave::sweep {
+
+// An expression named a figure that a flow run lacks. Its message is the figure's name. A null
+// would not do, since a comparison with one is merely false, and could so meet a bound.
+class UnknownFigure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 // What the expressions of a study may name of one run: the keys of `run --json`, in which a
 // workload also goes by its name, and `tables.TABLE.COLUMN` of its result file.
@@ -17,7 +25,7 @@ class RunFigures {
   static RunFigures blank(const Settings& scenario, const Simulation& simulation);
 
   // The output of a model that the run does not use is null. Any other unknown name is a
-  // ValueError.
+  // ValueError. Throws UnknownFigure if any of the result is unknown for want of packets.
   [[nodiscard]] Figure operator()(const FigurePath& given) const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <ostream>
@@ -10,6 +11,7 @@
 #include "core/format.hpp"
 #include "core/io/csv.hpp"
 #include "core/text.hpp"
+#include "sim/summary/packet_figures.hpp"
 #include "sim/summary/relation.hpp"
 #include "tools/sweep/amount.hpp"
 
@@ -61,11 +63,16 @@ Json keys_json(const Config& map) {
 }  // namespace
 
 std::vector<double> values_of(const Study& study, const RunFigures& figures,
-                              const std::string& context) {
+                              const std::string& context, std::set<std::string>* warnings) {
   std::vector<double> values;
   for (const StudyValue& value : study.values) {
     try {
       values.push_back(measure(value.expression, std::cref(figures)));
+    } catch (const UnknownFigure& figure) {
+      values.push_back(std::numeric_limits<double>::quiet_NaN());
+      if (warnings == nullptr) continue;
+      warnings->insert(value.key.describe(fmt::format(
+          "has no value on the flow engine, as it reads {}; {}", figure.what(), kNeedsPackets)));
     } catch (const ValueError& error) {
       value.key.fail(context + "does not give one number: " + error.what());
     }
@@ -91,7 +98,7 @@ ValueTable::ValueTable(const Study& study, const Plan& plan, const Folder& folde
       }
       const std::string path = folder.result_path(run.id());
       const RunFigures figures(std::move(record.summary), name, run.seed(), path);
-      rows_.push_back({point.index, repeat, path, values_of(study, figures, context)});
+      rows_.push_back({point.index, repeat, path, values_of(study, figures, context, &warnings_)});
     }
   }
   for (std::size_t value = 0; value < study.values.size(); ++value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,11 @@
 namespace netweave::sweep {
 
 // Each of the study's values for one run, before any `relative_to`. An InputError names the line of
-// an expression that does not fit the run, and then `context`.
+// an expression that does not fit the run, and then `context`. A value that needs packets
+// is NaN for a flow run, and adds a line to `warnings`.
 std::vector<double> values_of(const Study& study, const RunFigures& figures,
-                              const std::string& context = {});
+                              const std::string& context = {},
+                              std::set<std::string>* warnings = nullptr);
 
 // A study's values, with a row for each case and repeat that has a result.
 class ValueTable {
@@ -28,6 +31,8 @@ class ValueTable {
   void write_csv(std::ostream& out) const;
   // A message for each of the study's bounds that is not met.
   [[nodiscard]] std::vector<std::string> misses() const;
+  // A message for each value that some runs lack for want of packets.
+  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
   // All that scripts/netweave/study draws from.
   [[nodiscard]] std::string plots_json() const;
 
@@ -45,6 +50,7 @@ class ValueTable {
 
   const Study& study_;
   std::vector<Row> rows_;
+  std::set<std::string> warnings_;
 };
 
 }  // namespace netweave::sweep
