@@ -21,13 +21,17 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """Tables are read when first asked for. Times are int64 picoseconds, and -1 means never."""
+    """Tables are read when first asked for. Times are int64 picoseconds, and -1 means never.
+
+    What a flow run does not know is NA in a table, NaN in `telemetry` and None in `summary`.
+    """
 
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path).absolute()
         with self._reading() as file:
             self.status: str = file.attrs["status"]
             self.digest: str = file.attrs["digest"]
+            self.engine: str = file.attrs.get("engine", "packet")
             self.seed = int(file.attrs["seed"])
             self.name: str | None = file.attrs.get("name")
             self.netweave_version: str = file.attrs["netweave_version"]
@@ -37,6 +41,14 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<netweave.Result {self.path}: {self.status}>"
+
+    @property
+    def zoom_ps(self) -> tuple[int, int] | None:
+        """The span of a flow run that ran as packets, if any did."""
+        engine = self.summary.get("engine", {})
+        if engine.get("zoom_from_ps") is None:
+            return None
+        return engine["zoom_from_ps"], engine["zoom_until_ps"]
 
     def _reading(self) -> AbstractContextManager[h5py.File]:
         return reading(self.path, "a whole result of 'netweave run -o'")

@@ -22,6 +22,8 @@ DRIVER_OPTIONS = {"locking": False}
 # How HDF5 stores a variable-length string.
 HEAP_ID = np.dtype([("length", "<u4"), ("heap", "<u8"), ("index", "<u4")])
 MOST_SHARED_TEXTS = 1000
+# The attribute that gives the value of a flow run's unknown cells.
+UNKNOWN = "_FillValue"
 
 
 @contextmanager
@@ -71,7 +73,10 @@ def _values(column: h5py.Dataset) -> Any:
         if (shared := _shared_text(column)) is not None:
             return shared
         return pd.Series(column.asstr(errors="replace")[:], dtype=str).array
-    return column[:]
+    values = column[:]
+    if UNKNOWN in column.attrs and values.dtype.kind == "i":
+        return pd.arrays.IntegerArray(values, values == column.attrs[UNKNOWN])
+    return values
 
 
 def read_table(group: h5py.Group, columns: Sequence[str] | None = None) -> pd.DataFrame:

@@ -61,7 +61,9 @@ class Outcome:
             values = [run["summary"][key] for run in runs]
             objectives[key] = None if None in values else statistics.fmean(values)
         if lacking := [key for key in keys if objectives[key] is None]:
-            return cls(answer, objectives, BROKEN, f"{lacking[0]} is null")
+            reason = runs[0]["unknown"].get(lacking[0])
+            cause = f"{lacking[0]} is null" + (f"; {reason}" if reason else "")
+            return cls(answer, objectives, BROKEN, cause)
         misses = [miss for run in runs for miss in run["expect_misses"]]
         return cls(answer, objectives, len(misses) / len(runs), misses[0] if misses else "")
 

@@ -145,3 +145,23 @@ def test_ranks_are_the_jobs_own_and_not_hosts(netweave, root, exported):
         each for name, of in found.items() if "/stream " in name or "/tasks" in name for each in of
     ]
     assert sorted(streams) == sorted(expected)
+
+
+def test_a_flow_run_has_queues_and_pauses_only_in_its_zoom(netweave, incast, exported):
+    netweave.run(incast, "--set=engine=flow", "-o", "a.h5")
+    assert {name.rpartition("/")[2] for name in exported().counters} == {"rate"}
+
+    incast["switch"] = {"threshold": {"kind": "static", "limit": "50KB"}}
+    incast["transport"] = {"cc": "none"}
+    netweave.run(
+        incast, "--set=engine={kind: flow, zoom: {from: 200us, until: 400us}}", "-o", "a.h5"
+    )
+    found = exported()
+    assert found.slices["zoom"] == [(200_000, 400_000, "packets")]
+    queues = [each for name, of in found.counters.items() if "queue" in name for each in of]
+    pauses = [each for name, of in found.slices.items() if "PFC" in name for each in of]
+    assert queues
+    assert all(200_000 <= time <= 400_000 and value >= 0 for time, value in queues)
+    assert all(200_000 <= start <= end <= 400_000 for start, end, _ in pauses)
+    paused_ps = Result(netweave.folder / "a.h5").summary["pfc"]["paused_ps"]
+    assert sum(end - start for start, end, _ in pauses) == pytest.approx(paused_ps / 1e3, rel=0.01)

@@ -26,34 +26,53 @@ class Telemetry:
 
     path: Path
     first_rows: Indices
+    end_row: int
     edges: Indices
+    columns: Indices  # of the file's arrays
     links: Indices
 
     @classmethod
-    def of(cls, path: Path, clock: Clock) -> "Telemetry | None":
+    def of(
+        cls, path: Path, clock: Clock, zoomed: NDArray[np.bool_] | None = None
+    ) -> "Telemetry | None":
+        """With `zoomed`, which is by link, only those links and the rows wholly within `clock`."""
         with reading(path, WHAT) as file:
             starts, ends, links = (
                 file["telemetry"][name][()] for name in ("start_ps", "time_ps", "link")
             )
-        shown = np.flatnonzero(ends > np.maximum(starts, clock.begin))
-        if not shown.size or not links.size:
+        is_shown = ends > np.maximum(starts, clock.begin)
+        columns, end_row = np.arange(len(links)), len(ends)
+        if zoomed is not None:
+            is_shown &= (starts >= clock.begin) & (ends <= clock.end)
+            columns = np.flatnonzero(zoomed[links])
+            end_row = int(np.searchsorted(ends, clock.end, "right"))
+        shown = np.flatnonzero(is_shown)
+        if not shown.size or not columns.size:
             return None
-        starts = np.maximum(starts, clock.begin)
-        column = np.floor((starts[shown] - clock.begin) / (ends[-1] - clock.begin) * MOST_COLUMNS)
+        starts, end = np.maximum(starts, clock.begin), ends[end_row - 1]
+        column = np.floor((starts[shown] - clock.begin) / (end - clock.begin) * MOST_COLUMNS)
         first_rows = shown[np.unique(column, return_index=True)[1]]
-        return cls(path, first_rows, np.append(starts[first_rows], ends[-1]), links)
+        edges = np.append(starts[first_rows], end)
+        return cls(path, first_rows, end_row, edges, columns, links[columns])
 
     def read(self, name: str) -> Floats:
         """[column, link]: peaks of a queue, and of a counter its growth per picosecond."""
         join = np.maximum if name == "max_queue_bytes" else np.add
         joined = np.empty((len(self.first_rows), len(self.links)))
+        first_row = self.first_rows[0]
         with reading(self.path, WHAT) as file:
             cells = file["telemetry"][name]
-            step = max(1, CELLS_AT_ONCE // len(cells))
-            for first in range(0, len(self.links), step):
-                block = np.s_[:, first : first + step]
-                joined[block] = join.reduceat(cells[block], self.first_rows)
-        return joined if join is np.maximum else joined / np.diff(self.edges)[:, None]
+            # Whole chunks, so that none is unpacked twice.
+            width = cells.chunks[1] if cells.chunks else 1
+            step = width * max(1, CELLS_AT_ONCE // (width * (self.end_row - first_row)))
+            for first in np.unique(self.columns // step) * step:
+                places = slice(*np.searchsorted(self.columns, [first, first + step]))
+                block = cells[first_row : self.end_row, first : first + step]
+                peaks_or_sums = join.reduceat(block, self.first_rows - first_row)
+                joined[:, places] = peaks_or_sums[:, self.columns[places] - first]
+        if join is np.add:
+            joined /= np.diff(self.edges)[:, None]
+        return joined
 
 
 def hottest_ticks(names: list[str], heat: Floats) -> dict[float, str]:
@@ -145,21 +164,24 @@ class LinkCharts:
         if (scale_up := queue * inside).any():
             yield self.deepest_queues("scale_up_queue", "The deepest scale-up queues", scale_up)
 
-    def charts(self, rates_bps: Floats) -> Iterator[Chart]:
-        gbps = self.telemetry.read("tx_bytes") * 8e3
-        load = 100 * gbps * 1e9 / rates_bps[self.telemetry.links]
-        yield self.heat_map("load_by_link", "Load by link and time", "Load (%)", load)
+    def load_charts(self, rates_bps: Floats) -> tuple[Chart, Chart]:
+        """By link, and into the hosts. One array serves both, as a large fabric's takes a GB."""
+        cells = self.telemetry.read("tx_bytes")
+        cells *= 8e3  # Gb/s
         tier = self.layout.tier
         into_hosts = {
             "From the network": (tier[self.dst] == 0) & (tier[self.src] >= 0),
             "From the scale-up fabric": (tier[self.dst] == 0) & (tier[self.src] < 0),
         }
         hosts = np.count_nonzero(tier == 0)
-        rates = {
-            name: gbps[:, of].sum(axis=1) / hosts for name, of in into_hosts.items() if of.any()
-        }
-        yield self.over_time("rate", "Rate into the mean host", "Gb/s on the wire", rates)
+        rates = {name: cells @ of / hosts for name, of in into_hosts.items() if of.any()}
+        cells *= 100 * 1e9 / rates_bps[self.telemetry.links]
+        return (
+            self.heat_map("load_by_link", "Load by link and time", "Load (%)", cells),
+            self.over_time("rate", "Rate into the mean host", "Gb/s on the wire", rates),
+        )
 
+    def packet_charts(self) -> Iterator[Chart]:
         yield from self.queue_charts()
 
         paused = self.telemetry.read("paused_ps")

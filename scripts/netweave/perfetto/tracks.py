@@ -36,9 +36,8 @@ class Tracks:
             done = row["finish_ps"] >= 0
             end = row["finish_ps"] if done else self.result.summary["sim_time_ps"]
             name = row["shown_name"] + " (unfinished)" * (not done)
-            yield Slice(
-                row["start_ps"], end, name, {key: row[key] for key in details if key in row}
-            )
+            known = {key: row[key] for key in details if row.get(key) is not None}
+            yield Slice(row["start_ps"], end, name, known)
 
     def job(self, workload: int) -> set[int]:
         """Gives the hosts of the chosen ranks."""
@@ -104,19 +103,46 @@ class Tracks:
         return ("links", self.names[src], f"port {port} to {self.names[dst]}")
 
     def counters(self, links: set[int]) -> None:
+        of_packets = {("queue", "B"): "max_queue_bytes", ("drops", "packets"): "drops"}
+        rate = {("rate", "Gb/s"): "tx_bytes"}
+        if self.result.engine != "flow":
+            self.counters_over(links, rate | of_packets)
+            return
+        self.counters_over(links, rate)
+        if zoom := self.result.zoom_ps:
+            self.trace.slices(("zoom",), [Slice(*zoom, "packets")])
+            # A counter cannot have a gap, so its name says where it holds.
+            named = {(f"{name} in the zoom", unit): of for (name, unit), of in of_packets.items()}
+            zoomed = np.flatnonzero(self.result.links["drops"].notna())
+            self.counters_over(links & set(zoomed.tolist()), named, zoom)
+
+    def counters_over(
+        self,
+        links: set[int],
+        arrays: dict[tuple[str, str], str],
+        span: tuple[int, int] | None = None,
+    ) -> None:
+        """`arrays` has the telemetry's name for each track and unit."""
         with reading(self.result.path, "a result with whole telemetry") as file:
             series = file["telemetry"]
             starts, ends, columns = (series[name][()] for name in ("start_ps", "time_ps", "link"))
-            rows = np.flatnonzero((ends > self.trace.begin_ps) & (starts <= self.trace.end_ps))
+            is_shown = (ends > self.trace.begin_ps) & (starts <= self.trace.end_ps)
+            if span:
+                is_shown &= (starts >= span[0]) & (ends <= span[1])
+            rows = np.flatnonzero(is_shown)
             if not rows.size:
                 return
             times = np.append(starts[rows], ends[rows[-1]])
+            lengths = np.maximum(np.diff(times), 1)[:, None]
             step = max(1, CELLS_AT_ONCE // len(rows))
             for first in range(0, len(columns), step):
                 block = np.s_[rows[0] : rows[-1] + 1, first : first + step]
-                gbps = series["tx_bytes"][block] * 8e3 / np.maximum(np.diff(times), 1)[:, None]
-                kinds = {("rate", "Gb/s"): gbps, ("queue", "B"): series["max_queue_bytes"][block]}
-                kinds["drops", "packets"] = series["drops"][block]
+                kinds = {
+                    kind: series[of][block] * 8e3 / lengths
+                    if of == "tx_bytes"
+                    else series[of][block]
+                    for kind, of in arrays.items()
+                }
                 for index, link in enumerate(columns[first : first + step]):
                     for (name, unit), cells in kinds.items() if link in links else ():
                         values = np.append(cells[:, index], 0)
@@ -125,7 +151,8 @@ class Tracks:
     def events(self, links: set[int]) -> None:
         """A fault is shown wherever it is, since it may explain what any rank sees."""
         paused: dict[tuple[int, int], list[Slice]] = {}
-        last = self.result.summary["sim_time_ps"]
+        # A pause may begin before a zoom or outlast it, and is shown only within it.
+        first, last = self.result.zoom_ps or (0, self.result.summary["sim_time_ps"])
         columns = self.result.events[["time_ps", "kind", "link", "traffic_class"]]
         for time, kind, link, priority in columns.itertuples(index=False):
             if kind not in ("pause", "resume"):
@@ -133,6 +160,8 @@ class Tracks:
                 self.trace.instant(("faults",), time, kind + where)
             elif link in links:
                 spans = paused.setdefault((link, priority), [])
+                if kind == "resume" and not spans:
+                    spans.append(Slice(first, last, "paused"))
                 if spans and spans[-1].end_ps == last:
                     spans[-1] = spans[-1]._replace(end_ps=time)
                 if kind == "pause":

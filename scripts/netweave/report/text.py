@@ -8,7 +8,7 @@ from typing import Any
 from netweave import program
 from netweave.dataset import Sweep
 from netweave.errors import InputError
-from netweave.figures.clock import readable_time
+from netweave.figures.clock import exact_time, readable_time
 from netweave.figures.jobs import COLLECTIVE_KINDS
 from netweave.figures.layout import lay_out
 from netweave.figures.ranks import PARALLELISMS
@@ -52,6 +52,11 @@ HEADLINES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "cost.total": ("Network cost", "{:,.0f}".format),
 }
 ONLY_IF_ANY = ("flows.unfinished", "flows.failed", "packets.trimmed", "scale_up.max_queue_bytes")
+# A flow run has these for its zoom alone.
+OF_PACKETS = (
+    *("packets.dropped", "packets.trimmed", "pfc.pauses"),
+    *("links.max_queue_bytes", "scale_up.max_queue_bytes"),
+)
 
 
 def flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -82,11 +87,12 @@ def tiles(numbers: Iterable[tuple[str, object]]) -> str:
 
 def figures_of(result: Result) -> dict[str, Any]:
     figures = dict(flattened(result.summary))
-    # From the links, since the summary of an older file has one queue for both.
-    inside = lay_out(result.nodes, result.links).is_scale_up
-    queues = result.links["max_queue_bytes"].to_numpy()
-    figures["links.max_queue_bytes"] = int(queues[~inside].max(initial=0))
-    figures["scale_up.max_queue_bytes"] = int(queues[inside].max(initial=0))
+    if result.engine != "flow":
+        # From the links, since the summary of an older file has one queue for both.
+        inside = lay_out(result.nodes, result.links).is_scale_up
+        queues = result.links["max_queue_bytes"].to_numpy()
+        figures["links.max_queue_bytes"] = int(queues[~inside].max(initial=0))
+        figures["scale_up.max_queue_bytes"] = int(queues[inside].max(initial=0))
     kinds = [key for key in COLLECTIVE_KINDS if f"{key}.busbw_bps" in figures]
     if len(kinds) == 1:
         del figures[f"{kinds[0]}.busbw_bps"]
@@ -103,8 +109,14 @@ def headlines(results: Sequence[Result], names: Sequence[str]) -> str:
     for key, (label, show) in HEADLINES.items():
         values = [summary.get(key) for summary in summaries]
         if any(values) or (key not in ONLY_IF_ANY and 0 in values):
-            row = [label, *("none" if value is None else show(value) for value in values)]
-            first, last = values[0], values[-1]
+            is_partial = [key in OF_PACKETS and result.engine == "flow" for result in results]
+            row = [label]
+            for value, partial in zip(values, is_partial, strict=True):
+                if value is None:
+                    row.append("unknown" if partial else "none")
+                else:
+                    row.append(show(value) + " in the zoom" * partial)
+            first, last = (None, None) if any(is_partial) else (values[0], values[-1])
             rows.append(
                 [
                     *row,
@@ -116,12 +128,38 @@ def headlines(results: Sequence[Result], names: Sequence[str]) -> str:
     return section("Headline numbers", table(["", *names, "Change"], rows))
 
 
+def flow_engine(result: Result, name: str) -> str:
+    engine = result.summary["engine"]
+    error = engine["checked_error"]
+    words = (
+        f"{name} ran on the flow engine, with {100 * engine['packet_share']:.3g}% of its bytes as "
+        "packets. "
+        + (
+            "Its error was not checked. "
+            if error is None
+            else f"Its checked error is {error:.1%}. "
+        )
+        + "Queues, marks, drops and pauses are "
+    )
+    if zoom := result.zoom_ps:
+        links = result.links["pauses"]
+        words += (
+            f"known only for the zoom, from {exact_time(zoom[0])} to {exact_time(zoom[1])} on "
+            f"{links.count():,} of {len(links):,} links."
+        )
+    else:
+        words += "unknown, as it had no zoom."
+    return section("Engine", f"<p>{escape(words)}</p>")
+
+
 def findings(result: Result, title: str) -> str:
-    found = json.loads(program.call(["diagnose", "--json", result.path])[0])["findings"]
+    verdict = json.loads(program.call(["diagnose", "--json", result.path])[0])
+    found = verdict["findings"]
     rows = [
         [each["kind"], ", ".join(each["where"]), each["evidence"], each["remedy"]] for each in found
     ]
     body = table(["Kind", "Where", "Evidence", "Remedy"], rows) if rows else "<p>None.</p>"
+    body += "".join(f"<p>Note: {escape(note)}.</p>" for note in verdict["notes"])
     lines = [[line] for key in ("diagnosis", "warnings") for line in result.summary[key]]
     return section(title, body + (table(["The run's own messages"], lines) if lines else ""))
 
@@ -175,6 +213,7 @@ def scenario(result: Result, name: str) -> str:
 def of_runs(results: Sequence[Result], names: Sequence[str]) -> Text:
     runs = list(zip(results, names, strict=True))
     before = [headlines(results, names)]
+    before += [flow_engine(result, name) for result, name in runs if result.engine == "flow"]
     if len(results) == 1:
         before.append(findings(results[0], "Findings"))
     else:
