@@ -172,10 +172,9 @@ class SummaryTable {
   void add_engine() {
     const std::optional<double> error = summary_.number("engine.checked_error");
     rows_.push_back(
-        {"engine",
-         fmt::format(
-             "flow, {:.3g}% of the bytes as packets, {}", 100 * value("engine.packet_share"),
-             error ? fmt::format("checked error {:.1f}%", 100 * *error) : "error not checked")});
+        {"engine", fmt::format("flow, packet share {:.3g}%, {}", 100 * value("engine.packet_share"),
+                               error ? fmt::format("checked error {:.1f}%", 100 * *error)
+                                     : "error not checked")});
   }
 
   void add_collective_kinds(const std::string& prefix) {

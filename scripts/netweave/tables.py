@@ -41,7 +41,7 @@ def reading(path: Path, what: str) -> Iterator[h5py.File]:
         raise InputError(f"{path}: is not {what}: {error}") from error
 
 
-def _shared_text(column: h5py.Dataset) -> Any:
+def _shared_text(column: h5py.Dataset, text: str) -> Any:
     """A long column stores each of its few texts once, so it is enough to decode one row of each.
 
     None for a column that is stored in another way.
@@ -63,24 +63,29 @@ def _shared_text(column: h5py.Dataset) -> Any:
     rows = np.empty(len(distinct), np.int64)
     rows[codes] = np.arange(len(codes))
     texts = [column.asstr(errors="replace")[row] for row in rows]
-    return pd.Series(texts, dtype=str).array.take(codes)
+    return pd.Series(texts, dtype=text).array.take(codes)
 
 
-def _values(column: h5py.Dataset) -> Any:
+def _values(column: h5py.Dataset, text: str) -> Any:
     if "flag_meanings" in column.attrs:
         return pd.Categorical.from_codes(column[:], column.attrs["flag_meanings"].split())
     if h5py.check_string_dtype(column.dtype):
-        if (shared := _shared_text(column)) is not None:
+        if (shared := _shared_text(column, text)) is not None:
             return shared
-        return pd.Series(column.asstr(errors="replace")[:], dtype=str).array
+        return pd.Series(column.asstr(errors="replace")[:], dtype=text).array
     values = column[:]
     if UNKNOWN in column.attrs and values.dtype.kind == "i":
         return pd.arrays.IntegerArray(values, values == column.attrs[UNKNOWN])
     return values
 
 
-def read_table(group: h5py.Group, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    """Indexed by row number, with codes as words. attrs holds `units` and `long_name` by column."""
+def read_table(
+    group: h5py.Group, columns: Sequence[str] | None = None, text: str = "str"
+) -> pd.DataFrame:
+    """Indexed by row number, with codes as words. attrs holds `units` and `long_name` by column.
+
+    `text` is the dtype of columns of text.
+    """
     stored = dict(group.items())
     scale = next(name for name, column in stored.items() if column.is_scale)
     index = pd.RangeIndex(len(stored.pop(scale)), name=scale)
@@ -88,7 +93,8 @@ def read_table(group: h5py.Group, columns: Sequence[str] | None = None) -> pd.Da
         known = ", ".join(stored)
         raise InputError(f"{group.name} has no column '{missing[0]}'; use one of: {known}")
     chosen = stored if columns is None else {name: stored[name] for name in columns}
-    table = pd.DataFrame({name: _values(column) for name, column in chosen.items()}, index=index)
+    values = {name: _values(column, text) for name, column in chosen.items()}
+    table = pd.DataFrame(values, index=index, copy=False)
     for label in ("units", "long_name"):
         table.attrs[label] = {name: column.attrs[label] for name, column in chosen.items()}
     return table

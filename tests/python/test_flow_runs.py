@@ -47,6 +47,23 @@ def test_a_flow_run_draws_its_load_and_no_queues(result_of, incast):
     assert carried[0] == pytest.approx(carried[1], rel=0.02)
 
 
+def test_a_job_has_the_figures_of_its_steps_and_collectives(result_of, root):
+    trace = str(root / "configs/examples/small-transformer.txt")
+    scenario = {
+        "topology": {"kind": "star", "hosts": 8, "link": {"rate": "400Gbps"}},
+        "transport": {"mtu": "64KiB", "cc": "none"},
+        "workloads": [{"kind": "trace", "format": "aicb", "path": trace}],
+    }
+    packets = figures.of(result_of(scenario, name="packets.h5"))
+    flows = figures.of(result_of(scenario, FLOW))
+    for name in ("step_split", "bus_bandwidth"):
+        assert [len(line.y) for line in flows[name].series] == [
+            len(line.y) for line in packets[name].series
+        ]
+    steps = [sum(part.y[0] for part in each["step_split"].series) for each in (flows, packets)]
+    assert steps[0] == pytest.approx(steps[1], rel=0.1)
+
+
 def test_a_zoom_is_drawn_over_its_own_span(result_of, incast):
     packets = figures.of(result_of(incast, "--set=stop.time=400us", name="packets.h5"))
     result = result_of(incast, "--set=engine={kind: flow, zoom: {from: 0us, until: 400us}}")

@@ -10,11 +10,13 @@ from netweave.charts import Axis, Chart, Plot, Series, named_ticks
 from netweave.figures import ranks
 from netweave.figures.clock import Clock, readable_time, time_unit
 from netweave.result import Result
+from netweave.tables import read_table, reading
 
 MOST_JOBS = 4
 MOST_KINDS = 8
 MOST_POINTS = 600  # of a kind
 MOST_BARS = 50
+KIND_COLUMNS = ("workload", "op", "ranks", "servers", "parallelism")
 WHOLE_SIZE_OPERATIONS = ("broadcast", "reduce", "send", "send_recv")
 # The summary's keys for collectives whose figures may be averaged, with their names.
 COLLECTIVE_KINDS = {
@@ -33,30 +35,40 @@ def bus_gigabytes_per_second(calls: pd.DataFrame) -> pd.Series:
 
 def _kinds_of(all_calls: pd.DataFrame, result: Result) -> "pd.Categorical[str]":
     """The name of each call's kind. Calls may be millions, so only one of each kind is named."""
-    keys = [
-        key for key in ("workload", "op", "ranks", "servers", "parallelism") if key in all_calls
-    ]
-    codes = all_calls.groupby(keys, sort=False).ngroup().to_numpy()
+    keys = [key for key in KIND_COLUMNS if key in all_calls]
+    codes = all_calls.groupby(keys, sort=False, observed=True).ngroup().to_numpy()
     calls = all_calls.iloc[np.unique(codes, return_index=True)[1]]
     names = calls["op"].astype(str) + " on " + calls["ranks"].astype(str)
     if "parallelism" in calls:  # older files lack it
         names = names.mask(calls["servers"] == 1, names + " in a server")
-        names = names.mask(calls["parallelism"] != "other", calls["parallelism"] + " " + names)
+        names = names.mask(
+            calls["parallelism"] != "other", calls["parallelism"].astype(str) + " " + names
+        )
     if calls["workload"].nunique() > 1:
         names = calls["workload"].map(result.workloads["name"]) + ": " + names
     return pd.Categorical(names).take(codes)
 
 
-def bus_bandwidth(result: Result, clock: Clock) -> Iterator[Chart]:
-    calls = result.collectives
-    calls = calls[
-        (calls["finish_ps"] > calls["start_ps"]) & (calls["ranks"] > 1) & (calls["bytes"] > 0)
-    ]
+def _rated_calls(result: Result) -> pd.DataFrame:
+    """The calls that moved data. They may be millions, so their text is read as codes."""
+    with reading(result.path, "a result with whole collectives") as file:
+        group = file["collectives"]
+        columns = [*KIND_COLUMNS, "algorithm", "bytes", "start_ps", "finish_ps"]
+        calls = read_table(group, [name for name in columns if name in group], text="category")
+    moved = (calls["finish_ps"] > calls["start_ps"]) & (calls["ranks"] > 1) & (calls["bytes"] > 0)
     # The ideal network sends nothing, so a call's time there is only waiting.
-    calls = calls[calls["algorithm"] != "ideal"]
+    calls = calls[moved & (calls["algorithm"] != "ideal")]
+    if calls.empty:
+        return calls
+    return calls[["bytes", "start_ps"]].assign(
+        rate=bus_gigabytes_per_second(calls), kind=_kinds_of(calls, result)
+    )
+
+
+def bus_bandwidth(result: Result, clock: Clock) -> Iterator[Chart]:
+    calls = _rated_calls(result)
     if calls.empty:
         return
-    calls = calls.assign(rate=bus_gigabytes_per_second(calls), kind=_kinds_of(calls, result))
     totals = calls.groupby("kind", observed=True)["bytes"].sum()
     kinds = sorted(totals.nlargest(MOST_KINDS).index)
     caption = f"The {MOST_KINDS} largest of {len(totals)} kinds. " * (len(totals) > MOST_KINDS)

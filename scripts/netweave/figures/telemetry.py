@@ -175,7 +175,9 @@ class LinkCharts:
         }
         hosts = np.count_nonzero(tier == 0)
         rates = {name: cells @ of / hosts for name, of in into_hosts.items() if of.any()}
-        cells *= 100 * 1e9 / rates_bps[self.telemetry.links]
+        cells *= 100
+        cells *= 1e9
+        cells /= rates_bps[self.telemetry.links]
         return (
             self.heat_map("load_by_link", "Load by link and time", "Load (%)", cells),
             self.over_time("rate", "Rate into the mean host", "Gb/s on the wire", rates),

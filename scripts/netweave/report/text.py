@@ -132,8 +132,8 @@ def flow_engine(result: Result, name: str) -> str:
     engine = result.summary["engine"]
     error = engine["checked_error"]
     words = (
-        f"{name} ran on the flow engine, with {100 * engine['packet_share']:.3g}% of its bytes as "
-        "packets. "
+        f"{name} ran on the flow engine, with a packet share of "
+        f"{100 * engine['packet_share']:.3g}%. "
         + (
             "Its error was not checked. "
             if error is None
