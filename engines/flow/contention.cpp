@@ -6,10 +6,12 @@
 
 namespace netweave {
 
-void Contention::note_arrival(StrandId id) {
+void Contention::note_arrival(StrandId id, bool has_kept_its_place) {
   ++arrivals_;
   if (id >= states_.size()) states_.resize(id + 1);
+  const bool was_pressed = states_[id].pressure.level > 0;
   states_[id] = {.pressure = {}, .is_listed = states_[id].is_listed};
+  if (has_kept_its_place ? was_pressed : !strands_.links().rates().is_aside(id)) list(id);
 }
 
 void Contention::list(StrandId id) {
@@ -17,18 +19,23 @@ void Contention::list(StrandId id) {
 }
 
 // Pressure needs other users, so a strand that has its links to itself is never looked at.
-void Contention::review() {
+void Contention::review(std::span<const PoolId> changed) {
   const SharedLinks& links = strands_.links();
-  for (const PoolId pool : links.changed()) review(pool);
+  for (const PoolId pool : changed) review(pool);
   for (const StrandId id : listed_) {
     states_[id].is_listed = false;
-    set_pressure(id, pressure_on(links, id));
+    if (strands_[id].is_on_links) set_pressure(id, pressure_on(links, id));
   }
   listed_.clear();
 }
 
 void Contention::review(PoolId pool) {
   const SharedLinks& links = strands_.links();
+  // Among many users, one more or less matters only if it changes the pool's level.
+  constexpr std::size_t kFew = 3;
+  const auto now = static_cast<std::int8_t>(pressure_in(links, pool));
+  if (std::exchange(levels_[pool], now) == now && (now == 0 || links.user_count(pool) > kFew))
+    return;
   links.for_each_user(pool, [&](const MaxMin::User& user) {
     const State& state = states_[user.strand];
     if (state.is_listed) return;
@@ -117,8 +124,7 @@ void Contention::on_event(std::uint32_t id, std::uint32_t serial) {
   constexpr double kLeastWeight = 0.01;
   if (!strands_.holds(id, serial) || !states_[id].awaits_trial) return;
   // The links may have changed earlier in this instant.
-  strands_.solve();
-  review();
+  settle_();
   const Strand& strand = strands_[id];
   if (!states_[id].awaits_trial || !strand.is_on_links || strand.is_zoomed || look_up(id)) return;
 
@@ -129,7 +135,8 @@ void Contention::on_event(std::uint32_t id, std::uint32_t serial) {
   const Topology& topology = fabric_.world().plan.topology();
   const bool is_in_server = fabric_.world().plan.is_scale_up(topology.links()[pool].src) ||
                             fabric_.world().plan.is_scale_up(topology.links()[pool].dst);
-  Encounter encounter(strands_, fabric_, id, pool, trials_.options().hops * (is_in_server ? kShareInAServer : 1));
+  Encounter encounter(strands_, fabric_, id, pool,
+                      trials_.options().hops * (is_in_server ? kShareInAServer : 1));
   encounter.run_controls(trials_, controls_);
   encounter.run_as_packets(trials_);
   hops_spent_ += trials_.hops() - hops_before;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -13,13 +14,21 @@ namespace netweave {
 // a trial of the encounters that are new.
 class Contention final : private EventHandler {
  public:
-  Contention(Strands& strands, FluidFabric& fabric, Trials& trials, Scheduler& scheduler)
-      : strands_(strands), fabric_(fabric), trials_(trials), scheduler_(scheduler) {}
+  // `settle` must bring the rates up to date, and so call review().
+  Contention(Strands& strands, FluidFabric& fabric, Trials& trials, Scheduler& scheduler,
+             std::function<void()> settle)
+      : strands_(strands),
+        fabric_(fabric),
+        trials_(trials),
+        scheduler_(scheduler),
+        settle_(std::move(settle)),
+        levels_(fabric.world().plan.topology().links().size()) {}
 
-  // For a strand that has been put on the links.
-  void note_arrival(StrandId id);
-  // Must follow each Strands::solve().
-  void review();
+  // For a strand that has been put on the links. One that has kept the place of the strand before
+  // it meets the same pressure.
+  void note_arrival(StrandId id, bool has_kept_its_place);
+  // Must follow each Strands::solve(), with the pools that it found changed, and each arrival.
+  void review(std::span<const PoolId> changed);
   // Where the strand is pressed most, or else its busiest pool.
   [[nodiscard]] PoolId pool_of(StrandId id) const;
 
@@ -60,8 +69,10 @@ class Contention final : private EventHandler {
   FluidFabric& fabric_;
   Trials& trials_;
   Scheduler& scheduler_;
+  std::function<void()> settle_;
   std::vector<State> states_;  // by strand
   std::vector<StrandId> listed_;
+  std::vector<std::int8_t> levels_;  // by pool, when it was last reviewed
   std::unordered_map<std::uint64_t, Finding> findings_;
   std::unordered_map<std::uint64_t, double> controls_;
   std::int64_t arrivals_ = 0;

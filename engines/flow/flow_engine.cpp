@@ -177,7 +177,7 @@ class FlowEngine final : public FabricEngine {
         return true;
       } else {
         scheduler_.run_instant();
-        network_->settle();
+        network_->end_instant();
         if (trials != nullptr && trials->count() != trials_before) break;
       }
     }

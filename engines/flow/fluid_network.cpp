@@ -8,7 +8,8 @@ FluidNetwork::FluidNetwork(const World& world, const FlowOptions& options, Sched
       trials_(options.trials ? std::make_unique<Trials>(fabric_, *options.trials) : nullptr),
       solo_costs_(fabric_, trials_.get()),
       strands_(fabric_, scheduler),
-      contention_(trials_ ? std::make_unique<Contention>(strands_, fabric_, *trials_, scheduler)
+      contention_(trials_ ? std::make_unique<Contention>(strands_, fabric_, *trials_, scheduler,
+                                                         [this] { settle(); })
                           : nullptr),
       outages_(strands_, fabric_, trials_.get(), scheduler,
                [this](StrandId id) { put_on_links(id); }) {}
@@ -25,12 +26,20 @@ StrandId FluidNetwork::start(Transfer& transfer, const Onset& onset, StrandOwner
 }
 
 void FluidNetwork::put_on_links(StrandId id) {
-  strands_.set_on_links(id, true);
-  if (contention_) contention_->note_arrival(id);
+  const bool has_kept_its_place = strands_.put_on_links(id);
+  if (contention_) contention_->note_arrival(id, has_kept_its_place);
+  note_change(id);
+  for (StrandWatcher* watcher : watchers_) watcher->on_new_speed(id);
+}
+
+void FluidNetwork::note_change(StrandId id) {
+  if (strands_[id].is_on_links && !strands_.links().rates().is_aside(id))
+    shortest_change_ = std::min<Time>(shortest_change_, std::llround(strands_[id].cost.time));
 }
 
 void FluidNetwork::end(StrandId id) {
   for (StrandWatcher* watcher : watchers_) watcher->on_end(id);
+  note_change(id);
   outages_.forget(id);
   strands_.remove(id);
   last_end_ = now();
@@ -38,17 +47,43 @@ void FluidNetwork::end(StrandId id) {
 
 // It joins the links anew, so that its pressure is looked at again.
 void FluidNetwork::set_zoomed(StrandId id, bool is_zoomed, double progress) {
-  strands_.set_on_links(id, false);
+  strands_.take_off_links(id);
   outages_.forget(id);
   strands_.set_zoomed(id, is_zoomed, progress);
   strands_.set_loss(id, 1, 0);
   if (outages_.admit(id)) put_on_links(id);
 }
 
+// Where solving is costly, changes that come close together are solved together. They wait for a
+// small part of the shortest strand's time, and a new strand's rate then counts from its start.
+void FluidNetwork::end_instant() {
+  constexpr std::int64_t kCheapWork = 20'000;
+  constexpr double kWaitForALoad = 100;
+  constexpr double kMostShare = 0.1;
+  if (!strands_.needs_solving()) {
+    settle();
+    return;
+  }
+  if (unsettled_since_ == kNever) unsettled_since_ = now();
+  const auto work =
+      static_cast<double>(std::max<std::int64_t>(0, strands_.links().rates().work() - kCheapWork));
+  const Time due = unsettled_since_ +
+                   std::llround(std::min(work * kWaitForALoad, kMostShare * static_cast<double>(shortest_change_)));
+  if (due <= now()) {
+    settle();
+  } else if (due < settles_at_) {
+    scheduler_.add(settles_at_ = due, *this, 0);
+  }
+}
+
 void FluidNetwork::settle() {
-  if (!strands_.links().has_changes()) return;
-  const std::span<const StrandId> changed = strands_.solve();
-  if (contention_) contention_->review();
+  unsettled_since_ = kNever;
+  settles_at_ = kForever;
+  shortest_change_ = kForever;
+  const bool solves = strands_.needs_solving();
+  const std::span<const StrandId> changed = solves ? strands_.solve() : std::span<const StrandId>();
+  if (contention_)
+    contention_->review(solves ? strands_.links().changed() : std::span<const PoolId>());
   for (StrandWatcher* watcher : watchers_) {
     for (const StrandId id : changed) watcher->on_new_speed(id);
   }

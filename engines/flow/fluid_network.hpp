@@ -24,7 +24,7 @@ class StrandWatcher {
 
 // Carries transfers. Fluid rates decide who shares what, and packets say what it costs. As a
 // coordinator, it follows the faults and routes.
-class FluidNetwork final : public Coordinator {
+class FluidNetwork final : public Coordinator, private EventHandler {
  public:
   FluidNetwork(const World& world, const FlowOptions& options, Scheduler& scheduler);
 
@@ -38,6 +38,8 @@ class FluidNetwork final : public Coordinator {
   // Hands a strand to packets, or takes it back with the progress that they have made.
   void set_zoomed(StrandId id, bool is_zoomed, double progress);
   // Must be called at the end of each instant.
+  void end_instant();
+  // Brings all rates up to date.
   void settle();
 
   [[nodiscard]] Time next_time() const override { return fabric_.next_change(); }
@@ -60,6 +62,8 @@ class FluidNetwork final : public Coordinator {
 
  private:
   void put_on_links(StrandId id);
+  void note_change(StrandId id);
+  void on_event(std::uint32_t /*subject*/, std::uint32_t /*detail*/) override {}
 
   Scheduler& scheduler_;
   FluidFabric fabric_;
@@ -70,6 +74,9 @@ class FluidNetwork final : public Coordinator {
   Outages outages_;
   std::vector<StrandWatcher*> watchers_;
   Time last_end_ = 0;
+  Time shortest_change_ = kForever;  // the least time alone, of the strands that came or went
+  Time unsettled_since_ = kNever;
+  Time settles_at_ = kForever;
 };
 
 }  // namespace netweave

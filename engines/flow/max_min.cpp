@@ -21,7 +21,6 @@ void MaxMin::add(StrandId id, const Strand& strand) {
   if (id >= strands_.size()) strands_.resize(id + 1);
   StrandState& state = strands_[id];
   static_cast<Strand&>(state) = strand;
-  state.bottleneck = kNoId;
   state.is_present = true;
   if (!set_aside(id)) enter(id);
 }
@@ -35,7 +34,6 @@ bool MaxMin::set_aside(StrandId id) {
   if (!strand.is_aside) return false;
   for (const Load& load : strand.loads) sole_users_[load.resource] = id;
   strand.rate = strand.cap;
-  added_aside_.push_back(id);
   return true;
 }
 
@@ -63,6 +61,7 @@ void MaxMin::enter(StrandId id) {
 void MaxMin::remove(StrandId id) {
   StrandState& state = strands_[id];
   state.is_present = false;
+  set_bottleneck(state, kNoId);
   if (state.is_aside) {
     for (const Load& load : state.loads) sole_users_[load.resource] = kNoId;
     return;
@@ -102,6 +101,7 @@ void MaxMin::set_free(StrandId id) {
 
 std::span<const StrandId> MaxMin::solve() {
   free_.clear();
+  work_ = 0;
   for (const StrandId id : added_) {
     if (strands_[id].is_present && !strands_[id].is_aside) set_free(id);
   }
@@ -123,10 +123,6 @@ std::span<const StrandId> MaxMin::solve() {
     fill();
   }
   for (const StrandId id : free_) strands_[id].is_free = false;
-  for (const StrandId id : added_aside_) {
-    if (strands_[id].is_present && strands_[id].is_aside) free_.push_back(id);
-  }
-  added_aside_.clear();
   return free_;
 }
 
@@ -145,6 +141,7 @@ void MaxMin::fill() {
     StrandState& strand = strands_[id];
     set_rate(strand, 0);
     strand.is_rising = true;
+    work_ += std::ssize(strand.loads);
     cap_levels_.emplace_back(strand.cap * strand.size, id);
     for (const Load& load : strand.loads) {
       Resource& resource = resources_[load.resource];
@@ -193,14 +190,22 @@ void MaxMin::fill() {
   }
 }
 
+void MaxMin::set_bottleneck(StrandState& strand, ResourceId bottleneck) {
+  if (strand.bottleneck != kNoId) --resources_[strand.bottleneck].stopped;
+  if (bottleneck != kNoId) ++resources_[bottleneck].stopped;
+  strand.bottleneck = bottleneck;
+}
+
 void MaxMin::stop(StrandState& strand, double rate, ResourceId bottleneck) {
   strand.is_rising = false;
-  strand.bottleneck = bottleneck;
+  set_bottleneck(strand, bottleneck);
   set_rate(strand, rate);
 }
 
 void MaxMin::free_violators(ResourceId id) {
   const Resource& resource = resources_[id];
+  const bool is_overfull = resource.used > resource.capacity * (1 + (2 * kSlack));
+  if (!is_overfull && resource.stopped == 0) return;
   double highest = 0;
   double lowest_stopped = std::numeric_limits<double>::infinity();
   for (const User& user : resource.users) {
@@ -208,7 +213,6 @@ void MaxMin::free_violators(ResourceId id) {
     highest = std::max(highest, strand.level());
     if (strand.bottleneck == id) lowest_stopped = std::min(lowest_stopped, strand.level());
   }
-  const bool is_overfull = resource.used > resource.capacity * (1 + (2 * kSlack));
   const bool is_unfair = highest > lowest_stopped * (1 + kSlack);
   const bool has_room = !resource.is_full();
   if (!is_overfull && !is_unfair && !(has_room && lowest_stopped <= highest)) return;

@@ -49,16 +49,17 @@ class MaxMin {
   void remove(StrandId id);
   void set_capacity(ResourceId resource, double capacity);
 
-  [[nodiscard]] bool has_changes() const {
-    return !added_.empty() || !added_aside_.empty() || !pending_.empty();
-  }
-  // Returns the strands whose rates may have changed, among them all new ones.
+  [[nodiscard]] bool has_changes() const { return !added_.empty() || !pending_.empty(); }
+  // How many loads the last solve() went through.
+  [[nodiscard]] std::int64_t work() const { return work_; }
+  // Returns the strands whose rates may have changed, among them all new ones that are not aside.
   std::span<const StrandId> solve();
   // The resources in use whose users or capacity changed before the last solve(), apart from those
   // that only gained their first user.
   [[nodiscard]] std::span<const ResourceId> changed() const { return changed_; }
 
   [[nodiscard]] double rate(StrandId id) const { return strands_[id].rate; }
+  [[nodiscard]] bool is_aside(StrandId id) const { return strands_[id].is_aside; }
   // Returns kNoId for a strand at its cap.
   [[nodiscard]] ResourceId bottleneck(StrandId id) const { return strands_[id].bottleneck; }
   [[nodiscard]] const Strand& strand(StrandId id) const { return strands_[id]; }
@@ -86,6 +87,7 @@ class MaxMin {
     double offered = 0;
     double slope = 0;  // within one filling, what its use gains with the level
     std::vector<User> users;
+    std::uint32_t stopped = 0;  // the strands whose bottleneck it is
     bool is_pending = false;
     bool is_touched = false;
 
@@ -99,13 +101,14 @@ class MaxMin {
   void set_free(StrandId id);
   void fill();
   void set_rate(StrandState& strand, double rate);
+  void set_bottleneck(StrandState& strand, ResourceId bottleneck);
   void stop(StrandState& strand, double rate, ResourceId bottleneck);
   void free_violators(ResourceId id);
 
   std::vector<Resource> resources_;
   std::vector<StrandId> sole_users_;  // by resource: a strand that is set aside, kShared or kNoId
   std::vector<StrandState> strands_;
-  std::vector<StrandId> added_aside_;
+  std::int64_t work_ = 0;
   std::vector<StrandId> added_;
   std::vector<ResourceId> pending_;
   std::vector<ResourceId> changed_;

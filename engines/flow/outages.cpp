@@ -32,7 +32,7 @@ bool Outages::admit(StrandId id) {
 void Outages::on_event(std::uint32_t id, std::uint32_t serial) {
   if (!strands_.holds(id, serial)) return;
   if (!admit(id)) {
-    strands_.set_on_links(id, false);
+    strands_.take_off_links(id);
   } else if (!strands_[id].is_on_links) {
     resume_(id);
   }

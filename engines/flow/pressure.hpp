@@ -10,6 +10,8 @@ struct Pressure {
   PoolId pool = kNoId;
 };
 
+// The level that the pool has for a strand that adds nothing to it.
+int pressure_in(const SharedLinks& links, PoolId pool);
 // `amount` is what a unit of the strand's rate takes from the pool.
 int pressure_at(const SharedLinks& links, PoolId pool, StrandId id, double amount);
 Pressure pressure_on(const SharedLinks& links, StrandId id);

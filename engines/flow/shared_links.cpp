@@ -119,15 +119,4 @@ std::span<const PoolId> SharedLinks::changed() const {
   return pools_.empty() ? solver_.changed() : changed_;
 }
 
-double SharedLinks::capacity(PoolId pool) const {
-  return pools_.empty() ? solver_.capacity(pool) : pools_[pool].capacity;
-}
-
-double SharedLinks::offered(PoolId pool) const {
-  double sum = 0;
-  for (ResourceId index = 0; index < class_count(); ++index)
-    sum += solver_.offered((pool * class_count()) + index);
-  return sum;
-}
-
 }  // namespace netweave

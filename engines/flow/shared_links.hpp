@@ -31,10 +31,25 @@ class SharedLinks {
   [[nodiscard]] std::span<const PoolId> changed() const;
 
   [[nodiscard]] const MaxMin& rates() const { return solver_; }
-  [[nodiscard]] PoolId pool_of(ResourceId resource) const { return resource / class_count(); }
-  [[nodiscard]] double capacity(PoolId pool) const;
+  [[nodiscard]] PoolId pool_of(ResourceId resource) const {
+    return pools_.empty() ? resource : resource / class_count();
+  }
+  [[nodiscard]] double capacity(PoolId pool) const {
+    return pools_.empty() ? solver_.capacity(pool) : pools_[pool].capacity;
+  }
   // What the strands of all classes would take from the pool at their caps.
-  [[nodiscard]] double offered(PoolId pool) const;
+  [[nodiscard]] double offered(PoolId pool) const {
+    double sum = 0;
+    for (ResourceId index = 0; index < class_count(); ++index)
+      sum += solver_.offered((pool * class_count()) + index);
+    return sum;
+  }
+  [[nodiscard]] std::size_t user_count(PoolId pool) const {
+    std::size_t count = 0;
+    for (ResourceId index = 0; index < class_count(); ++index)
+      count += solver_.users((pool * class_count()) + index).size();
+    return count;
+  }
 
   template <class Visit>
   void for_each_user(PoolId pool, Visit visit) const {

@@ -36,8 +36,13 @@ StrandId Strands::add(const Strand& strand) {
 }
 
 void Strands::remove(StrandId id) {
-  set_on_links(id, false);
+  give_up_place();
   Strand& strand = strands_[id];
+  if (strand.is_on_links && strand.transfer->is_call()) {
+    vacated_ = id;
+    strand.is_on_links = false;
+  }
+  take_off_links(id);
   Transfer& transfer = *std::exchange(strand.transfer, nullptr);
   transfer.sent += 1 - strand.progress_before_epoch;
   delivered_ += transfer.bytes;
@@ -58,6 +63,7 @@ std::vector<StrandId> Strands::all() const {
 }
 
 void Strands::advance(Strand& strand) const {
+  if (strand.awaits_rate) return;
   strand.progress = strand.progress_at(now());
   strand.since = std::max(strand.since, now());
 }
@@ -66,14 +72,14 @@ void Strands::advance(Strand& strand) const {
 void Strands::update(StrandId id) {
   Strand& strand = strands_[id];
   advance(strand);
-  strand.speed = strand.is_on_links
+  strand.speed = strand.is_on_links && !strand.awaits_rate
                      ? std::min(links_.rates().rate(id) / strand.stretch, 1 / strand.cost.time)
                      : 0;
   if (strand.is_zoomed) return;
   const double left = strand.goal - strand.progress;
   const double wait = left <= 0 ? 0 : left / strand.speed;
   if (!(wait < static_cast<double>(kForever / 4))) return;
-  const Time due = strand.since + std::llround(wait);
+  const Time due = std::max<Time>(now(), strand.since + std::llround(wait));
   if (due < strand.due) scheduler_.add(strand.due = due, *this, id, strand.serial);
 }
 
@@ -106,14 +112,33 @@ void Strands::hold(StrandId id, Time duration) {
   strands_[id].since += duration;
 }
 
-void Strands::set_on_links(StrandId id, bool is_on_links) {
+void Strands::give_up_place() {
+  if (vacated_ != kNoId) links_.remove(std::exchange(vacated_, kNoId));
+}
+
+bool Strands::put_on_links(StrandId id) {
   Strand& strand = strands_[id];
-  if (std::exchange(strand.is_on_links, is_on_links) == is_on_links) return;
-  if (is_on_links) {
-    links_.add(id, demand_of(strand.transfer->footprint, strand.cost.time));
-    return;
+  strand.is_on_links = true;
+  const MaxMin::Strand demand = demand_of(strand.transfer->footprint, strand.cost.time);
+  if (vacated_ == id && links_.rates().strand(id).loads.data() == demand.loads.data() &&
+      links_.rates().strand(id).cap == demand.cap) {
+    vacated_ = kNoId;
+    update(id);
+    return true;
   }
+  give_up_place();
+  links_.add(id, demand);
+  advance(strand);
+  strand.awaits_rate = !links_.rates().is_aside(id);
+  update(id);
+  return false;
+}
+
+void Strands::take_off_links(StrandId id) {
+  Strand& strand = strands_[id];
+  if (!std::exchange(strand.is_on_links, false)) return;
   links_.remove(id);
+  strand.awaits_rate = false;
   advance(strand);
   strand.speed = 0;
 }
@@ -126,15 +151,27 @@ void Strands::set_zoomed(StrandId id, bool is_zoomed, double progress) {
   update(id);
 }
 
+bool Strands::needs_solving() {
+  give_up_place();
+  return links_.has_changes();
+}
+
 std::span<const StrandId> Strands::solve() {
-  const std::span<const StrandId> changed = links_.solve();
-  for (const StrandId id : changed) update(id);
-  return changed;
+  give_up_place();
+  const std::span<const StrandId> solved = links_.solve();
+  for (const StrandId id : solved) {
+    Strand& strand = strands_[id];
+    if (std::exchange(strand.awaits_rate, false))
+      strand.speed = std::min(links_.rates().rate(id) / strand.stretch, 1 / strand.cost.time);
+    update(id);
+  }
+  return solved;
 }
 
 void Strands::end_epoch() {
+  give_up_place();
   for (const StrandId id : all()) {
-    set_on_links(id, false);
+    take_off_links(id);
     Strand& strand = strands_[id];
     strand.transfer->sent +=
         strand.progress - std::exchange(strand.progress_before_epoch, strand.progress);

@@ -38,7 +38,8 @@ struct Strand {
   double progress_before_epoch = 0;
   Time due = kForever;  // of its earliest event
   bool is_on_links = false;
-  bool is_zoomed = false;  // packets decide when it ends
+  bool awaits_rate = false;  // which will then count from `since`
+  bool is_zoomed = false;    // packets decide when it ends
 
   [[nodiscard]] double progress_at(Time time) const {
     return std::min(1.0, progress + (speed * static_cast<double>(std::max<Time>(0, time - since))));
@@ -71,9 +72,14 @@ class Strands final : private EventHandler {
   // It makes no progress for so long, but keeps its share of the links.
   void hold(StrandId id, Time duration);
   // One that is off the links takes no share, and makes no progress.
-  void set_on_links(StrandId id, bool is_on_links);
+  void take_off_links(StrandId id);
+  // A call that follows its like back to back keeps that one's place, which spares the solver both.
+  // Returns whether it did.
+  bool put_on_links(StrandId id);
   void set_zoomed(StrandId id, bool is_zoomed, double progress);
 
+  // Must be called at the end of an instant. Returns whether any rate may be out of date.
+  bool needs_solving();
   // Gives the strands their new speeds, and returns those that may have changed.
   std::span<const StrandId> solve();
 
@@ -88,6 +94,7 @@ class Strands final : private EventHandler {
 
  private:
   void on_event(std::uint32_t id, std::uint32_t serial) override;
+  void give_up_place();
   void update(StrandId id);
   void advance(Strand& strand) const;
 
@@ -97,6 +104,7 @@ class Strands final : private EventHandler {
   LinkLedger ledger_;
   std::vector<Strand> strands_;
   std::vector<StrandId> spare_ids_;
+  StrandId vacated_ = kNoId;  // it has ended, but the solver has not been told yet
   std::uint32_t serial_ = 0;
   Bytes delivered_ = 0;
 };

@@ -92,6 +92,8 @@ void TelemetrySampler::set_next_cut() {
 void TelemetrySampler::cut(Time now) {
   if (interval_ == 0) return;
   if (now > start_) take_sample(now);
+  emit_held(kForever);
+  emit_idle(now);
   start_ = now;
   set_next_cut();
 }
