@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "collectives/course.hpp"
 #include "collectives/group_shape.hpp"
 #include "collectives/step.hpp"
 
@@ -44,9 +45,22 @@ class Plan {
 
   // No message is longer than `largest`, which is `chunk` or kWhole.
   [[nodiscard]] virtual Blocks blocks(Rank rank, Bytes largest) const = 0;
+  // The chains of steps that may decide its time. Without any, the estimate takes the data to
+  // stream through `hops`.
+  [[nodiscard]] virtual std::vector<Course> courses() const { return {}; }
 
   [[nodiscard]] Extent on_channel(int channel) const {
     return Extent{0, call.size}.on_channel(channel, channels, shape.ranks());
+  }
+  // How many transfers use a link at once, if every rank sends one on each channel.
+  [[nodiscard]] double crowd_on(Leg::Link link) const {
+    const auto ranks_of_a_nic =
+        static_cast<double>(shape.most_local) / static_cast<double>(shape.nics);
+    return channels * (link == Leg::Link::network ? ranks_of_a_nic : 1);
+  }
+  // The same if one rank of each server sends on a channel, and the channels take the NICs in turn.
+  [[nodiscard]] double channels_of_a_nic() const {
+    return static_cast<double>(divide_up(channels, shape.nics));
   }
 
   const GroupShape& shape;

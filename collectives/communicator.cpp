@@ -70,13 +70,13 @@ bool Communicator::connect(Recipe& recipe, Network& network, PipeNames& names) {
     for (Block& block : plan.blocks(rank, Plan::kWhole)) {
       while (const Step* step = block.steps.next()) {
         if (step->data.bytes == 0) continue;
-        estimate.add(rank, *step);
+        estimate.add(rank, block, *step);
         for (const Peer& peer : step->to) {
           sent += step->data.bytes;
           if (!peer.is_tree() && (peers.empty() || peers.back() != peer)) peers.push_back(peer);
         }
       }
-      estimate.end_block(block);
+      estimate.end_block();
     }
     // The cap only prevents overflow: the job's own limit refuses far smaller sums.
     const auto capped = [](Wide bytes) {

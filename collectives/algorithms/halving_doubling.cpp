@@ -76,6 +76,10 @@ class HalvingDoublingPlan final : public Plan {
     return all;
   }
 
+  [[nodiscard]] std::vector<Course> courses() const override {
+    return {{halving_doubling_legs({ranks_, 0, call.op, on_channel(0), 0, chunk}, *this)}};
+  }
+
  private:
   std::vector<Rank> ranks_;
 };
@@ -88,6 +92,23 @@ const Registration<AlgorithmMaker> registration{
     make_algorithm<HalvingDoublingPlan>};
 
 }  // namespace
+
+std::vector<Leg> halving_doubling_legs(const Pass& pass, const Plan& plan) {
+  std::vector<Leg> legs;
+  for (const Exchange& exchange : exchanges_of(pass)) {
+    const Leg::Link link =
+        link_of(plan.shape.share_a_server(pass.ranks[pass.position], exchange.peer.rank));
+    const Leg leg{.link = link,
+                  .bytes = static_cast<double>(std::max(exchange.out.bytes, exchange.in.bytes)),
+                  .sharing = plan.crowd_on(link),
+                  .threads = kHalvingDoublingThreads,
+                  .reducing = exchange.reduces ? 0.5 : 0,
+                  .is_exchange = exchange.out.bytes > 0 && exchange.in.bytes > 0};
+    legs.push_back(leg);
+    if (!leg.is_exchange) legs.push_back(leg.last_step(static_cast<double>(pass.largest)));
+  }
+  return legs;
+}
 
 Steps halving_doubling_pass(Pass pass) {
   // Both ends send before they receive, but by less than a pipe holds.

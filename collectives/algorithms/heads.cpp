@@ -21,7 +21,8 @@ std::string nvls_objection(const PlanRequest& request) {
 HeadsPlan::HeadsPlan(const PlanRequest& request, Inside inside)
     : Plan(request),
       heads_(shape.server_count() == 1 ? shape.fewest_local : shape.nics),
-      inside_(inside) {
+      inside_(inside),
+      nvls_efficiency_(request.options.nvls_efficiency) {
   protocol = Protocol::simple;
   const bool uses_switch = inside == Inside::through_the_switch;
   // Channels that would have next to nothing only add trees.
@@ -73,12 +74,46 @@ Peer HeadsPlan::local_tree(const RankChannel& self, std::int64_t number, bool is
                     (is_down ? 1 : 0));
 }
 
+double HeadsPlan::head_threads(bool is_alone) const {
+  return is_alone ? 1 : std::max(kHeadThreads, 1 / static_cast<double>(heads_));
+}
+
+// A chunk for each head is copied and sent to the heads, crosses the network, and comes back.
+std::vector<Course> HeadsPlan::courses() const {
+  const Extent part = on_channel(0).part(0, heads_);
+  const auto pieces = static_cast<double>(part.chunks(chunk));
+  const auto heads = static_cast<double>(heads_);
+  const bool is_alone = shape.most_local == 1;
+  const Leg of_head{.bytes = static_cast<double>(part.bytes) / pieces,
+                    .threads = head_threads(is_alone)};
+  const Leg copy{.bytes = of_head.bytes, .threads = 1 / heads};
+  Leg down = of_head;
+  down.link = Leg::Link::local;
+  down.sharing = channels * (inside_ == Inside::through_the_switch
+                                 ? heads / nvls_efficiency_
+                                 : static_cast<double>(shape.most_local - 1));
+  Leg up = down;
+  up.is_free = true;
+  Leg across = of_head;
+  across.link = Leg::Link::network;
+  across.hops = static_cast<double>(hops.network);
+  across.sharing = channels;
+  if (is_alone) return {{{across, of_head}, pieces}};
+  Course first{{copy, up, across, down, copy}, pieces};
+  if (call.op == Operation::all_gather) first.legs = {down, copy};
+  if (call.op == Operation::reduce_scatter) first.legs = {copy, up, of_head};
+  // The outline has all of a block's copies in one step, which hides their fixed costs.
+  Course copying{first.legs};
+  (call.op == Operation::all_gather ? copying.legs.back() : copying.legs.front()).laps = pieces;
+  return {first, copying};
+}
+
 Blocks HeadsPlan::blocks(Rank rank, Bytes largest) const {
   const std::uint32_t server = shape.places[rank].server;
   const bool reduces = call.op != Operation::all_gather;
   const bool gathers = call.op != Operation::reduce_scatter;
   const bool is_alone = shape.server_of(rank).size() == 1;
-  const double threads = is_alone ? 1 : std::max(kHeadThreads, 1 / static_cast<double>(heads_));
+  const double threads = head_threads(is_alone);
   RankChannel self{rank, 0, largest};
   for (std::int64_t number = 0; number < heads_; ++number) {
     if (head(server, number) == rank) self.number = number;

@@ -10,6 +10,7 @@ namespace netweave {
 class HeadsPlan : public Plan {
  public:
   [[nodiscard]] Blocks blocks(Rank rank, Bytes largest) const final;
+  [[nodiscard]] std::vector<Course> courses() const final;
 
  protected:
   enum class Inside : std::uint8_t { through_the_switch, rank_to_rank };
@@ -39,11 +40,13 @@ class HeadsPlan : public Plan {
   [[nodiscard]] virtual Links links(std::int64_t server, int channel,
                                     std::int64_t number) const = 0;
 
+  [[nodiscard]] double head_threads(bool is_alone) const;
   [[nodiscard]] Peer local_tree(const RankChannel& self, std::int64_t number, bool is_down) const;
   [[nodiscard]] Steps with_heads(RankChannel self, bool is_down) const;
   [[nodiscard]] Steps as_head(RankChannel self, Step across, bool takes_in, bool gives_out) const;
 
   Inside inside_;
+  double nvls_efficiency_;
   std::size_t first_switch_tree_ = 0;
 };
 

@@ -36,6 +36,25 @@ class HierarchicalPlan final : public Plan {
     return all;
   }
 
+  // A segment goes through all phases. The others follow at the pace of the busiest link, or of the
+  // slowest phase, which takes one segment at a time.
+  [[nodiscard]] std::vector<Course> courses() const override {
+    const Extent whole = on_channel(0);
+    const std::int64_t count = whole.chunks(chunk * width() * shape.server_count());
+    const auto segments = static_cast<double>(count);
+    std::vector<Course> all(1 + kPhases);
+    all.front().pieces = segments;
+    for (const Phase phase : {kReduce, kAcross, kGather}) {
+      for (Leg leg : legs_of(phase, whole.part(0, count))) {
+        for (std::size_t course = 0; course < all.size(); ++course) {
+          leg.laps = course == phase + 1U ? segments : 1;
+          all[course].legs.push_back(leg);
+        }
+      }
+    }
+    return all;
+  }
+
  private:
   enum Phase : std::uint8_t { kReduce, kAcross, kGather, kPhases };
   struct Work {
@@ -50,7 +69,7 @@ class HierarchicalPlan final : public Plan {
 
   [[nodiscard]] std::int64_t width() const { return shape.fewest_local; }
 
-  [[nodiscard]] Steps pass_of(const Work& work, Extent segment) const {
+  [[nodiscard]] Pass pass_of(const Work& work, Extent segment) const {
     const GroupShape::Place place = shape.places[work.rank];
     Pass pass{std::span(shape.server_of(work.rank)).first(width()),
               place.local,
@@ -63,7 +82,20 @@ class HierarchicalPlan final : public Plan {
               Operation::all_reduce, segment.part(place.local, width()),
               work.pipe_index(),     work.largest};
     }
-    return Kind == Dimension::ring ? ring_pass(pass, false, 1) : halving_doubling_pass(pass);
+    return pass;
+  }
+
+  [[nodiscard]] std::vector<Leg> legs_of(Phase phase, Extent segment) const {
+    const Pass pass = pass_of({0, 0, phase, chunk}, segment);
+    std::vector<Leg> legs =
+        Kind == Dimension::ring ? ring_legs(pass, *this) : halving_doubling_legs(pass, *this);
+    if (phase == kAcross || shape.most_local == width()) return legs;
+    const Leg folding{
+        .link = Leg::Link::local,
+        .bytes = static_cast<double>(segment.bytes),
+        .sharing = static_cast<double>(channels * ((shape.most_local - 1) / width()))};
+    legs.insert(legs.end(), {folding, folding.last_step(static_cast<double>(chunk))});
+    return legs;
   }
 
   [[nodiscard]] Steps fold(Work work, Extent segment) const {
@@ -92,7 +124,11 @@ class HierarchicalPlan final : public Plan {
       if (work.phase != kReduce) co_yield wait_for(work.pipe_index() - 1, index + 1);
       std::vector<Steps> parts;
       if (work.phase == kReduce) parts.push_back(fold(work, segment));
-      if (!is_extra) parts.push_back(pass_of(work, segment));
+      if (!is_extra) {
+        const Pass pass = pass_of(work, segment);
+        parts.push_back(Kind == Dimension::ring ? ring_pass(pass, false, 1)
+                                                : halving_doubling_pass(pass));
+      }
       if (work.phase == kGather) parts.push_back(fold(work, segment));
       for (Steps& part : parts) {
         while (const Step* step = part.next()) co_yield *step;

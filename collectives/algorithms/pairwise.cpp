@@ -25,6 +25,21 @@ class PairwisePlan final : public PairsPlan {
     return all;
   }
 
+  [[nodiscard]] std::vector<Course> courses() const override {
+    Course rounds;
+    for (const bool is_local : {true, false}) {
+      const Leg leg{.link = link_of(is_local),
+                    .hops = static_cast<double>(is_local ? hops.local : hops.network),
+                    .bytes = static_cast<double>(call.size) / shape.ranks(),
+                    .sharing = crowd_on(link_of(is_local)),
+                    .threads = static_cast<double>(shape.channels)};
+      Leg last = leg.last_step(static_cast<double>(chunk));
+      last.hops = leg.hops;
+      rounds.legs.insert(rounds.legs.end(), {leg, last});
+    }
+    return {rounds};
+  }
+
  private:
   [[nodiscard]] Steps steps(Rank rank, bool sends, Bytes largest) const {
     const std::vector<Rank> others = partners(rank, sends);

@@ -25,8 +25,17 @@ struct Pass {
 // With `owners_by_rank`, parts are numbered by rank instead. A chunk goes in `slices` messages.
 Steps ring_pass(Pass pass, bool owners_by_rank, int slices);
 Steps halving_doubling_pass(Pass pass);
+// The legs of the same two passes. Those of a ring all take the link to its next rank.
+std::vector<Leg> ring_legs(const Pass& pass, const Plan& plan);
+std::vector<Leg> halving_doubling_legs(const Pass& pass, const Plan& plan);
 // Its sends and receives are separate steps, where a ring's are one; each has a channel's rate.
 inline constexpr double kHalvingDoublingThreads = 2;
+
+// The share of a pass's steps that add up.
+inline double reducing_share(Operation op) {
+  if (op == Operation::all_reduce) return 0.5;
+  return op == Operation::reduce_scatter || op == Operation::reduce ? 1 : 0;
+}
 
 inline bool has_pass(Operation op) {
   return op == Operation::all_reduce || op == Operation::all_gather ||

@@ -33,6 +33,27 @@ class PatPlan final : public Plan {
     return all;
   }
 
+  // One bundle of each distance waits for one of the distance before, and the rest stream behind.
+  [[nodiscard]] std::vector<Course> courses() const override {
+    const Extent part = on_channel(0).part(0, shape.ranks());
+    const Bytes piece = divide_up(part.bytes, part.chunks(chunk));
+    const auto most_parts =
+        static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(chunk / piece)));
+    const Leg::Link link = link_of(shape.server_count() == 1);
+    Course course;
+    double bytes = 0;
+    for (std::int64_t distance = 1; distance < shape.ranks(); distance *= 2) {
+      const std::int64_t parts = divide_up(shape.ranks() - distance, 2 * distance);
+      const Leg leg{.link = link,
+                    .bytes = static_cast<double>(piece * std::min(parts, most_parts)),
+                    .sharing = crowd_on(link)};
+      course.legs.insert(course.legs.end(), {leg, leg.last_step(leg.bytes)});
+      bytes += leg.bytes;
+    }
+    course.pieces = std::max(1.0, static_cast<double>(part.bytes) * (shape.ranks() - 1) / bytes);
+    return {course};
+  }
+
  private:
   // Joins the ranks `from` + i x `stride` past an owner, for all i, with those `distance` further.
   struct Bundle {

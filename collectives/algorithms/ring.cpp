@@ -5,6 +5,9 @@ namespace {
 
 constexpr Bytes kSmallestSlice = 32 * kKiB;
 
+// Channels drift apart along a ring, so a message meets half of the others on a link.
+double drifted(double crowd) { return (1 + crowd) / 2; }
+
 // The ring without one link: the buffer streams from the first rank through each in turn.
 Steps chain(Pass pass, std::int64_t first) {
   const std::int64_t depth = wrapped(pass.position - first, pass.size());
@@ -60,6 +63,36 @@ class RingPlan final : public Plan {
     return all;
   }
 
+  // A pass begins a loop only when the last has come round, while a chain is a pipeline.
+  [[nodiscard]] std::vector<Course> courses() const override {
+    const bool is_pass = has_pass(call.op);
+    const Extent part = is_pass ? on_channel(0).part(0, shape.ranks()) : on_channel(0);
+    const std::int64_t loops = part.chunks(chunk * slices_);
+    const Bytes of_a_loop = divide_up(part.bytes, loops);
+    const Bytes slice = std::min(
+        of_a_loop, std::max(divide_up(of_a_loop, slices_), std::min(kSmallestSlice, chunk)));
+    const auto slices = static_cast<double>(divide_up(of_a_loop, slice));
+    const Leg step{.bytes = static_cast<double>(slice),
+                   .reducing = reducing_share(call.op),
+                   .laps = is_pass ? static_cast<double>(loops) : 1};
+    Leg local = step;
+    local.link = Leg::Link::local;
+    local.hops = static_cast<double>(hops.local);
+    // In several servers, some of a rank's channels leave by its NIC.
+    const std::int64_t leaving = shape.server_count() > 1 ? channels / shape.most_local : 0;
+    local.sharing = drifted(static_cast<double>(channels - leaving));
+    Leg network = step;
+    network.link = Leg::Link::network;
+    network.hops = static_cast<double>(hops.network);
+    network.sharing = drifted(channels_of_a_nic());
+    if (!is_pass) return {{{local, network, step}, static_cast<double>(loops)}};
+    Leg last = step;
+    last.hops = slices;
+    Leg of_one_block = step;
+    of_one_block.hops = slices * static_cast<double>(hops.local + hops.network + 1);
+    return {{{local, network, last}}, {{of_one_block}}};
+  }
+
  private:
   struct Order {
     std::vector<Rank> ranks;
@@ -105,6 +138,23 @@ const Registration<AlgorithmMaker> registration{
     make_algorithm<RingPlan>};
 
 }  // namespace
+
+std::vector<Leg> ring_legs(const Pass& pass, const Plan& plan) {
+  if (pass.size() == 1) return {};
+  const Extent part = pass.data.part(0, pass.size());
+  const auto loops = static_cast<double>(std::max<std::int64_t>(part.chunks(pass.largest), 1));
+  const Leg::Link link = link_of(plan.shape.share_a_server(pass.ranks[0], pass.ranks[1]));
+  const auto hops =
+      static_cast<double>((pass.op == Operation::all_reduce ? 2 : 1) * (pass.size() - 1));
+  const Leg round{.link = link,
+                  .hops = loops * hops,
+                  .bytes = static_cast<double>(part.bytes) / loops,
+                  .sharing = drifted(plan.crowd_on(link)),
+                  .reducing = reducing_share(pass.op)};
+  Leg last = round.last_step(round.bytes);
+  last.hops = loops;
+  return {round, last};
+}
 
 // A part starts one rank on from its owner if it is to be reduced, so that it ends there.
 Steps ring_pass(Pass pass, bool owners_by_rank, int slices) {

@@ -53,6 +53,27 @@ class TreePlan final : public Plan {
     return all;
   }
 
+  // The first chunk goes all the way up and down. Channels begin their chains at different ranks,
+  // so it meets only those of its own NIC.
+  [[nodiscard]] std::vector<Course> courses() const override {
+    const auto pieces = static_cast<double>(on_channel(0).chunks(chunk));
+    Leg local{.link = Leg::Link::local,
+              .hops = static_cast<double>(hops.local),
+              .bytes = static_cast<double>(on_channel(0).bytes) / pieces,
+              .sharing = channels_of_a_nic(),
+              .threads = 0.5,
+              .reducing = 0.5};
+    Leg network = local;
+    network.link = Leg::Link::network;
+    network.hops = static_cast<double>(hops.network);
+    // The root's one block has all the threads.
+    Leg& top = hops.network > 0 ? network : local;
+    --top.hops;
+    Leg root = top;
+    root.hops = root.threads = root.reducing = 1;
+    return {{{local, network, root, local.last_step(local.bytes)}, pieces}};
+  }
+
  private:
   [[nodiscard]] std::pair<Peers, Peers> neighbours(Rank rank, int channel) const {
     const auto in_chain = [&](std::int64_t server, std::int64_t depth) {
