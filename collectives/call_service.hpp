@@ -14,6 +14,8 @@
 // These interfaces are all that a job sees of collectives.
 namespace netweave {
 
+class Library;
+
 using GroupId = std::uint32_t;
 
 // One host's part in all of a job's groups. The host's agent passes on the events that owns()
@@ -58,6 +60,8 @@ class CallService {
   [[nodiscard]] virtual std::unique_ptr<Caller> caller(HostId host) = 0;
   // Returns, after the run, the group's calls that at least one rank made, in order.
   [[nodiscard]] virtual std::vector<CollectiveRecord> records(GroupId group) const = 0;
+  // The library that has planned its calls; null if they send nothing.
+  [[nodiscard]] virtual const Library* planner() const { return nullptr; }
 };
 
 // A network that decides how collectives are carried out. On any other, the Library turns them into

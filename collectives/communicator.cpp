@@ -171,10 +171,10 @@ const Recipe& Communicator::keep(const Call& call, Recipe recipe) {
   return recipes_.emplace(call, std::move(recipe)).first->second;
 }
 
-RankPipes Communicator::take_pipes(Rank rank) {
+RankPipes& Communicator::take_pipes(Rank rank) {
   std::ranges::sort(pipes_[rank].in, {}, &PipeEnd::peer);
   pipes_[rank].in.shrink_to_fit();
-  return std::move(pipes_[rank]);
+  return pipes_[rank];
 }
 
 void Communicator::note_call(std::size_t index, Rank rank, const Call& call, Time now) {

@@ -45,8 +45,8 @@ class Communicator {
   // The group's number for a tree that has been connected.
   [[nodiscard]] std::optional<std::uint32_t> find(const Plan::Tree& tree) const;
   // Hands a rank its pipes, once all calls have been connected.
-  RankPipes take_pipes(Rank rank);
-  // A rank's pipes, until it takes them.
+  RankPipes& take_pipes(Rank rank);
+  // Once the run has begun, only the rank's own thread may look at them.
   [[nodiscard]] const RankPipes& pipes(Rank rank) const { return pipes_[rank]; }
 
   [[nodiscard]] const std::map<Call, Recipe>& recipes() const { return recipes_; }

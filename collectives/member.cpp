@@ -33,7 +33,7 @@ Member::Member(Communicator& communicator, Rank rank, std::uint32_t token,
       rank_(rank),
       token_(token),
       finished_(&finished),
-      pipes_(communicator.take_pipes(rank)) {}
+      pipes_(&communicator.take_pipes(rank)) {}
 
 void Member::call(Endpoint& endpoint, const Call& call, std::uint32_t ticket) {
   const Recipe* recipe = communicator_->find(call);
@@ -61,10 +61,10 @@ void Member::on_wake(Endpoint& endpoint) {
   advance(endpoint);
 }
 
-void Member::on_data(Endpoint& endpoint, Peer writer) { on_arrival(endpoint, pipes_.in, writer); }
+void Member::on_data(Endpoint& endpoint, Peer writer) { on_arrival(endpoint, pipes_->in, writer); }
 
 void Member::on_credit(Endpoint& endpoint, Peer reader) {
-  on_arrival(endpoint, pipes_.out, reader);
+  on_arrival(endpoint, pipes_->out, reader);
 }
 
 void Member::on_arrival(Endpoint& endpoint, std::vector<PipeEnd>& ends, Peer peer) {
@@ -98,12 +98,12 @@ void Member::post_receives(Endpoint& endpoint) {
       if (step->is_continued || !std::exchange(has_data, false)) continue;
       for (const Peer& peer : step->from) {
         if (peer.is_tree()) continue;
-        std::int64_t& count = find_end(pipes_.in, peer).count;
+        std::int64_t& count = find_end(pipes_->in, peer).count;
         count = counts ? count + 1 : kForever;
       }
     }
   }
-  for (PipeEnd& in : pipes_.in) {
+  for (PipeEnd& in : pipes_->in) {
     const std::int64_t posted = std::min<std::int64_t>(in.count, plan().slots);
     in.count -= posted;
     if (posted > 0 && !in.is_local && plan().uses_proxy)
@@ -152,9 +152,9 @@ bool Member::can_start(std::uint32_t block) {
     return end.arrived > 0;
   };
   return std::ranges::all_of(step.from,
-                             [&](Peer peer) { return has_arrival(end_for(pipes_.in, peer)); }) &&
+                             [&](Peer peer) { return has_arrival(end_for(pipes_->in, peer)); }) &&
          std::ranges::all_of(step.to, [&](Peer peer) {
-           PipeEnd& out = end_for(pipes_.out, peer);
+           PipeEnd& out = end_for(pipes_->out, peer);
            return !needs_credit(out) || has_arrival(out);
          });
 }
@@ -175,7 +175,7 @@ Time Member::work_of(const Running& running, Time now) {
   if (step.reduces) rate = std::min(rate, options.reduce_rate);
   const Time work = std::llround(time_for(static_cast<double>(running.bytes),
                                           static_cast<double>(rate) * running.block.threads));
-  const auto is_remote = [&](Peer peer) { return !end_for(pipes_.in, peer).is_local; };
+  const auto is_remote = [&](Peer peer) { return !end_for(pipes_->in, peer).is_local; };
   if (plan().protocol == Protocol::simple || std::ranges::none_of(step.from, is_remote))
     return work;
   // LL and LL128 put flags in the data, so idle threads processed it as the NIC wrote it.
@@ -191,7 +191,7 @@ void Member::start_step(Endpoint& endpoint, std::uint32_t block) {
   const Time end =
       endpoint.now() + work + (step.is_free || step.is_joined ? 0 : options.step_latency[protocol]);
   for (const Peer& peer : step.to) {
-    PipeEnd& out = end_for(pipes_.out, peer);
+    PipeEnd& out = end_for(pipes_->out, peer);
     if (needs_credit(out)) --out.arrived;
     ++out.count;
     Due message{.time = end + (plan().uses_proxy ? options.proxy : 0),
@@ -220,7 +220,7 @@ void Member::end_step(Endpoint& endpoint, std::uint32_t block) {
   Running& running = blocks_[block];
   if (std::exchange(running.is_working, false)) {
     for (const Peer& peer : running.step->from) {
-      PipeEnd& in = end_for(pipes_.in, peer);
+      PipeEnd& in = end_for(pipes_->in, peer);
       --in.arrived;
       if (in.count == 0) continue;
       --in.count;
@@ -246,8 +246,8 @@ void Member::schedule(Endpoint& endpoint, Due due) {
 // The credits for a long call's last messages are still to come, and are of no use.
 void Member::reset_pipes() {
   const bool has_spare_credits = is_long(*requests_.front().recipe);
-  for (PipeEnd& in : pipes_.in) in.count = 0;
-  for (PipeEnd& out : pipes_.out) {
+  for (PipeEnd& in : pipes_->in) in.count = 0;
+  for (PipeEnd& out : pipes_->out) {
     if (out.peer.is_tree()) continue;
     const std::int64_t sent = std::exchange(out.count, 0);
     if (has_spare_credits)
@@ -289,8 +289,8 @@ std::string Member::waiting_for() const {
     if (end->peer.is_tree()) return "the other ranks' data at a switch";
     return fmt::format("{} from host{}", what, communicator_->host(end->peer.rank));
   };
-  std::string what = awaited(pipes_.in, "data");
-  if (what.empty()) what = awaited(pipes_.out, "clearance to send");
+  std::string what = awaited(pipes_->in, "data");
+  if (what.empty()) what = awaited(pipes_->out, "clearance to send");
   return fmt::format("{} {} of a group of {}, for {}", name_of(requests_.front().op), ended_ + 1,
                      communicator_->shape().ranks(), what.empty() ? "its own steps" : what);
 }

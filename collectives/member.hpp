@@ -82,7 +82,7 @@ class Member {
   Rank rank_;
   std::uint32_t token_;
   Ring<std::uint32_t>* finished_;
-  RankPipes pipes_;
+  RankPipes* pipes_;
 
   Ring<Request> requests_;  // the first is under way
   std::size_t called_ = 0;
@@ -93,7 +93,6 @@ class Member {
   std::vector<std::uint32_t> to_try_;
   std::vector<Due> due_;  // a heap
   std::uint64_t serial_ = 0;
-
 };
 
 }  // namespace netweave

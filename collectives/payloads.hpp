@@ -15,7 +15,7 @@ struct Payload {
 };
 
 // Returns the call's payloads in ascending order of connection, or nothing if the plan uses a pipe
-// that the group lacks. The ranks must not have taken their pipes.
+// that the group lacks. No rank may be running calls on the group.
 std::optional<std::vector<Payload>> payloads_of(const Communicator& communicator,
                                                 const Recipe& recipe);
 

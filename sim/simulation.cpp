@@ -21,7 +21,8 @@ struct Simulation::Parts {
         cluster(scenario),
         fabric(uses_flows ? make_flow_engine(cluster, *recorder)
                           : std::make_unique<PacketEngine>(cluster)),
-        ideal(make_ideal_engine(cluster)) {
+        ideal(make_ideal_engine(cluster)),
+        is_flow(uses_flows) {
     recorder->set_node_count(cluster.plan.topology().nodes().size());
     for (std::uint32_t position = 0; position < cluster.workloads.size(); ++position) {
       WorkloadEntry& entry = cluster.workloads[position];
@@ -52,6 +53,7 @@ struct Simulation::Parts {
   Cluster cluster;
   std::unique_ptr<FabricEngine> fabric;
   std::unique_ptr<Engine> ideal;
+  bool is_flow;
   FabricFacts facts;
 };
 
@@ -71,6 +73,10 @@ Simulation::~Simulation() = default;
 std::size_t Simulation::link_count() const { return topology().links().size(); }
 
 const Topology& Simulation::topology() const { return parts_->cluster.plan.topology(); }
+
+const World& Simulation::world() const { return parts_->fabric->world(); }
+
+bool Simulation::uses_flows() const { return parts_->is_flow; }
 
 const FabricFacts& Simulation::fabric_facts() const { return parts_->facts; }
 

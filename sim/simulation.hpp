@@ -8,6 +8,8 @@
 
 namespace netweave {
 
+struct World;
+
 // A scenario made ready to run. Simulations share nothing, so several may run in one process.
 class Simulation {
  public:
@@ -20,6 +22,9 @@ class Simulation {
 
   [[nodiscard]] std::size_t link_count() const;
   [[nodiscard]] const Topology& topology() const;
+  // The devices, connections and workloads, for looking ahead.
+  [[nodiscard]] const World& world() const;
+  [[nodiscard]] bool uses_flows() const;
   [[nodiscard]] const FabricFacts& fabric_facts() const;
   // Returns the latency budget of the largest packet that the workloads send.
   [[nodiscard]] LatencyBudget latency_budget() const;

@@ -8,6 +8,7 @@
 #include "core/results/collective_record.hpp"
 #include "core/results/workload_records.hpp"
 #include "core/settings.hpp"
+#include "workloads/outlook.hpp"
 
 namespace netweave {
 
@@ -35,6 +36,12 @@ class Workload {
   // A time before which it cannot end, where it knows one.
   [[nodiscard]] virtual Time least_duration() const { return 0; }
   [[nodiscard]] virtual std::vector<FailedLink> failed_links() const { return {}; }
+  // These two look ahead, before the run, and change nothing in it. A rehearsal gives the
+  // picoseconds from the workload's start to its end, where it can tell.
+  [[nodiscard]] virtual Outlook outlook() const { return {}; }
+  [[nodiscard]] virtual std::optional<double> rehearse(Pace& /*pace*/) const {
+    return std::nullopt;
+  }
   // Both are read after the run, which may have been cut short. The report is also read before it,
   // for the names of its metrics.
   [[nodiscard]] virtual std::vector<CollectiveRecord> collectives() const { return {}; }

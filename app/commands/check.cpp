@@ -4,9 +4,11 @@
 
 #include "app/commands/scenario_options.hpp"
 #include "app/output/fabric_table.hpp"
+#include "app/output/forecast_table.hpp"
 #include "core/display/readable.hpp"
 #include "core/io/yaml.hpp"
 #include "core/system/output_file.hpp"
+#include "sim/forecast/forecast_facts.hpp"
 #include "sim/pipeline.hpp"
 #include "sim/summary/fabric_summary.hpp"
 #include "sim/summary/json.hpp"
@@ -45,12 +47,13 @@ void write_graph_files(const Arguments& arguments, const Topology& topology) {
 }
 
 // The findings are comments, so that the whole is itself a scenario.
-std::string check_text(const Settings& scenario, const Summary& facts) {
-  std::string text = to_yaml(scenario.config());
+std::string check_text(const Settings& scenario, const Summary& facts, const Forecast& forecast) {
+  std::string text = "# Network:\n" + align_columns(fabric_rows(facts), "#   ");
+  text += "\n# Estimate:\n" + align_columns(forecast_rows(forecast), "#   ");
+  text += "\n" + to_yaml(scenario.config());
   std::vector<std::vector<std::string>> derived;
   for (const auto& [path, value] : scenario.findings().derived) derived.push_back({path, value});
   if (!derived.empty()) text += "\n# Derived:\n" + align_columns(derived, "#   ");
-  text += "\n# Network:\n" + align_columns(fabric_rows(facts), "#   ");
   if (const auto latency = latency_rows(facts); !latency.empty()) {
     text += "\n# Latency of a lone packet on the longest route:\n" + align_columns(latency, "#   ");
   }
@@ -70,7 +73,10 @@ int check(const Arguments& arguments) {
   Summary facts;
   add_fabric_facts(simulation.fabric_facts(), facts);
   add_latency_budget(simulation.latency_budget(), facts);
-  std::cout << (arguments.has("json") ? check_json(scenario, facts) : check_text(scenario, facts));
+  const Forecast forecast = forecast_of(simulation);
+  add_forecast(forecast, facts);
+  std::cout << (arguments.has("json") ? check_json(scenario, facts)
+                                      : check_text(scenario, facts, forecast));
   return kExitSuccess;
 }
 
@@ -78,7 +84,7 @@ int check(const Arguments& arguments) {
 
 Command check_command() {
   return {.name = "check",
-          .help = "Validate a scenario, and print it resolved with derived facts and warnings",
+          .help = "Validate a scenario, estimate its run, and print it resolved with any warnings",
           .operands = "SCENARIO",
           .least_operands = 1,
           .most_operands = 1,

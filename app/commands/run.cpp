@@ -2,12 +2,14 @@
 #include <iostream>
 
 #include "app/commands/scenario_options.hpp"
+#include "app/output/forecast_table.hpp"
 #include "app/output/progress.hpp"
 #include "app/output/summary_table.hpp"
 #include "core/display/readable.hpp"
 #include "core/format.hpp"
 #include "core/system/output_file.hpp"
 #include "core/system/process.hpp"
+#include "sim/forecast/long_run.hpp"
 #include "sim/pipeline.hpp"
 #include "sim/summary/json.hpp"
 
@@ -17,6 +19,18 @@ namespace {
 void log_findings(const Findings& findings, const Log& log) {
   for (const auto& [path, value] : findings.derived) log.debug(fmt::format("{}: {}", path, value));
   for (const std::string& warning : findings.warnings) log.warning(warning);
+}
+
+// It is not among the findings, since those go into the summary and the result file.
+void warn_of_long_run(const Simulation& simulation, const Log& log) {
+  constexpr double kLongSeconds = 600;
+  if (!log.shows(Log::Level::warning)) return;
+  if (const auto seconds = seconds_of_long_run(simulation, kLongSeconds)) {
+    log.warning(fmt::format(
+        "as packets, this run will take {} on one thread; 'engine: flow' is usually far quicker, "
+        "and 'netweave check' estimates both",
+        rough_duration(*seconds)));
+  }
 }
 
 void log_telemetry(const Settings& scenario, const Log& log) {
@@ -69,6 +83,7 @@ int run(const Arguments& arguments) {
   RunPipeline pipeline(scenario, start);
   log_findings(scenario.findings(), log);
   if (scenario.has("sweep")) log.info("this is one run; 'netweave sweep' runs the sweep's points");
+  warn_of_long_run(pipeline.simulation(), log);
   catch_signals();
   const auto [results, summary, misses, saved, write_error] =
       run_with_progress(pipeline, {threads, output}, log);

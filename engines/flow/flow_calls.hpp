@@ -57,6 +57,7 @@ class FlowCalls final : public CallService {
   Cost announce(GroupId group, const Call& call) override { return library_->announce(group, call); }
   [[nodiscard]] std::unique_ptr<Caller> caller(HostId host) override;
   [[nodiscard]] std::vector<CollectiveRecord> records(GroupId group) const override;
+  [[nodiscard]] const Library* planner() const override { return library_.get(); }
 
  private:
   std::unique_ptr<Library> library_;

@@ -169,6 +169,16 @@ class TrafficWorkload final : public Workload {
   [[nodiscard]] std::vector<FailedLink> failed_links() const override {
     return plan_.traffic.failed_links;
   }
+  [[nodiscard]] Outlook outlook() const override {
+    Outlook outlook;
+    outlook.demands.reserve(plan_.connections.size());
+    for (std::size_t index = 0; index < plan_.connections.size(); ++index) {
+      const Flow& flow = plan_.traffic.flows[index];
+      outlook.demands.push_back({.bytes = flow.size, .connection = plan_.connections[index]});
+      outlook.last_start = std::max(outlook.last_start, flow.start);
+    }
+    return outlook;
+  }
 
  private:
   void connect(Network& network) {

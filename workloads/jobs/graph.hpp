@@ -4,6 +4,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "collectives/call.hpp"
 #include "core/ids.hpp"
 #include "core/results/workload_records.hpp"
+#include "workloads/gpu_memory.hpp"
 
 // Ranks that compute and communicate: what every trace reader and job generator builds.
 namespace netweave {
@@ -160,6 +162,8 @@ struct Job {
   double model_flops = 0;
   double tokens = 0;
   double peak_flops_per_gpu = 0;  // per second
+  // Of its fullest GPU, where the job knows its model.
+  std::optional<GpuMemory> memory = {};
 
   // Adds the job's own metrics and tables, given the marks that ran, by rank and then by time. It
   // is also called before the run, with none, and must name the same metrics every time.

@@ -48,13 +48,16 @@ struct RankRun {
 struct JobRun {
   Job job;
   Time start = 0;
-  bool is_free = false;  // whether communication is
+  bool is_free = false;        // whether communication is
+  bool has_wildcards = false;  // among its receives
   double jitter = 0;
   std::uint64_t seed = 0;
   std::vector<Schedule> schedules = {};  // by program
   std::vector<RankRun> ranks = {};
   std::deque<MessageRoute> routes = {};  // a route's index is its connection's tag
 
+  // Fills in each rank's `spare`.
+  void count_spare_messages();
   [[nodiscard]] const std::vector<Task>& tasks_of(Rank rank) const {
     return job.programs[job.roles[rank].program].tasks;
   }

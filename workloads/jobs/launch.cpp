@@ -10,7 +10,9 @@
 #include "core/random.hpp"
 #include "workloads/jobs/call_kinds.hpp"
 #include "workloads/jobs/executor.hpp"
+#include "workloads/jobs/job_outlook.hpp"
 #include "workloads/jobs/job_report.hpp"
+#include "workloads/jobs/rehearsal.hpp"
 #include "workloads/start.hpp"
 
 namespace netweave {
@@ -92,7 +94,8 @@ class JobWorkload final : public Workload {
     run_.is_free = network.is_free();
     form_groups();
     connect_peers(network);
-    if (std::ranges::any_of(totals_, &ProgramTotals::has_wildcards)) count_spare_messages();
+    run_.has_wildcards = std::ranges::any_of(totals_, &ProgramTotals::has_wildcards);
+    run_.count_spare_messages();
     attach_executors(network);
     totals_.clear();
     settings.note("ranks", std::to_string(run_.ranks.size()));
@@ -103,6 +106,10 @@ class JobWorkload final : public Workload {
   [[nodiscard]] Bytes total_bytes() const override { return total_bytes_; }
   [[nodiscard]] Time least_duration() const override { return least_duration_; }
   [[nodiscard]] WorkloadReport report() const override { return report_on(run_); }
+  [[nodiscard]] Outlook outlook() const override { return outlook_of(run_, calls_->planner()); }
+  [[nodiscard]] std::optional<double> rehearse(Pace& pace) const override {
+    return rehearse_job(run_, calls_->planner(), pace);
+  }
 
   [[nodiscard]] std::optional<double> progress() const override {
     if (total_bytes_ > 0) return std::nullopt;
@@ -288,20 +295,6 @@ class JobWorkload final : public Workload {
         route.to = peer;
         route.connection =
             network.connect({run_.job.roles[rank].host, run_.job.roles.at(peer).host, index});
-      }
-    }
-  }
-
-  void count_spare_messages() {
-    for (Rank rank = 0; rank < run_.ranks.size(); ++rank) {
-      for (const Task& task : run_.tasks_of(rank)) {
-        if (task.kind == Task::Kind::send) {
-          run_.ranks[run_.peer_of(rank, task.target)].spare[{rank, task.detail}] +=
-              run_.job.iterations;
-        } else if (task.kind == Task::Kind::receive && task.detail != kAnyTag) {
-          run_.ranks[rank].spare[{run_.peer_of(rank, task.target), task.detail}] -=
-              run_.job.iterations;
-        }
       }
     }
   }

@@ -49,6 +49,8 @@ class Deployment {
   [[nodiscard]] double forward_flops() const;
   // The worst of its groups of experts; 1 for a dense model.
   [[nodiscard]] double incast_factor() const;
+  // Of its fullest GPU.
+  [[nodiscard]] GpuMemory memory(Work work) const;
 
  private:
   [[nodiscard]] std::int64_t tokens() const { return micro_batch_ * sequence_ / layout_.context; }
@@ -56,6 +58,10 @@ class Deployment {
   [[nodiscard]] std::vector<PipelinePass> passes(std::int64_t stage, Work work) const;
   [[nodiscard]] LayerWriter layer_writer(Script& script, Rank rank) const;
   [[nodiscard]] Task transfer(std::uint32_t slot) const;
+  // In bytes on one GPU, for one micro-batch.
+  [[nodiscard]] double activations_of(std::int64_t block, bool keeps_only_input) const;
+  [[nodiscard]] double peak_activations(std::int64_t stage, Work work) const;
+  [[nodiscard]] GpuMemory memory_of(std::int64_t stage, Work work) const;
   void add_pipeline_groups(Job& job) const;
   void add_expert_groups(Job& job, const Network& network);
 

@@ -82,6 +82,7 @@ class InferenceWriter {
       scripts_[rank].make_service();
       job.roles[rank].program = scripts_[rank].finish();
     }
+    job.memory = memory();
     job.report = [requests = requests_, prefill = prefill_.layout.replica_size(),
                   decode = decode_.layout.replica_size()](std::span<const MarkTime> marks,
                                                           WorkloadReport& report) {
@@ -114,6 +115,22 @@ class InferenceWriter {
       batches.back().requests.push_back(request);
       if (std::ssize(batches.back().requests) == most) batches.back().closes = arrival;
     }
+  }
+
+  // A prefill instance holds one prompt, and a decode instance one batch with its whole answers.
+  [[nodiscard]] GpuMemory memory() const {
+    GpuMemory fullest;
+    for (const std::vector<Batch>& batches : batches_) {
+      for (const Batch& batch : batches) {
+        std::int64_t cached = 0;
+        for (const std::size_t request : batch.requests) {
+          cached += requests_[request].prompt + requests_[request].output;
+          fullest = fuller(fullest, prefill_.memory(requests_[request].prompt));
+        }
+        fullest = fuller(fullest, decode_.memory(cached));
+      }
+    }
+    return fullest;
   }
 
   void check_size() const {

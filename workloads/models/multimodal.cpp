@@ -55,6 +55,8 @@ std::unique_ptr<Workload> make(const Settings& settings, Network& network) {
   llm.add_groups(job, network);
 
   const bool is_frozen = settings.flag("frozen");
+  const Deployment::Work encoder_work =
+      is_frozen ? Deployment::Work::forward : Deployment::Work::training_in_two_waves;
   const Bytes size = settings.integer("micro_batch") * image_tokens * llm.shape().hidden *
                      settings.size("value_size");
   const Boundary from_encoder{encoder.layout(), llm.layout(), 0, size};
@@ -69,8 +71,7 @@ std::unique_ptr<Workload> make(const Settings& settings, Network& network) {
       };
     };
     if (rank < llm.layout().first) {
-      encoder.write(script, rank,
-                    is_frozen ? Deployment::Work::forward : Deployment::Work::training_in_two_waves,
+      encoder.write(script, rank, encoder_work,
                     {crossing(from_encoder, false, false), crossing(from_encoder, true, true)});
     } else {
       llm.write(script, rank, Deployment::Work::training,
@@ -86,6 +87,7 @@ std::unique_ptr<Workload> make(const Settings& settings, Network& network) {
   job.model_flops = ((is_frozen ? 1 : 3) * encoder.forward_flops()) + (3 * llm.forward_flops());
   job.tokens = static_cast<double>(settings.integer("batch") * sequence);
   job.peak_flops_per_gpu = llm.gpu().peak_flops;
+  job.memory = fuller(encoder.memory(encoder_work), llm.memory(Deployment::Work::training));
   return launch(std::move(job), settings, network);
 }
 

@@ -70,9 +70,13 @@ class RlhfWriter {
     job.tokens = static_cast<double>(batch_ * (prompt_ + output_));
     job.peak_flops_per_gpu = generator_.gpu.peak_flops;
     job.model_flops = actor().forward_flops();
+    GpuMemory fullest = generator_.memory(batch_ / generator_.layout.data * (prompt_ + output_));
     for (const Part& part : parts_) {
       job.model_flops += (part.is_trained ? 4 : 1) * part.model.forward_flops();
+      fullest = fuller(fullest, part.model.memory(part.is_trained ? Deployment::Work::training
+                                                                  : Deployment::Work::forward));
     }
+    job.memory = fullest;
   }
 
  private:

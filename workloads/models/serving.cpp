@@ -64,6 +64,13 @@ void ServingModel::decode(Script& script, std::int64_t sequences, std::int64_t q
   layers.forward(kOutputBlock);
 }
 
+GpuMemory ServingModel::memory(std::int64_t cached) const {
+  const auto size = static_cast<double>(value_size);
+  const auto of_a_token = static_cast<double>(shape.layers * shape.cached_width(layout.tensor));
+  return {.weights = shape.weights() * size / static_cast<double>(layout.tensor),
+          .kv_cache = static_cast<double>(divide_up(cached, layout.context)) * of_a_token * size};
+}
+
 double ServingModel::tasks() const {
   return static_cast<double>(layout.replica_size() * shape.layers *
                              ((layout.tensor > 1 ? 4 : 1) + (2 * (layout.context - 1))));

@@ -26,6 +26,8 @@ struct ServingModel {
               std::int64_t cached) const;
   // An estimate, for one pass on all ranks of an instance.
   [[nodiscard]] double tasks() const;
+  // Of one GPU, while its instance caches so many tokens.
+  [[nodiscard]] GpuMemory memory(std::int64_t cached) const;
 };
 
 }  // namespace netweave

@@ -65,6 +65,7 @@ std::unique_ptr<Workload> make(const Settings& settings, Network& network) {
   job.model_flops = 3 * model.forward_flops();
   job.tokens = static_cast<double>(batch * sequence);
   job.peak_flops_per_gpu = model.gpu().peak_flops;
+  job.memory = model.memory(Deployment::Work::training);
   settings.note("flops_per_step", fmt::format("{:.6g}", job.model_flops));
   if (shape.experts > 0) {
     job.report = [factor = model.incast_factor()](auto /*marks*/, WorkloadReport& report) {
