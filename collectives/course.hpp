@@ -14,6 +14,7 @@ struct Leg {
   double hops = 1;
   double bytes = 0;    // of one hop, in messages of at most the plan's chunk
   double sharing = 1;  // how many such transfers use the link at once
+  double load = 0;     // how many it must carry for each hop, where that may take longer
   double threads = 1;
   double reducing = 0;  // the share of the steps that add up
   double laps = 1;      // how often the leg is run, where that grows with the call's size

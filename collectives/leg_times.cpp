@@ -53,7 +53,7 @@ double LegTimes::lap(const Leg& leg) const {
   const double own = step(leg, bytes);
   double time = arrival(leg, bytes) + ((messages - 1) * std::max(own, on_link(leg, bytes)));
   if (leg.is_exchange) time = std::max(time + own, 2 * messages * own);
-  return leg.hops * time;
+  return leg.hops * std::max(time, on_link(leg, leg.bytes) / leg.sharing * leg.load);
 }
 
 }  // namespace netweave

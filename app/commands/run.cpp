@@ -83,8 +83,8 @@ int run(const Arguments& arguments) {
   RunPipeline pipeline(scenario, start);
   log_findings(scenario.findings(), log);
   if (scenario.has("sweep")) log.info("this is one run; 'netweave sweep' runs the sweep's points");
-  warn_of_long_run(pipeline.simulation(), log);
   catch_signals();
+  warn_of_long_run(pipeline.simulation(), log);
   const auto [results, summary, misses, saved, write_error] =
       run_with_progress(pipeline, {threads, output}, log);
   if (output) log_telemetry(scenario, log);

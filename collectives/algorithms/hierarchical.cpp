@@ -45,7 +45,7 @@ class HierarchicalPlan final : public Plan {
     std::vector<Course> all(1 + kPhases);
     all.front().pieces = segments;
     for (const Phase phase : {kReduce, kAcross, kGather}) {
-      for (Leg leg : legs_of(phase, whole.part(0, count))) {
+      for (Leg leg : legs_of(phase, whole.part(0, count), segments)) {
         for (std::size_t course = 0; course < all.size(); ++course) {
           leg.laps = course == phase + 1U ? segments : 1;
           all[course].legs.push_back(leg);
@@ -85,10 +85,10 @@ class HierarchicalPlan final : public Plan {
     return pass;
   }
 
-  [[nodiscard]] std::vector<Leg> legs_of(Phase phase, Extent segment) const {
+  [[nodiscard]] std::vector<Leg> legs_of(Phase phase, Extent segment, double segments) const {
     const Pass pass = pass_of({0, 0, phase, chunk}, segment);
-    std::vector<Leg> legs =
-        Kind == Dimension::ring ? ring_legs(pass, *this) : halving_doubling_legs(pass, *this);
+    std::vector<Leg> legs = Kind == Dimension::ring ? ring_legs(pass, *this, segments)
+                                                    : halving_doubling_legs(pass, *this);
     if (phase == kAcross || shape.most_local == width()) return legs;
     const Leg folding{
         .link = Leg::Link::local,

@@ -25,8 +25,9 @@ struct Pass {
 // With `owners_by_rank`, parts are numbered by rank instead. A chunk goes in `slices` messages.
 Steps ring_pass(Pass pass, bool owners_by_rank, int slices);
 Steps halving_doubling_pass(Pass pass);
-// The legs of the same two passes. Those of a ring all take the link to its next rank.
-std::vector<Leg> ring_legs(const Pass& pass, const Plan& plan);
+// The legs of the same two passes. A ring's hops are all like its first, and the call makes the
+// pass `repeats` times.
+std::vector<Leg> ring_legs(const Pass& pass, const Plan& plan, double repeats);
 std::vector<Leg> halving_doubling_legs(const Pass& pass, const Plan& plan);
 // Its sends and receives are separate steps, where a ring's are one; each has a channel's rate.
 inline constexpr double kHalvingDoublingThreads = 2;

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "collectives/algorithms/passes.hpp"
 
 namespace netweave {
@@ -7,6 +9,11 @@ constexpr Bytes kSmallestSlice = 32 * kKiB;
 
 // Channels drift apart along a ring, so a message meets half of the others on a link.
 double drifted(double crowd) { return (1 + crowd) / 2; }
+
+// The channels of a pass begin in step, and about one falls out of step at each hop.
+double drifting(double crowd, double hops) {
+  return std::lerp(drifted(crowd), crowd, std::min(1.0, crowd / hops));
+}
 
 // The ring without one link: the buffer streams from the first rank through each in turn.
 Steps chain(Pass pass, std::int64_t first) {
@@ -139,7 +146,7 @@ const Registration<AlgorithmMaker> registration{
 
 }  // namespace
 
-std::vector<Leg> ring_legs(const Pass& pass, const Plan& plan) {
+std::vector<Leg> ring_legs(const Pass& pass, const Plan& plan, double repeats) {
   if (pass.size() == 1) return {};
   const Extent part = pass.data.part(0, pass.size());
   const auto loops = static_cast<double>(std::max<std::int64_t>(part.chunks(pass.largest), 1));
@@ -149,7 +156,8 @@ std::vector<Leg> ring_legs(const Pass& pass, const Plan& plan) {
   const Leg round{.link = link,
                   .hops = loops * hops,
                   .bytes = static_cast<double>(part.bytes) / loops,
-                  .sharing = drifted(plan.crowd_on(link)),
+                  .sharing = drifting(plan.crowd_on(link), repeats * loops * hops),
+                  .load = plan.crowd_on(link),
                   .reducing = reducing_share(pass.op)};
   Leg last = round.last_step(round.bytes);
   last.hops = loops;

@@ -13,6 +13,8 @@ namespace {
 
 // A kind of transfer is measured at two sizes, in a few rhythms and in its encounters.
 constexpr double kTrialsOfAKind = 4;
+// The trials of a larger group grow with its ranks.
+constexpr double kRanksOfATrial = 64;
 
 // Transfers that agree in all of this share their trials.
 using Kind = std::tuple<const Communicator*, Parallelism, Operation, Rank, int>;
@@ -49,9 +51,11 @@ void FlowTime::add(const Outlook& outlook, const TracedDemands& traced, double s
   }
   hops_ += share * traced.hops();
   if (!options_.trials) return;
-  for (const auto& [kind, uses] : kinds)
+  for (const auto& [kind, uses] : kinds) {
+    const double growth = std::clamp(std::get<Rank>(kind) / kRanksOfATrial, 1.0, kRanksOfATrial);
     trial_hops_ +=
-        std::min(uses.times, kTrialsOfAKind) * std::min(uses.hops, options_.trials->hops);
+        std::min(uses.times, kTrialsOfAKind) * std::min(uses.hops, growth * options_.trials->hops);
+  }
 }
 
 std::optional<double> FlowTime::seconds() const {
