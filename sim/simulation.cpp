@@ -40,9 +40,9 @@ struct Simulation::Parts {
     warn_of_idle_keys(scenario);
   }
 
-  std::array<Engine*, 2> engines() { return {fabric.get(), ideal.get()}; }
+  [[nodiscard]] std::array<Engine*, 2> engines() const { return {fabric.get(), ideal.get()}; }
 
-  Engine& engine_of(const Settings& workload) {
+  [[nodiscard]] Engine& engine_of(const Settings& workload) const {
     const bool is_ideal =
         workload.config().find("network") != nullptr && workload.text("network") == "ideal";
     return is_ideal ? *ideal : *fabric;

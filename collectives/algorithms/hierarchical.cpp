@@ -90,10 +90,10 @@ class HierarchicalPlan final : public Plan {
     std::vector<Leg> legs = Kind == Dimension::ring ? ring_legs(pass, *this, segments)
                                                     : halving_doubling_legs(pass, *this);
     if (phase == kAcross || shape.most_local == width()) return legs;
-    const Leg folding{
-        .link = Leg::Link::local,
-        .bytes = static_cast<double>(segment.bytes),
-        .sharing = static_cast<double>(channels * ((shape.most_local - 1) / width()))};
+    const std::int64_t extras = (shape.most_local - 1) / width();
+    const Leg folding{.link = Leg::Link::local,
+                      .bytes = static_cast<double>(segment.bytes),
+                      .sharing = static_cast<double>(channels * extras)};
     legs.insert(legs.end(), {folding, folding.last_step(static_cast<double>(chunk))});
     return legs;
   }
