@@ -70,13 +70,13 @@ bool Communicator::connect(Recipe& recipe, Network& network, PipeNames& names) {
     for (Block& block : plan.blocks(rank, Plan::kWhole)) {
       while (const Step* step = block.steps.next()) {
         if (step->data.bytes == 0) continue;
-        estimate.add(rank, *step);
+        estimate.add(rank, block, *step);
         for (const Peer& peer : step->to) {
           sent += step->data.bytes;
           if (!peer.is_tree() && (peers.empty() || peers.back() != peer)) peers.push_back(peer);
         }
       }
-      estimate.end_block(block);
+      estimate.end_block();
     }
     // The cap only prevents overflow: the job's own limit refuses far smaller sums.
     const auto capped = [](Wide bytes) {
@@ -171,10 +171,10 @@ const Recipe& Communicator::keep(const Call& call, Recipe recipe) {
   return recipes_.emplace(call, std::move(recipe)).first->second;
 }
 
-RankPipes Communicator::take_pipes(Rank rank) {
+RankPipes& Communicator::take_pipes(Rank rank) {
   std::ranges::sort(pipes_[rank].in, {}, &PipeEnd::peer);
   pipes_[rank].in.shrink_to_fit();
-  return std::move(pipes_[rank]);
+  return pipes_[rank];
 }
 
 void Communicator::note_call(std::size_t index, Rank rank, const Call& call, Time now) {

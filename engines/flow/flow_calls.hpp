@@ -63,6 +63,7 @@ class FlowCalls final : public CallService {
   }
   [[nodiscard]] std::unique_ptr<Caller> caller(HostId host) override;
   [[nodiscard]] std::vector<CollectiveRecord> records(GroupId group) const override;
+  [[nodiscard]] const Library* planner() const override { return library_.get(); }
 
  private:
   std::unique_ptr<Library> library_;
