@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,8 +33,8 @@ class Caller {
   virtual void on_wake(Endpoint& endpoint, std::uint32_t token) = 0;
   virtual void on_delivered(Endpoint& endpoint, std::uint32_t tag) = 0;
   virtual void on_acknowledged(Endpoint& endpoint, std::uint32_t tag) = 0;
-  // Removes and returns the ticket of a call that has ended on this host, if there is one.
-  virtual std::optional<std::uint32_t> take_finished() = 0;
+  // Removes and returns the ticket of a call that has ended on this host, or else kNoId.
+  virtual std::uint32_t take_finished() = 0;
   // Describes what the host waits for. The text is empty when no call is under way.
   [[nodiscard]] virtual std::string waiting_for() const = 0;
 };

@@ -44,8 +44,8 @@ class HostCaller final : public Caller {
       member_of(pipe.group).on_credit(endpoint, Peer::tree(pipe.writer));
   }
 
-  std::optional<std::uint32_t> take_finished() override {
-    if (finished_.empty()) return std::nullopt;
+  std::uint32_t take_finished() override {
+    if (finished_.empty()) return kNoId;
     const std::uint32_t ticket = finished_.front();
     finished_.pop();
     return ticket;

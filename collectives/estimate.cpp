@@ -133,6 +133,11 @@ AlphaBeta::Terms AlphaBeta::terms() const {
     if (terms.total() > longest.total()) longest = terms;
   }
   longest.latency += static_cast<double>(options_.launch);
+  const Time step = options_.step_latency[plan_.protocol];
+  const Time proxy = plan_.uses_proxy ? options_.proxy : 0;
+  longest.chain =
+      static_cast<double>(options_.launch + (plan_.hops.local * (step + plan_.shape.inside.delay)) +
+                          (plan_.hops.network * (step + proxy + plan_.shape.between.delay)));
   return longest;
 }
 

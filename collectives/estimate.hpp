@@ -17,6 +17,7 @@ class AlphaBeta {
   struct Terms {
     double latency = 0;    // what does not grow with the size: the launch, and filling the pipeline
     double bandwidth = 0;  // the rest, which is at least the time of the busiest link
+    double chain = 0;      // the time that it would still take with next to no data
 
     [[nodiscard]] Time total() const {
       return std::llround(std::min(latency + bandwidth, static_cast<double>(kForever)));

@@ -46,6 +46,7 @@ AgentRuntime::~AgentRuntime() = default;
 void AgentRuntime::attach(std::uint32_t workload, std::unique_ptr<Agent> agent) {
   endpoints_.push_back(std::make_unique<AgentEndpoint>(*this, workload, std::move(agent)));
   first_ = endpoints_.front().get();
+  first_agent_ = first_->agent.get();
 }
 
 AgentRuntime::AgentEndpoint* AgentRuntime::endpoint_of(std::uint32_t workload) const {
@@ -70,6 +71,14 @@ void AgentRuntime::deliver(std::uint32_t workload, std::uint32_t tag) {
 void AgentRuntime::acknowledge(std::uint32_t workload, std::uint32_t tag) {
   if (AgentEndpoint* endpoint = endpoint_of(workload))
     endpoint->agent->on_acknowledged(*endpoint, tag);
+}
+
+void AgentRuntime::prefetch_agent() const {
+  constexpr int kLinesOfAnAgent = 10;
+  constexpr std::ptrdiff_t kLine = 64;
+  __builtin_prefetch(first_);
+  for (int line = 0; line < kLinesOfAnAgent; ++line)
+    __builtin_prefetch(reinterpret_cast<const char*>(first_agent_) + (line * kLine));
 }
 
 void AgentRuntime::start_all() {

@@ -38,6 +38,9 @@ class AgentRuntime {
   void acknowledge(std::uint32_t workload, std::uint32_t tag);
   void start_all();
 
+  // Fetches the first agent into the cache.
+  void prefetch_agent() const;
+
   [[nodiscard]] bool is_at_work(std::uint32_t workload) const;
   [[nodiscard]] bool is_finished() const;
   // Marks the workloads whose agents here have not finished.
@@ -67,6 +70,7 @@ class AgentRuntime {
   HostId host_;
   const Time& clock_;
   AgentEndpoint* first_ = nullptr;  // most hosts have only this one, and need no search
+  const Agent* first_agent_ = nullptr;
   std::vector<std::unique_ptr<AgentEndpoint>> endpoints_;  // ascending by workload
 };
 

@@ -6,8 +6,9 @@
 
 namespace netweave {
 
-Cluster::Cluster(const Settings& settings)
+Cluster::Cluster(const Settings& settings, const Variant& differences)
     : scenario(settings),
+      variant(differences),
       plan(settings.section("topology"), settings.section("switch"), settings.sections("faults")),
       is_taken(plan.topology().nodes().size()) {
   for (const Settings& workload : scenario.sections("workloads")) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,12 +17,20 @@ struct WorkloadEntry {
   std::unique_ptr<Workload> workload = {};  // null while it is being made
 };
 
+// How a run that serves as a job's baseline differs from the scenario.
+struct Variant {
+  // The other workloads are still set up, so that paths and buffers stay the same, but never start.
+  std::optional<std::uint32_t> only_workload = {};
+  bool is_scale_out_free = false;  // which only the flow engine can model
+};
+
 // What a scenario describes, whichever engines run it.
 struct Cluster {
   // Reads the fabric and names the workloads, but makes none of them.
-  explicit Cluster(const Settings& settings);
+  explicit Cluster(const Settings& settings, const Variant& differences = {});
 
   Settings scenario;
+  Variant variant;
   FabricPlan plan;
   std::vector<WorkloadEntry> workloads;
   std::vector<bool> is_taken;  // by node: whether a job has been placed on it

@@ -19,8 +19,13 @@ class ClusterNetwork : public CallNetwork {
   [[nodiscard]] std::uint64_t seed() const final;
   [[nodiscard]] bool is_taken(HostId host) const final { return cluster_.is_taken[host]; }
   void take(HostId host) final { cluster_.is_taken[host] = true; }
+  void attach(HostId host, std::unique_ptr<Agent> agent) final {
+    if (cluster_.variant.only_workload.value_or(workload_) == workload_)
+      run_on(host, std::move(agent));
+  }
 
  protected:
+  virtual void run_on(HostId host, std::unique_ptr<Agent> agent) = 0;
   [[nodiscard]] const Settings& settings() const { return cluster_.workloads[workload_].settings; }
 
   Cluster& cluster_;

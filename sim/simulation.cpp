@@ -8,6 +8,7 @@
 #include "engines/flow/refusals.hpp"
 #include "engines/ideal/ideal_engine.hpp"
 #include "engines/packet/packet_engine.hpp"
+#include "sim/baselines.hpp"
 #include "sim/digest.hpp"
 #include "sim/run_loop.hpp"
 #include "sim/scenario/idle_keys.hpp"
@@ -15,10 +16,10 @@
 namespace netweave {
 
 struct Simulation::Parts {
-  Parts(const Settings& scenario, bool uses_flows)
+  Parts(const Settings& scenario, bool uses_flows, const Variant& variant = {})
       : prices(scenario.section("cost")),
         recorder(scenario.new_recorder()),
-        cluster(scenario),
+        cluster(scenario, variant),
         fabric(uses_flows ? make_flow_engine(cluster, *recorder)
                           : std::make_unique<PacketEngine>(cluster)),
         ideal(make_ideal_engine(cluster)),
@@ -31,6 +32,8 @@ struct Simulation::Parts {
     }
     cluster.faults = plan_faults(cluster);
     for (Engine* engine : engines()) engine->prepare();
+    if (variant.only_workload) return;
+    has_baselines = asks_for_baselines(cluster);
 
     const Topology& network = cluster.plan.network();
     facts.inventory = take_inventory(network);
@@ -54,6 +57,7 @@ struct Simulation::Parts {
   std::unique_ptr<FabricEngine> fabric;
   std::unique_ptr<Engine> ideal;
   bool is_flow;
+  bool has_baselines = false;
   FabricFacts facts;
 };
 
@@ -105,6 +109,12 @@ Results Simulation::run(int threads, RunObserver& observer) {
   results.digest = digest_of(results);
   results.fabric = parts_->facts;
   results.latency = latency_budget();
+  if (!parts_->has_baselines) return results;
+  add_baselines(results, observer, [&](const Variant& variant, RunObserver& quiet) {
+    const Parts baseline(parts_->cluster.scenario.unrecorded(),
+                         parts_->is_flow || variant.is_scale_out_free, variant);
+    return run_engines(baseline.engines(), baseline.cluster, *baseline.recorder, threads, quiet);
+  });
   return results;
 }
 

@@ -129,6 +129,7 @@ class SummaryTable {
     }
     if (const double estimate = value(prefix + "collectives.estimate_ps"); estimate > 0)
       rows_.push_back({"estimate", readable_time(estimate) + " a collective, on an idle fabric"});
+    add_network_cost(prefix);
     if (const auto mfu = summary_.number(prefix + "mfu"))
       rows_.push_back({"MFU", fmt::format("{:.1f}%", 100 * *mfu)});
     if (const auto rate = summary_.number(prefix + "tokens_per_second"))
@@ -136,6 +137,17 @@ class SummaryTable {
     add_split(prefix);
     add_metrics(prefix);
     if (rows_.size() > first) rows_.emplace(rows_.begin() + static_cast<std::ptrdiff_t>(first));
+  }
+
+  void add_network_cost(const std::string& prefix) {
+    for (const auto& [name, label] :
+         {std::pair("alone", "step alone"), std::pair("free", "on a free network")}) {
+      const auto step = summary_.number(fmt::format("{}network_cost.{}_step_ps", prefix, name));
+      const auto factor = summary_.number(fmt::format("{}network_cost.over_{}", prefix, name));
+      if (step && factor)
+        rows_.push_back({label, fmt::format("{}, so it took {:.3g} times as long",
+                                            readable_time(*step), *factor)});
+    }
   }
 
   void add_model_outputs() {

@@ -68,6 +68,9 @@ struct WorkloadRow {
   std::vector<Metric> metrics = {};
   std::vector<RecordTable> tables = {};
   bool has_work_left = false;
+  // With `network_cost`, a job's mean step when it has the fabric to itself, and when that is free.
+  std::optional<double> alone_step = {};
+  std::optional<double> free_step = {};
 };
 
 // Totals of data and control packets alike: sent = received + dropped + in_flight.

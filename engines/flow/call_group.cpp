@@ -122,6 +122,10 @@ void CallGroup::on_goal(StrandId id) {
   if (endings)
     network_->strands().set_goal(id, *std::ranges::upper_bound(endings->distinct, reached));
   for (const Seat& seat : seats_) __builtin_prefetch(seat.caller);
+  for (const Seat& seat : seats_) __builtin_prefetch(seat.caller->host());
+  if (!endings) {
+    for (const Seat& seat : seats_) seat.caller->host()->prefetch_agent();
+  }
   for (Rank rank = 0; rank < seats_.size(); ++rank) {
     if (seats_[rank].ended == index && (!endings || endings->by_rank[rank] <= reached))
       end(rank, false);

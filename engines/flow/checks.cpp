@@ -3,31 +3,61 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <utility>
 
 namespace netweave {
 namespace {
 
-// The share of a job's time that follows its communication. For plain flows that is all of it.
+// The share of a job's time that follows its communication between servers, or else any. For plain
+// flows that is all of it.
 double exposed_share(const WorkloadRow& workload) {
+  std::set<std::string_view> inside;
+  std::set<std::string_view> between;
+  const CallKind* last = nullptr;
+  for (const CollectiveRecord& call : workload.collectives) {
+    if (std::exchange(last, call.kind.get()) != call.kind.get())
+      (last->servers > 1 ? between : inside).insert(last->parallelism);
+  }
   double exposed = 0;
   double total = 0;
   for (const StepRecord& step : workload.steps) {
     if (step.finish == kNever) continue;
     total += static_cast<double>(step.finish - step.start);
-    for (const Time time : step.split.exposed) exposed += static_cast<double>(time);
+    for (std::size_t kind = 0; kind < kParallelismNames.size(); ++kind) {
+      const std::string_view name = kParallelismNames.at(kind);
+      if (between.empty() || between.contains(name) || !inside.contains(name))
+        exposed += static_cast<double>(step.split.exposed.at(kind));
+    }
   }
   return total > 0 ? exposed / total : 1;
 }
 
 }  // namespace
 
-Checks::Checks(FluidNetwork& network, Scheduler& scheduler, std::int64_t count, Bytes total_bytes)
-    : network_(network),
-      scheduler_(scheduler),
-      count_(count),
-      bytes_between_(static_cast<double>(total_bytes) / static_cast<double>(count)),
-      has_network_traffic_(!std::ranges::all_of(
-          network.fabric().world().traffic.table().connections, &Connection::is_in_server)) {}
+Checks::Checks(FluidNetwork& network, Scheduler& scheduler, std::int64_t count)
+    : network_(network), scheduler_(scheduler), count_(count) {
+  const World& world = network.fabric().world();
+  double all = 0;
+  double between = 0;
+  for (const WorkloadEntry& entry : world.workloads) {
+    for (const Demand& demand : entry.workload->outlook().demands) {
+      all += demand.all_bytes();
+      if (demand.group != nullptr
+              ? demand.group->shape().server_count() > 1
+              : !world.traffic.table().connections[demand.connection].is_in_server)
+        between += demand.all_bytes();
+    }
+  }
+  has_network_traffic_ = between > 0;
+  bytes_between_ = (has_network_traffic_ ? between : all) / static_cast<double>(count);
+}
+
+double Checks::bytes_of_interest(const Transfer& transfer) const {
+  return has_network_traffic_ && transfer.footprint.network_bytes == 0
+             ? 0
+             : static_cast<double>(transfer.bytes);
+}
 
 double Checks::hops_allowed() const { return network_.trials()->options().hops; }
 
@@ -49,7 +79,7 @@ void Checks::on_start(StrandId id, const Onset& onset) {
     --waiting_;
     scheduler_.add(scheduler_.now(), *this, kBegin);
   }
-  const auto bytes = static_cast<double>(strand.transfer->bytes);
+  const double bytes = bytes_of_interest(*strand.transfer);
   bytes_started_ += bytes;
   for (; scheduled_ < count_; ++scheduled_) {
     const double excess =
@@ -97,7 +127,12 @@ void Checks::begin() {
       });
   if (!holds_all) {
     Random random(network_.fabric().world().traffic.table().seed, scheduler_.now(), "checks");
-    check_one_encounter(candidates[random.below(static_cast<std::uint32_t>(candidates.size()))]);
+    // Of the strands, one is drawn in proportion to its bytes.
+    std::vector<double> sums;
+    for (const StrandId id : candidates)
+      sums.push_back((sums.empty() ? 0 : sums.back()) + bytes_of_interest(*strands[id].transfer));
+    check_one_encounter(
+        candidates[std::ranges::lower_bound(sums, random.uniform() * sums.back()) - sums.begin()]);
     return;
   }
   log_.emplace(strands);

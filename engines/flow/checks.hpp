@@ -11,11 +11,11 @@
 namespace netweave {
 
 // Repeats a few stretches of the run as packets, to find how far off the fluid is. They are spread
-// evenly over the run's bytes, and change nothing in it.
+// evenly over the bytes that leave their servers, and change nothing in it.
 class Checks final : public StrandWatcher, private EventHandler {
  public:
   // The network must have trials.
-  Checks(FluidNetwork& network, Scheduler& scheduler, std::int64_t count, Bytes total_bytes);
+  Checks(FluidNetwork& network, Scheduler& scheduler, std::int64_t count);
 
   // Ends the check that is under way.
   void finish();
@@ -30,6 +30,7 @@ class Checks final : public StrandWatcher, private EventHandler {
   enum Event : std::uint8_t { kBegin, kLook };
 
   [[nodiscard]] bool is_of_interest(StrandId id) const;
+  [[nodiscard]] double bytes_of_interest(const Transfer& transfer) const;
   [[nodiscard]] double hops_allowed() const;
   void begin();
   void look();
@@ -40,8 +41,8 @@ class Checks final : public StrandWatcher, private EventHandler {
   FluidNetwork& network_;
   Scheduler& scheduler_;
   std::int64_t count_;
-  double bytes_between_;
-  bool has_network_traffic_;
+  bool has_network_traffic_ = false;
+  double bytes_between_ = 0;
   double bytes_started_ = 0;
   std::int64_t scheduled_ = 0;
   std::int64_t waiting_ = 0;  // checks that are due, for traffic to look at

@@ -23,8 +23,8 @@ void FlowCaller::call(Endpoint& /*endpoint*/, GroupId group, const Call& call,
   seat.group->call(seat.rank, call, ticket);
 }
 
-std::optional<std::uint32_t> FlowCaller::take_finished() {
-  if (first_finished_ == kNoId) return std::nullopt;
+std::uint32_t FlowCaller::take_finished() {
+  if (first_finished_ == kNoId) return kNoId;
   const std::uint32_t ticket = std::exchange(first_finished_, kNoId);
   if (later_count_ > 0) {
     first_finished_ = later_finished_.front();

@@ -17,6 +17,7 @@ class FlowCaller final : public Caller {
 
   void join(GroupId id, CallGroup& group, Rank rank) { seats_.push_back({id, rank, &group}); }
   void connect(AgentRuntime& host) { host_ = &host; }
+  [[nodiscard]] const AgentRuntime* host() const { return host_; }
   // Wakes the host's agent, unless the call has ended while the agent was making it.
   void finish(std::uint32_t ticket, bool wakes);
 
@@ -24,7 +25,7 @@ class FlowCaller final : public Caller {
   void on_wake(Endpoint& /*endpoint*/, std::uint32_t /*token*/) override {}
   void on_delivered(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) override {}
   void on_acknowledged(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) override {}
-  std::optional<std::uint32_t> take_finished() override;
+  std::uint32_t take_finished() override;
   [[nodiscard]] std::string waiting_for() const override;
 
  private:

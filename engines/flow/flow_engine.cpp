@@ -21,18 +21,18 @@ class FlowEngine final : public FabricEngine {
   FlowEngine(Cluster& cluster, Recorder& recorder)
       : cluster_(cluster),
         recorder_(recorder),
-        options_(cluster.scenario),
+        options_(cluster),
         connections_(cluster),
         hosts_(cluster, scheduler_) {
-    refuse_keys(cluster);
+    if (!cluster.variant.is_scale_out_free) refuse_keys(cluster);
     if (options_.zoom) zoom_scope_.emplace(*options_.zoom, cluster);
   }
 
   [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload) override {
-    workloads_.push_back(workload);
     return connections_.network_for(workload, [this, workload](std::unique_ptr<Library> library) {
       auto calls = std::make_unique<FlowCalls>(std::move(library), workload);
-      jobs_.push_back(calls.get());
+      if (cluster_.variant.only_workload.value_or(workload) == workload)
+        jobs_.push_back(calls.get());
       return calls;
     });
   }
@@ -44,7 +44,7 @@ class FlowEngine final : public FabricEngine {
     check_telemetry_size(*world_);
     explain_hidden_keys(*world_);
     recorder_.set_recording(false);
-    refuse_cyclic_routes(*world_);
+    if (!cluster_.variant.is_scale_out_free) refuse_cyclic_routes(*world_);
   }
 
   [[nodiscard]] const World& world() const override { return *world_; }
@@ -65,10 +65,7 @@ class FlowEngine final : public FabricEngine {
     }
     hosts_.start(*messages_, connections_.table().signal_delay);
     if (options_.checks > 0) {
-      Bytes bytes = 0;
-      for (const std::uint32_t workload : workloads_)
-        bytes += cluster_.workloads[workload].workload->total_bytes();
-      checks_ = std::make_unique<Checks>(*network_, scheduler_, options_.checks, bytes);
+      checks_ = std::make_unique<Checks>(*network_, scheduler_, options_.checks);
       network_->add_watcher(*checks_);
     }
     if (!zoom_scope_) return {network_.get(), &report_->sampler()};
@@ -208,9 +205,8 @@ class FlowEngine final : public FabricEngine {
   ConnectionSet connections_;
   Scheduler scheduler_;
   FlowHosts hosts_;
-  std::vector<std::uint32_t> workloads_;  // that run on this engine
-  std::vector<FlowCalls*> jobs_;          // which their workloads own
-  std::unique_ptr<World> world_;          // from prepare() on; its devices never run
+  std::vector<FlowCalls*> jobs_;  // which their workloads own
+  std::unique_ptr<World> world_;  // from prepare() on; its devices never run
   // These exist from start() on.
   std::unique_ptr<FluidNetwork> network_;
   std::unique_ptr<FlowMessages> messages_;

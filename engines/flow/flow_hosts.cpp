@@ -2,7 +2,7 @@
 
 namespace netweave {
 
-class FlowHosts::FlowHost final : public AgentRuntime, public EventHandler {
+class FlowHosts::FlowHost final : public EventHandler, public AgentRuntime {
  public:
   static constexpr std::uint32_t kAllWorkloads = kNoId;
 
@@ -14,6 +14,8 @@ class FlowHosts::FlowHost final : public AgentRuntime, public EventHandler {
     ++hosts_.pending_wakes_;
     hosts_.scheduler_.add(wake.time, *this, wake.workload, wake.token);
   }
+
+  void prefetch() const override { prefetch_agent(); }
 
   void on_event(std::uint32_t workload, std::uint32_t token) override {
     --hosts_.pending_wakes_;

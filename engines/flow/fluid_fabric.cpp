@@ -57,10 +57,17 @@ const SchedulingPolicy& FluidFabric::policy_at(PoolId pool) const {
   return world_.plan.model_at(world_.plan.topology().links()[pool]).scheduling;
 }
 
+bool FluidFabric::is_free(const Link& link) const {
+  return is_scale_out_free() && !world_.plan.is_scale_up(link.src) &&
+         !world_.plan.is_scale_up(link.dst);
+}
+
 bool FluidFabric::place(Transfer& transfer) {
   if (std::exchange(transfer.epoch, epoch_) == epoch_) return false;
   transfer.footprint = footprint_of(transfer.payloads, transfer.chunk());
-  const AlphaBeta::Terms terms = transfer.is_call() ? transfer.recipe->terms : AlphaBeta::Terms{};
+  AlphaBeta::Terms terms = transfer.is_call() ? transfer.recipe->terms : AlphaBeta::Terms{};
+  if (is_scale_out_free() && transfer.is_call() && transfer.footprint.network_bytes > 0)
+    terms = {.latency = static_cast<double>(transfer.group.communicator().options().launch)};
   transfer.latency = terms.latency;
   transfer.estimate =
       terms.latency + std::max({transfer.footprint.link_time, terms.bandwidth, 1.0});

@@ -33,6 +33,8 @@ class FluidFabric {
   // `chunk` is the largest message.
   Footprint footprint_of(std::span<const Payload> payloads, Bytes chunk);
 
+  // Whether all links but those of scale-up switches carry anything at once.
+  [[nodiscard]] bool is_scale_out_free() const { return world_.cluster.variant.is_scale_out_free; }
   [[nodiscard]] const World& world() const { return world_; }
   [[nodiscard]] const LinkStates& states() const { return states_; }
   [[nodiscard]] LinkPools& pools() { return *pools_; }
@@ -64,6 +66,7 @@ class FluidFabric {
     double wire_bytes;
   };
 
+  [[nodiscard]] bool is_free(const Link& link) const;
   void find_routes();
   void find_capacities();
   Footprint footprint_of(std::span<const Payload> payloads, Bytes chunk, double detoured);

@@ -8,9 +8,10 @@ FluidNetwork::FluidNetwork(const World& world, const FlowOptions& options, Sched
       trials_(options.trials ? std::make_unique<Trials>(fabric_, *options.trials) : nullptr),
       solo_costs_(fabric_, trials_.get()),
       strands_(fabric_, scheduler),
-      contention_(trials_ ? std::make_unique<Contention>(strands_, fabric_, *trials_, scheduler,
-                                                         [this] { settle(); })
-                          : nullptr),
+      contention_(trials_ && !fabric_.is_scale_out_free()
+                      ? std::make_unique<Contention>(strands_, fabric_, *trials_, scheduler,
+                                                     [this] { settle(); })
+                      : nullptr),
       outages_(strands_, fabric_, trials_.get(), scheduler,
                [this](StrandId id) { put_on_links(id); }) {}
 
@@ -67,8 +68,9 @@ void FluidNetwork::end_instant() {
   if (unsettled_since_ == kNever) unsettled_since_ = now();
   const auto work =
       static_cast<double>(std::max<std::int64_t>(0, strands_.links().rates().work() - kCheapWork));
-  const Time due = unsettled_since_ +
-                   std::llround(std::min(work * kWaitForALoad, kMostShare * static_cast<double>(shortest_change_)));
+  const Time due =
+      unsettled_since_ + std::llround(std::min(work * kWaitForALoad,
+                                               kMostShare * static_cast<double>(shortest_change_)));
   if (due <= now()) {
     settle();
   } else if (due < settles_at_) {

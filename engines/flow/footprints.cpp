@@ -23,7 +23,8 @@ std::vector<Load> FluidFabric::Sums::take(std::uint32_t classes, std::uint32_t c
   loads.reserve(used_.size());
   std::ranges::sort(used_);
   for (const PoolId pool : used_)
-    loads.push_back({(pool * classes) + class_index, static_cast<float>(std::exchange(bytes_[pool], 0))});
+    loads.push_back(
+        {(pool * classes) + class_index, static_cast<float>(std::exchange(bytes_[pool], 0))});
   used_.clear();
   return loads;
 }
@@ -92,18 +93,19 @@ void FluidFabric::add_connection(const Connection& qp, double bytes, Bytes chunk
   const double wire_bytes = bytes + (packets * static_cast<double>(profile.header));
   const auto add_data = [&](Way way, double share) {
     if (share == 0) return;
-    footprint.delay += bytes * share * add_route(qp, way, {packets * share, wire_bytes * share}, footprint);
+    footprint.delay +=
+        bytes * share * add_route(qp, way, {packets * share, wire_bytes * share}, footprint);
     for (const RouteTracer::Share& layer : route_.layers)
       footprint.hops += share * layer.share * (packets + (kPacketsLikeAMessage * messages));
   };
   add_data(Way::data, 1 - detoured);
   add_data(Way::data_by_detours, detoured);
 
-  const double acks =
-      std::clamp(wire_bytes / static_cast<double>(std::max<Bytes>(1, profile.ack_every)), messages,
-                 packets);
+  const double acks = std::clamp(
+      wire_bytes / static_cast<double>(std::max<Bytes>(1, profile.ack_every)), messages, packets);
   footprint.reply_delay +=
-      bytes * add_route(qp, Way::replies, {acks, acks * static_cast<double>(profile.ack)}, footprint);
+      bytes *
+      add_route(qp, Way::replies, {acks, acks * static_cast<double>(profile.ack)}, footprint);
 }
 
 double FluidFabric::add_route(const Connection& qp, RouteTracer::Way way, Train train,
@@ -112,13 +114,15 @@ double FluidFabric::add_route(const Connection& qp, RouteTracer::Way way, Train 
   const bool is_reply = way == RouteTracer::Way::replies;
   Sums& sums = is_reply ? replies_ : data_;
   tracer_->trace(qp, way, route_);
-  footprint.meets_outage |= route_.has_dead_end;
+  footprint.meets_outage |= route_.has_dead_end && !is_scale_out_free();
   const auto full_packet = static_cast<double>(world_.traffic.table().profile_of(qp).facts.packet);
-  const double packet = std::min(is_reply ? train.wire_bytes / train.packets : full_packet, train.wire_bytes);
+  const double packet =
+      std::min(is_reply ? train.wire_bytes / train.packets : full_packet, train.wire_bytes);
   double delay = 0;
   double slowest = 0;
   for (const auto& [layer, share] : route_.layers) {
     const Link& link = plan.topology().links()[tracer_->first_link(layer)];
+    if (is_free(link)) continue;
     const auto overhead = static_cast<double>(link.spec.frame_overhead);
     const double bytes = share * (train.wire_bytes + (train.packets * overhead));
     pools_->for_each_pool(layer, [&](PoolId id, double part) { sums.add(id, bytes * part); });
@@ -141,8 +145,10 @@ void FluidFabric::add_tree(const Connection& source, double bytes, Footprint& fo
   const TreeMember& member = table.trees.members[source.tree_member];
   const Tree& tree = table.trees.trees[member.tree];
   const double packets = std::ceil(bytes / static_cast<double>(tree.payload));
-  const double wire_bytes = bytes + (packets * static_cast<double>(table.profile_of(source).header));
+  const double wire_bytes =
+      bytes + (packets * static_cast<double>(table.profile_of(source).header));
   const auto add = [&](NodeId node, PortId port) {
+    if (is_free(topology.links_from(node)[port])) return;
     data_.add(pools_->pool_of(topology.link_id(node, port)), wire_bytes);
     footprint.hops += packets * (tree.is_in_server ? kPacketsLikeAMessage : 1);
   };

@@ -50,8 +50,12 @@ const SectionRegistration zoom_section{{
             {"until", Type::time, "never", "When it ends"},
             {"warm_up", Type::time, "2ms",
              "How long before `from` the packets begin, so that the queues have filled"},
-            {"workloads", Type::text, "unset",
-             "The names or positions of the workloads to follow; by default all", {}, true},
+            {"workloads",
+             Type::text,
+             "unset",
+             "The names or positions of the workloads to follow; by default all",
+             {},
+             true},
             {"hosts", Type::integer, "unset", "The hosts whose traffic to follow; by default all",
              "0..", true},
         },
@@ -75,21 +79,24 @@ const SectionRegistration reuse_section{{
 
 }  // namespace
 
-FlowOptions::FlowOptions(const Settings& scenario) {
+FlowOptions::FlowOptions(const Cluster& cluster) {
+  const Settings& scenario = cluster.scenario;
+  const bool is_baseline = cluster.variant.only_workload.has_value();
   const bool reuses = scenario.has("reuse");
-  trials = {.hops = static_cast<double>(reuses ? kHopsWithReuse : kUsualHops), .is_by_group = reuses};
-  checks = kUsualChecks;
+  trials = {.hops = static_cast<double>(reuses ? kHopsWithReuse : kUsualHops),
+            .is_by_group = reuses};
+  checks = is_baseline ? 0 : kUsualChecks;
   if (reuses) {
     trials->samples = scenario.section("reuse").integer("samples");
     trials->tolerance = scenario.section("reuse").number("tolerance");
   }
   const Settings engine = scenario.section("engine");
   if (engine.kind() != "flow") return;
-  if (engine.has("zoom")) zoom = engine.section("zoom");
+  if (engine.has("zoom") && !is_baseline) zoom = engine.section("zoom");
   if (engine.has("trials")) {
-    trials->hops =
-        static_cast<double>(engine.section("trials").integer_or("hops", std::llround(trials->hops)));
-    checks = engine.integer_or("checks", checks);
+    trials->hops = static_cast<double>(
+        engine.section("trials").integer_or("hops", std::llround(trials->hops)));
+    if (!is_baseline) checks = engine.integer_or("checks", checks);
     return;
   }
   if (reuses) engine.fail("trials", "cannot be off with reuse, which replays what trials measure");

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "core/settings.hpp"
-#include "net/faults/impairment.hpp"
+#include "engines/cluster.hpp"
 
 namespace netweave {
 
@@ -19,7 +18,7 @@ struct TrialOptions {
 
 // The scenario's sections `engine` and `reuse`.
 struct FlowOptions {
-  explicit FlowOptions(const Settings& scenario);
+  explicit FlowOptions(const Cluster& cluster);
 
   std::optional<TrialOptions> trials;  // without them, times come from arithmetic alone
   std::int64_t checks = 0;

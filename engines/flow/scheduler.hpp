@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <span>
 
 #include "engines/event_queue.hpp"
 
@@ -10,6 +12,8 @@ namespace netweave {
 class EventHandler {
  public:
   virtual ~EventHandler() = default;
+  // Lets it fetch its state into the cache, shortly before an event.
+  virtual void prefetch() const {}
   virtual void on_event(std::uint32_t subject, std::uint32_t detail) = 0;
 };
 
@@ -27,10 +31,18 @@ class Scheduler {
   }
 
   // Runs the events of next_time(), and those that they add for that same time.
+  // The state of thousands of ranks does not fit in the cache, so it is fetched a few events ahead.
   void run_instant() {
-    for (now_ = next_time(); next_time() == now_; ++events_run_) {
-      const Event event = events_.take();
-      event.handler->on_event(event.subject, event.detail);
+    for (now_ = next_time(); next_time() == now_;) {
+      std::size_t count = 0;
+      for (; count < batch_.size() && next_time() == now_; ++count) {
+        batch_.at(count) = events_.take();
+        __builtin_prefetch(batch_.at(count).handler);
+      }
+      const std::span<const Event> batch(batch_.data(), count);
+      for (const Event& event : batch) event.handler->prefetch();
+      for (const Event& event : batch) event.handler->on_event(event.subject, event.detail);
+      events_run_ += std::ssize(batch);
     }
   }
 
@@ -47,6 +59,7 @@ class Scheduler {
   Time now_ = 0;
   std::int64_t events_run_ = 0;
   EventQueue<Event> events_;
+  std::array<Event, 16> batch_ = {};
 };
 
 }  // namespace netweave

@@ -32,8 +32,10 @@ std::uint64_t skew_of(const Transfer& transfer, std::span<const Time> begun) {
   for (const Time time : begun) lead += static_cast<double>(last - time);
   lead /= static_cast<double>(begun.size()) * transfer.estimate;
   constexpr auto kLeads = std::to_array({0.03, 0.1, 0.2, 0.35, 0.6, 1.0, 2.0});
-  const auto bucket =
-      static_cast<std::uint64_t>(std::ranges::upper_bound(kLeads, lead) - kLeads.begin());
+  auto bucket = static_cast<std::uint64_t>(std::ranges::upper_bound(kLeads, lead) - kLeads.begin());
+  // A trial that costs much is not repeated for small differences.
+  constexpr std::uint64_t kCoarse = 4;
+  if (!transfer.fits_a_trial) bucket = (bucket + kCoarse - 2) / kCoarse;
   if (bucket == 0) return 0;
   const Call& call = transfer.recipe->plan->call;
   const bool is_root_last = has_root(call.op) && begun[call.root] == last;
@@ -77,6 +79,7 @@ SoloCost SoloCosts::of(Transfer& transfer, const Onset& onset) {
   SoloCost cost{estimate, transfer.latency, nullptr, rhythm == Rhythm::back_to_back};
   // Packets would never get through an outage that does not end.
   if (trials_ == nullptr || transfer.footprint.meets_outage) return cost;
+  if (fabric_.is_scale_out_free() && transfer.footprint.network_bytes > 0) return cost;
 
   // Calls that follow each other back to back find their own skew in the trial. A trial that has no
   // room to repeat a call can only tell a later one from the first.

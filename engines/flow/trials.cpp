@@ -74,8 +74,8 @@ void Trials::count_cost(const Testbed& testbed) {
 }
 
 double least_share_of(const Transfer& transfer) {
-  const double latency = transfer.latency;
-  return latency == 0 ? 0 : std::min(1.0, latency / (transfer.estimate - latency));
+  if (!transfer.is_call()) return 0;
+  return std::min(1.0, transfer.recipe->terms.chain / (transfer.estimate - transfer.latency));
 }
 
 std::pair<Recipe, double> cut_down(const Transfer& transfer, double share) {

@@ -47,12 +47,9 @@ class IdealCalls final : public CallService {
     void on_delivered(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) override {}
     void on_acknowledged(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) override {}
 
-    std::optional<std::uint32_t> take_finished() override {
-      const std::optional<std::uint32_t> ticket = first_finished_;
-      if (!ticket) return ticket;
-      if (more_finished_.empty()) {
-        first_finished_.reset();
-      } else {
+    std::uint32_t take_finished() override {
+      const std::uint32_t ticket = std::exchange(first_finished_, kNoId);
+      if (ticket != kNoId && !more_finished_.empty()) {
         first_finished_ = more_finished_.front();
         more_finished_.pop();
       }
@@ -60,7 +57,7 @@ class IdealCalls final : public CallService {
     }
 
     void finish(std::uint32_t ticket) {
-      if (first_finished_) {
+      if (first_finished_ != kNoId) {
         more_finished_.push(ticket);
       } else {
         first_finished_ = ticket;
@@ -87,7 +84,7 @@ class IdealCalls final : public CallService {
    private:
     IdealCalls& service_;
     HostId host_;
-    std::optional<std::uint32_t> first_finished_;  // a ticket; there is seldom a second
+    std::uint32_t first_finished_ = kNoId;  // a ticket; there is seldom a second
     Ring<std::uint32_t> more_finished_;
     IdMap<std::uint32_t, 8> calls_made_;  // by group
   };

@@ -117,7 +117,7 @@ class IdealEngine final : public Engine {
       return static_cast<ConnectionId>(engine_.routes_.size() - 1);
     }
     std::vector<ConnectionId> connect_tree(const TreeRequest& /*request*/) override { return {}; }
-    void attach(HostId host, std::unique_ptr<Agent> agent) override {
+    void run_on(HostId host, std::unique_ptr<Agent> agent) override {
       std::unique_ptr<IdealHost>& runtime = engine_.hosts_[host];
       if (!runtime) runtime = std::make_unique<IdealHost>(engine_, host);
       runtime->attach(workload_, std::move(agent));

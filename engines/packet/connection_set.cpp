@@ -95,7 +95,7 @@ class ConnectionSet::PacketNetwork final : public ClusterNetwork {
     return sources;
   }
 
-  void attach(HostId host, std::unique_ptr<Agent> agent) override {
+  void run_on(HostId host, std::unique_ptr<Agent> agent) override {
     traffic_.placements_.push_back({host, workload_, std::move(agent)});
   }
   void enable_signals() override { traffic_.uses_signals_ = true; }

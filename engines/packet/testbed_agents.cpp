@@ -42,7 +42,7 @@ void RankAgent::on_acknowledged(Endpoint& endpoint, std::uint32_t tag) {
 
 void RankAgent::report(Time now) {
   ended_.time = now;
-  while (caller_->take_finished()) outcomes_.add(ended_);
+  while (caller_->take_finished() != kNoId) outcomes_.add(ended_);
 }
 
 void StreamAgent::order(const Burst& burst) {

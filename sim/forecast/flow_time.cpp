@@ -28,7 +28,7 @@ Kind kind_of(const Demand& demand, bool is_by_group) {
 
 }  // namespace
 
-FlowTime::FlowTime(const World& world) : options_(world.scenario) {
+FlowTime::FlowTime(const World& world) : options_(world.cluster) {
   try {
     refuse_keys(world.cluster);
   } catch (const Refused&) {

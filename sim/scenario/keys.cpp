@@ -29,6 +29,8 @@ const SectionRegistration scenario{{
             {"engine", Type::section, "{}", "Packets, or the far quicker flows", "engine"},
             {"reuse", Type::section, "off",
              "Run on the flow engine, and measure each group's own collectives", "reuse"},
+            {"network_cost", Type::flag, "false",
+             "Also run each job alone, and alone with a free scale-out network"},
             {"stop", Type::section, "{}", "When to end a run that has work left", "stop"},
             {"cost", Type::section, "{}", "Prices and watts, for the summary's cost", "cost"},
             {"expect", Type::any, "{}",

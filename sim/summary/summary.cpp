@@ -156,6 +156,26 @@ void add_reuse(const ReuseTotals& reuse, Bytes delivered, Summary& summary) {
               reuse.resumed);
 }
 
+void add_network_cost(const WorkloadRow& job, Summary& summary) {
+  using enum Unit;
+  const std::optional<double> step = summary.number("step_ps.mean");
+  const auto time = [](std::optional<double> value) {
+    return value ? Summary::Value(*value) : Summary::Value();
+  };
+  const auto over = [&](std::optional<double> value) {
+    return step && value > 0.0 ? Summary::Value(*step / *value) : Summary::Value();
+  };
+  summary.add("network_cost.alone_step_ps", picoseconds,
+              "With network_cost, the job's mean step when no other workload runs",
+              time(job.alone_step));
+  summary.add("network_cost.free_step_ps", picoseconds,
+              "The same when the network between servers also costs nothing", time(job.free_step));
+  summary.add("network_cost.over_alone", none, "Its mean step over that alone",
+              over(job.alone_step));
+  summary.add("network_cost.over_free", none, "Its mean step over that on the free network",
+              over(job.free_step));
+}
+
 Summary summarize_workload(const WorkloadRow& workload, Work work) {
   Summary summary;
   summary.add("name", Unit::none, "The workload's name", workload.name);
@@ -163,6 +183,7 @@ Summary summarize_workload(const WorkloadRow& workload, Work work) {
   work.add(workload);
   add_work(std::move(work), summary);
   add_job_figures(workload, summary);
+  add_network_cost(workload, summary);
   for (const auto& [name, value] : workload.metrics) {
     std::erase_if(summary.entries,
                   [&key = name](const Summary::Entry& entry) { return entry.key == key; });

@@ -84,7 +84,7 @@ class LibraryRun {
 
    private:
     void go_on(Endpoint& endpoint) {
-      if (!caller_->take_finished()) return;
+      if (caller_->take_finished() == kNoId) return;
       ++next_;
       start(endpoint);
     }

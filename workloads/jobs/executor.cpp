@@ -164,8 +164,8 @@ class Executor final : public Agent {
   void advance(Endpoint& endpoint) {
     const Time now = endpoint.now();
     while (is_in_step_) {
-      if (const auto ticket = caller_->take_finished()) {
-        close(*ticket, now);
+      if (const std::uint32_t ticket = caller_->take_finished(); ticket != kNoId) {
+        close(ticket, now);
       } else if (!ready_.empty()) {
         const TaskId id = ready_.top();
         ready_.pop();

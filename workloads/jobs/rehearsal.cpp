@@ -125,11 +125,11 @@ class Rehearsal final : private Endpoint {
     void on_wake(Endpoint& /*endpoint*/, std::uint32_t /*token*/) override {}
     void on_delivered(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) override {}
     void on_acknowledged(Endpoint& /*endpoint*/, std::uint32_t /*tag*/) override {}
-    std::optional<std::uint32_t> take_finished() override { return std::exchange(finished, {}); }
+    std::uint32_t take_finished() override { return std::exchange(finished, kNoId); }
     [[nodiscard]] std::string waiting_for() const override { return {}; }
 
     std::map<GroupId, Seat*> seats;
-    std::optional<std::uint32_t> finished;
+    std::uint32_t finished = kNoId;
 
    private:
     Rehearsal& rehearsal_;
