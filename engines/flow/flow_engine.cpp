@@ -16,13 +16,16 @@
 namespace netweave {
 namespace {
 
+// No connection ever gets a sender or receiver here, so more of them fit in memory.
+constexpr std::int64_t kMostFlowConnections = 64'000'000;
+
 class FlowEngine final : public FabricEngine {
  public:
   FlowEngine(Cluster& cluster, Recorder& recorder)
       : cluster_(cluster),
         recorder_(recorder),
         options_(cluster),
-        connections_(cluster),
+        connections_(cluster, kMostFlowConnections),
         hosts_(cluster, scheduler_) {
     if (!cluster.variant.is_scale_out_free) refuse_keys(cluster);
     if (options_.zoom) zoom_scope_.emplace(*options_.zoom, cluster);

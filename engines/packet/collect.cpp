@@ -53,6 +53,8 @@ void collect_flows(const World& world, const IsAtWork& is_at_work, RunRecords& r
   const ConnectionTable& table = world.traffic.table();
   const std::span<const Connection> all = table.connections;
   const TreeOutcomes trees(world);
+  results.flows.reserve(std::ranges::count_if(
+      all, [](const Connection& each) { return each.qp_index == 0 && !each.is_control; }));
   std::vector<FlowRow> failed_control;
   std::vector<FlowQueuePairs> flows;
   for (std::size_t id = 0; id < all.size(); id += all[id].qp_count) {

@@ -107,9 +107,9 @@ class ConnectionSet::PacketNetwork final : public ClusterNetwork {
   };
 
   void require_room(std::int64_t connections) const {
-    if (std::ssize(traffic_.table_.connections) + connections <= kMostConnections) return;
+    if (std::ssize(traffic_.table_.connections) + connections <= traffic_.most_connections_) return;
     settings().fail("", fmt::format("the scenario needs more than the limit of {} connections",
-                                    kMostConnections));
+                                    traffic_.most_connections_));
   }
   [[nodiscard]] QueuePairs queue_pairs_for(const ConnectionRequest& request,
                                            const TransportProfile& profile) const {
@@ -153,8 +153,9 @@ class ConnectionSet::PacketNetwork final : public ClusterNetwork {
   bool logs_messages_;
 };
 
-ConnectionSet::ConnectionSet(Cluster& cluster)
+ConnectionSet::ConnectionSet(Cluster& cluster, std::int64_t most_connections)
     : cluster_(cluster),
+ most_connections_(most_connections),
       fabric_(cluster.plan),
       transports_(fabric_, table_),
       serials_(fabric_.topology().nodes().size()) {

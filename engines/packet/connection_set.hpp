@@ -24,7 +24,7 @@ class ConnectionSet {
   };
 
   // `cluster` must outlive it.
-  explicit ConnectionSet(Cluster& cluster);
+  ConnectionSet(Cluster& cluster, std::int64_t most_connections);
 
   // Gives a job something other than its library to call, and takes the library over.
   using Intercept = std::function<std::unique_ptr<CallService>(std::unique_ptr<Library>)>;
@@ -51,6 +51,7 @@ class ConnectionSet {
   };
 
   Cluster& cluster_;
+  std::int64_t most_connections_;
   const FabricPlan& fabric_;
   ConnectionTable table_;
   TransportSet transports_;

@@ -70,7 +70,7 @@ struct PacketEngine::Running {
 };
 
 PacketEngine::PacketEngine(Cluster& cluster)
-    : cluster_(cluster), connections_(std::make_unique<ConnectionSet>(cluster)) {}
+    : cluster_(cluster), connections_(std::make_unique<ConnectionSet>(cluster, kMostConnections)) {}
 
 PacketEngine::~PacketEngine() = default;
 
