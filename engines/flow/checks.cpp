@@ -1,4 +1,3 @@
-#pragma GCC diagnostic ignored "-Wconversion"  // DBG
 #include "engines/flow/checks.hpp"
 
 #include <algorithm>
@@ -38,6 +37,7 @@ double exposed_share(const WorkloadRow& workload) {
 Checks::Checks(FluidNetwork& network, Scheduler& scheduler, std::int64_t count)
     : network_(network), scheduler_(scheduler), count_(count) {
   const World& world = network.fabric().world();
+  evidence_.resize(world.workloads.size());
   double all = 0;
   double between = 0;
   for (const WorkloadEntry& entry : world.workloads) {
@@ -94,6 +94,14 @@ void Checks::on_start(StrandId id, const Onset& onset) {
 
 void Checks::on_end(StrandId id) {
   if (log_) log_->end(id);
+  const Strand& strand = network_.strands()[id];
+  if (strand.is_zoomed || bytes_of_interest(*strand.transfer) == 0) return;
+  Evidence& evidence = evidence_[strand.transfer->workload];
+  const auto time = static_cast<double>(scheduler_.now() - strand.started);
+  evidence.time += time;
+  evidence.uncertain_time += std::abs(time - strand.cost.time) +
+                             std::abs(strand.cost.time - strand.transfer->estimate) +
+                             (strand.transfer->footprint.meets_loss ? time : 0);
 }
 
 void Checks::on_event(std::uint32_t event, std::uint32_t serial) {
@@ -171,20 +179,27 @@ void Checks::check_one_encounter(StrandId focus) {
 
 void Checks::add(const Comparisons& comparisons) {
   for (const auto& [workload, times] : comparisons) {
-    if (getenv("D"))
-      fprintf(stderr, "check t=%.1f w%d packets %.1f fluid %.1f\n", scheduler_.now() / 1e6,
-              workload, times.as_packets / 1e6, times.as_fluid / 1e6);  // DBG
     if (times.as_fluid > 0)
-      deviations_[workload].push_back((times.as_packets / times.as_fluid) - 1);
+      evidence_[workload].deviations.push_back((times.as_packets / times.as_fluid) - 1);
   }
 }
 
+// A few short checks miss what happens rarely or late, so their worst finding gets a margin. Its
+// two shares make the bound hold in over nine of ten random scenarios (seeds 0 to 119 of
+// scripts/validate_flow.py).
 std::optional<double> Checks::error(const RunRecords& records) const {
-  std::optional<double> error;
-  for (const auto& [workload, deviations] : deviations_) {
+  constexpr double kShareOfAllTime = 0.01;
+  constexpr double kShareOfUncertainTime = 0.25;
+  if (std::ranges::all_of(evidence_, [](const Evidence& each) { return each.deviations.empty(); }))
+    return std::nullopt;
+  double error = 0;
+  for (std::size_t workload = 0; workload < evidence_.size(); ++workload) {
+    const auto& [deviations, time, uncertain_time] = evidence_[workload];
     double largest = 0;
     for (const double deviation : deviations) largest = std::max(largest, std::abs(deviation));
-    error = std::max(error.value_or(0), largest * exposed_share(records.workloads[workload]));
+    const double margin =
+        time > 0 ? kShareOfAllTime + (kShareOfUncertainTime * uncertain_time / time) : 0;
+    error = std::max(error, (largest + margin) * exposed_share(records.workloads[workload]));
   }
   return error;
 }

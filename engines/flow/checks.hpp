@@ -29,6 +29,14 @@ class Checks final : public StrandWatcher, private EventHandler {
  private:
   enum Event : std::uint8_t { kBegin, kLook };
 
+  struct Evidence {
+    std::vector<double> deviations;  // for each check, the packets' time over the fluid's, less one
+    // The summed times of its transfers, and the part that rests on more than arithmetic: what
+    // trials and sharing added or took, and all time on lossy links.
+    double time = 0;
+    double uncertain_time = 0;
+  };
+
   [[nodiscard]] bool is_of_interest(StrandId id) const;
   [[nodiscard]] double bytes_of_interest(const Transfer& transfer) const;
   [[nodiscard]] double hops_allowed() const;
@@ -48,8 +56,7 @@ class Checks final : public StrandWatcher, private EventHandler {
   std::int64_t waiting_ = 0;  // checks that are due, for traffic to look at
   std::optional<StretchLog> log_;
   std::uint32_t look_serial_ = 0;
-  // By workload: for each check, the packets' time over the fluid's, less one.
-  std::map<std::uint32_t, std::vector<double>> deviations_;
+  std::vector<Evidence> evidence_;  // by workload
 };
 
 }  // namespace netweave

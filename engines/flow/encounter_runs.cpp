@@ -1,4 +1,3 @@
-#pragma GCC diagnostic ignored "-Wconversion"  // DBG
 // The part of Encounter that runs it, and compares the packets with the fluid.
 #include <algorithm>
 #include <cmath>
@@ -152,18 +151,6 @@ std::vector<Encounter::Verdict> Encounter::fit() const {
     endings = run_as_fluid(stretches);
   }
 
-  if (getenv("D"))
-    fprintf(stderr, "encounter t=%.1f focus %d parts %zu\n", strands_.now() / 1e6, focus_,
-            parts_.size());  // DBG
-  for (std::size_t i = 0; i < parts_.size() && i < 12; ++i)
-    if (getenv("D"))
-      fprintf(stderr,
-              "   s%d w%d %s start %.1f times %.2f x%ld alone %.1f fluid %.1f pressed %.1f packet "
-              "%.1f stretch %.2f\n",
-              parts_[i].strand, strands_[parts_[i].strand].transfer->workload,
-              parts_[i].recipe ? "call" : "stream", parts_[i].start / 1e6, parts_[i].times,
-              parts_[i].repeats, parts_[i].alone / 1e6, endings[i].time / 1e6,
-              endings[i].pressed / 1e6, parts_[i].packet_end / 1e6, stretches[i]);  // DBG
   // A call that streams stood in for gets their mean.
   std::map<StrandId, std::vector<std::size_t>> parts_of;
   for (std::size_t index = 0; index < parts_.size(); ++index) {

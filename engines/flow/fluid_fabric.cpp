@@ -50,6 +50,7 @@ void FluidFabric::find_capacities() {
     pool.capacity += bytes_in(1.0, static_cast<double>(state.rate));
     pool.impairment += state.impairment;
     pool.has_outage |= state.is_down;
+    pool.is_lossy |= state.is_lossy;
   }
 }
 

@@ -18,6 +18,7 @@ class FluidFabric {
     double capacity = 0;  // bytes per picosecond
     std::uint64_t impairment = 0;
     bool has_outage = false;
+    bool is_lossy = false;
   };
 
   // It advances the world's routes.

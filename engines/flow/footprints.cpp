@@ -78,6 +78,7 @@ Footprint FluidFabric::footprint_of(std::span<const Payload> payloads, Bytes chu
     for (const Load& load : *loads) {
       footprint.impairment += pool(pool_of(load)).impairment;
       footprint.meets_outage |= pool(pool_of(load)).has_outage;
+      footprint.meets_loss |= pool(pool_of(load)).is_lossy;
     }
   }
   return footprint;

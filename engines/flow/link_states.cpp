@@ -13,7 +13,7 @@ std::uint64_t hash_of(const LinkFault& fault) {
 }
 
 LinkStates::State healthy(const LinkSpec& spec) {
-  LinkStates::State state{.rate = spec.rate};
+  LinkStates::State state{.rate = spec.rate, .is_lossy = spec.loss > 0 || spec.bit_error_rate > 0};
   if (spec.loss > 0) state.impairment += hash_of({.probability = spec.loss});
   if (spec.bit_error_rate > 0) {
     state.impairment +=
@@ -48,6 +48,7 @@ void LinkStates::advance(Time now) {
     State& state = impaired(fault.link);
     state.impairment += hash_of(fault);
     state.is_down |= fault.effect == LinkFault::Effect::down;
+    state.is_lossy |= fault.probability > 0;
     if (fault.effect == LinkFault::Effect::degrade) state.rate = std::min(state.rate, fault.rate);
   }
   // A slow receiver limits the links that lead to it.

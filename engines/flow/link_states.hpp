@@ -13,6 +13,7 @@ class LinkStates {
   struct State {
     Rate rate = 0;
     bool is_down = false;
+    bool is_lossy = false;
     std::uint64_t impairment = 0;  // equal for links with the same faults, and zero for none
   };
 

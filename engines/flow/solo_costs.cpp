@@ -1,4 +1,3 @@
-#pragma GCC diagnostic ignored "-Wconversion"  // DBG
 // The part of SoloCosts that decides which transfers are alike.
 #include "engines/flow/solo_costs.hpp"
 
@@ -89,21 +88,7 @@ SoloCost SoloCosts::of(Transfer& transfer, const Onset& onset) {
   if (pace != Rhythm::first && !transfer.fits_a_trial) pace = Rhythm::soon;
   const auto pattern = (skew_of(transfer, measured.begun) * 4) + static_cast<std::uint64_t>(pace);
   Measurement& measurement = measurements_[combine(transfer.kind, pattern)];
-  const bool dbg = measurement.uses_left == 0;
-  const Bytes dbg0 = trials_->bytes();  // DBG
   if (measurement.uses_left == 0) cost.as_packets = measure(transfer, measured, measurement);
-  if (dbg)
-    if (getenv("D"))
-      fprintf(
-          stderr,
-          "solo w%d %s %s n%d B=%ld pat=%lu hops=%.0f lat=%.1f link=%.1f est=%.1f -> %.1f fixed "
-          "%.1f rep=%ld pk=%.2f MB=%.0f\n",
-          transfer.workload, transfer.is_call() ? transfer.recipe->algorithm.c_str() : "msg",
-          transfer.is_call() ? std::string(name_of(transfer.recipe->plan->call.op)).c_str() : "",
-          transfer.is_call() ? transfer.recipe->plan->shape.ranks() : 0, transfer.bytes, pattern,
-          transfer.footprint.hops, transfer.latency / 1e6, transfer.footprint.link_time / 1e6,
-          estimate / 1e6, measurement.time * estimate / 1e6, measurement.fixed * estimate / 1e6,
-          measurement.repeats, cost.as_packets, (trials_->bytes() - dbg0) / 1e6);  // DBG
   --measurement.uses_left;
   cost.time = measurement.time * estimate;
   cost.fixed = measurement.fixed * estimate;

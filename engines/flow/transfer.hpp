@@ -22,6 +22,7 @@ struct Footprint {
   double reply_delay = 0;
   std::uint64_t impairment = 0;  // equal for footprints that meet the same faults
   bool meets_outage = false;     // some packets go into a dead link or a dead end
+  bool meets_loss = false;       // some cross a link that loses packets at random
 };
 
 // What a call of one group sends each time that it is made, or what one plain message sends.
