@@ -56,11 +56,11 @@ void FluidNetwork::set_zoomed(StrandId id, bool is_zoomed, double progress) {
 }
 
 // Where solving is costly, changes that come close together are solved together. They wait for a
-// small part of the shortest strand's time, and a new strand's rate then counts from its start.
+// part of the shortest strand's time, and a new strand's rate then counts from its start.
 void FluidNetwork::end_instant() {
   constexpr std::int64_t kCheapWork = 20'000;
-  constexpr double kWaitForALoad = 100;
-  constexpr double kMostShare = 0.1;
+  constexpr double kWaitForALoad = 250;
+  constexpr double kShareForALoad = 5e-7;
   if (!strands_.needs_solving()) {
     settle();
     return;
@@ -68,9 +68,10 @@ void FluidNetwork::end_instant() {
   if (unsettled_since_ == kNever) unsettled_since_ = now();
   const auto work =
       static_cast<double>(std::max<std::int64_t>(0, strands_.links().rates().work() - kCheapWork));
+  const double share = std::clamp(work * kShareForALoad, 0.1, 0.5);
   const Time due =
-      unsettled_since_ + std::llround(std::min(work * kWaitForALoad,
-                                               kMostShare * static_cast<double>(shortest_change_)));
+      unsettled_since_ +
+      std::llround(std::min(work * kWaitForALoad, share * static_cast<double>(shortest_change_)));
   if (due <= now()) {
     settle();
   } else if (due < settles_at_) {
