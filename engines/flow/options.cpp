@@ -48,8 +48,9 @@ const SectionRegistration zoom_section{{
         {
             {"from", Type::time, "0", "When it begins"},
             {"until", Type::time, "never", "When it ends"},
-            {"warm_up", Type::time, "2ms",
-             "How long before `from` the packets begin, so that the queues have filled"},
+            {"warm_up", Type::time, "auto",
+             "How long before `from` the packets begin, so that queues and controls have settled; "
+             "auto is the time in which all NICs could send 32 GB, from 2 to 50 ms"},
             {"workloads",
              Type::text,
              "unset",

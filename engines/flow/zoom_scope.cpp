@@ -1,16 +1,35 @@
 #include "engines/flow/zoom_scope.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 
 namespace netweave {
+namespace {
+
+// Congestion controls remember for many milliseconds, so a small fabric warms up for as long as a
+// few seconds of work allow.
+Time usual_warm_up(const Cluster& cluster) {
+  constexpr double kBytes = 32e9;
+  constexpr double kShortest = 2 * kMillisecond;
+  constexpr double kLongest = 50 * kMillisecond;
+  double rate = 1;
+  for (const NodeId host : cluster.plan.topology().hosts()) {
+    for (const Link& link : cluster.plan.network().links_from(host))
+      rate += static_cast<double>(link.spec.rate);
+  }
+  return std::llround(std::clamp(time_for(kBytes, rate), kShortest, kLongest));
+}
+
+}  // namespace
 
 ZoomScope::ZoomScope(const Settings& settings, const Cluster& cluster)
     : settings_(settings),
       span_{settings.time("from"), settings.has("until") ? settings.time("until") : kForever},
-      warm_up_start_(std::max<Time>(0, span_.from - settings.time("warm_up"))),
+      warm_up_start_(
+          std::max<Time>(0, span_.from - settings.time_or("warm_up", usual_warm_up(cluster)))),
       workloads_(cluster.workloads.size(), !settings.has("workloads")),
       hosts_(cluster.plan.topology().nodes().size(), !settings.has("hosts")),
       is_narrowed_(settings.has("workloads") || settings.has("hosts")) {
