@@ -99,16 +99,27 @@ double SoloCosts::hops_allowed(const Transfer& transfer) const {
   return trials_->options().hops * std::clamp(ranks / kRanks, 1.0, kRanks);
 }
 
+// Where the transport costs much, a short trial may have seen only its first reaction.
 double SoloCosts::measure(const Transfer& transfer, const Onset& onset, Measurement& measurement) {
+  constexpr double kNotableTime = 1.15;
   measurement.uses_left = kForever;
-  const double estimate = transfer.estimate;
-  const double room = hops_allowed(transfer) / std::max(transfer.footprint.hops, 1.0);
-  const double larger = room * 2 / 3;
-  const double smaller = room / 3;
   if (onset.rest != kForever && transfer.fits_a_trial) {
     measure_repeats(transfer, onset, measurement);
     return 1;
   }
+  const double hops = hops_allowed(transfer);
+  const double share = measure_once(transfer, onset, hops, measurement);
+  if (share == 1 || measurement.time < kNotableTime) return share;
+  const double more = trials_->draw_on_reserve(transfer.footprint.hops);
+  return more < 2 * hops ? share : measure_once(transfer, onset, more, measurement);
+}
+
+double SoloCosts::measure_once(const Transfer& transfer, const Onset& onset, double hops,
+                               Measurement& measurement) {
+  const double estimate = transfer.estimate;
+  const double room = hops / std::max(transfer.footprint.hops, 1.0);
+  const double larger = room * 2 / 3;
+  const double smaller = room / 3;
   if (room >= 1.0 / 2) {
     const Timing whole = time_shares(transfer, onset, {1}).back();
     measurement.time = whole.time / estimate;
@@ -119,7 +130,7 @@ double SoloCosts::measure(const Transfer& transfer, const Onset& onset, Measurem
   if (transfer.is_call() &&
       (is_steady(transfer) || smaller < least_share_of(transfer) ||
        cut_down(transfer, smaller).second == 1 || cut_down(transfer, larger).second == 1))
-    return measure_beginning(transfer, measurement);
+    return measure_beginning(transfer, hops, measurement);
 
   // The time is linear in the size, but no byte is quicker than the busiest link allows.
   const std::vector<Timing> timings = time_shares(transfer, onset, {smaller, larger});
@@ -184,7 +195,7 @@ void SoloCosts::measure_repeats(const Transfer& transfer, const Onset& onset,
 
 // A call of many steps is all latency once it is cut down far. So it runs at its full size for a
 // short time, and the rest is taken to go on at the pace that it has then reached.
-double SoloCosts::measure_beginning(const Transfer& transfer, Measurement& measurement) {
+double SoloCosts::measure_beginning(const Transfer& transfer, double hops, Measurement& measurement) {
   constexpr int kReadings = 48;
   constexpr int kWarmUp = kReadings / 3;
   constexpr double kLeastRoundTrips = 16;
@@ -192,7 +203,7 @@ double SoloCosts::measure_beginning(const Transfer& transfer, Measurement& measu
   const double estimate = transfer.estimate;
   const auto launch = static_cast<double>(transfer.group.communicator().options().launch);
   const double window =
-      std::max(hops_allowed(transfer) / footprint.hops * (estimate - transfer.latency),
+      std::max(hops / footprint.hops * (estimate - transfer.latency),
                kLeastRoundTrips * (footprint.delay + footprint.reply_delay));
   const std::vector<Payload> setters = pace_setters(transfer, fabric_);
 

@@ -4,6 +4,15 @@
 
 namespace netweave {
 
+double Trials::draw_on_reserve(double wanted) {
+  constexpr double kTrialsInOne = 8;
+  constexpr double kTrialsInAll = 32;
+  const double hops =
+      std::min({wanted, kTrialsInOne * options_.hops, (kTrialsInAll * options_.hops) - drawn_});
+  drawn_ += hops;
+  return hops;
+}
+
 std::unique_ptr<Testbed> Trials::frozen(const Testbed::Traffic& traffic) {
   const World& world = fabric_.world();
   return std::make_unique<Testbed>(

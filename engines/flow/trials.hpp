@@ -22,6 +22,9 @@ class Trials {
   [[nodiscard]] double hops() const { return hops_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
 
+  // The hops for a longer trial, of at most `wanted`. A run has only a few of those to give.
+  double draw_on_reserve(double wanted);
+
   // A testbed on which the faults and routes stay as they are now.
   std::unique_ptr<Testbed> frozen(const Testbed::Traffic& traffic);
   // One on which they go on changing. No order may be given for a time before `now`.
@@ -39,6 +42,7 @@ class Trials {
   TrialOptions options_;
   Bytes bytes_ = 0;
   double hops_ = 0;
+  double drawn_ = 0;
   std::int64_t count_ = 0;
 };
 
