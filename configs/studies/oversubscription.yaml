@@ -34,10 +34,10 @@ small:
     topology.servers: 12
     engine: {kind: flow, trials: {hops: 100000}, checks: 1}
     workloads.0.model: {layers: 1, hidden: 2048, heads: 16, ffn: 8192}
-    workloads.0.parallelism: {tensor: 8, zero: 3, tensor_overlap: true}
+    workloads.0.parallelism: {tensor: 8, pipeline: 1, zero: 3, tensor_overlap: true}
     workloads.0.sequence: 1024
     workloads.0.batch: 12
-  vary: {topology.oversubscription: [1, 4]}
+  vary: {job: [70B with FSDP], topology.oversubscription: [1, 4]}
   expect:
     - value: mfu
       of: {topology.oversubscription: 4, placement: Random}

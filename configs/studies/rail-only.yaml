@@ -38,7 +38,7 @@ small:
     topology.radix: 16
     engine: {kind: flow, trials: {hops: 100000}, checks: 1}
     workloads.0.model: {layers: 1, hidden: 2048, heads: 16, ffn: 8192}
-    workloads.0.parallelism: {tensor: 8, zero: 3, tensor_overlap: true}
+    workloads.0.parallelism: {tensor: 8, pipeline: 1, zero: 3, tensor_overlap: true}
     workloads.0.sequence: 2048
     workloads.0.batch: 4
   vary: {model: [Llama 3.1 405B], fabric: [Rail-optimised, Rail-only]}
