@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "engines/flow/checks.hpp"
 #include "engines/flow/flow_calls.hpp"
@@ -105,13 +106,14 @@ class FlowEngine final : public FabricEngine {
   }
 
   [[nodiscard]] Time last_event() const override {
-    return std::max(hosts_.last_activity(), network_->last_end());
+    return std::max({hosts_.last_activity(), network_->last_end(), network_->strands().last_move(),
+                     zoom_ ? zoom_->last_event() : 0});
   }
 
   void finish(StopCause cause, RunRecords& records) override {
     scheduler_.skip_to(records.sim_time);
     if (checks_ && cause != StopCause::interrupted) checks_->finish();
-    if (zoom_) zoom_->finish(records.sim_time);
+    if (zoom_) zoom_->finish(cause, records.sim_time);
     messages_->finish();
     for (FlowCalls* job : jobs_) {
       for (const CallGroup& group : job->groups())
@@ -135,6 +137,12 @@ class FlowEngine final : public FabricEngine {
     }
     std::ranges::move(run_warnings(*world_, records), std::back_inserter(records.warnings));
     warn_of_idle_faults(*world_, records);
+    if (const Trials* trials = network_->trials(); trials != nullptr && trials->failures() > 0) {
+      records.warnings.push_back(fmt::format(
+          "packets gave up or stalled in {} of the flow engine's trials, so the times of that "
+          "traffic are rough; check them with engine: packet and without reuse",
+          trials->failures()));
+    }
     if (zoom_ && !zoom_->has_begun() && records.status == Status::complete) {
       records.warnings.push_back(zoom_scope_.value().settings().config().where.describe(
           "engine.zoom: has no effect, as it begins after the run's end at " +

@@ -2,8 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace netweave {
+namespace {
+
+// Times are whole picoseconds and loads have single precision. Neither may let a flow beat its
+// ideal time.
+double rounding_of(const Footprint& footprint) {
+  return 2 + (std::numeric_limits<float>::epsilon() * footprint.link_time);
+}
+
+}  // namespace
 
 bool FlowMessages::is_run_outside(ConnectionId connection) const {
   return runner_ != nullptr && runner_->takes(connection);
@@ -52,8 +62,9 @@ void FlowMessages::on_goal(StrandId id) {
   const Strand& strand = network_.strands()[id];
   const Footprint& footprint = strand.transfer->footprint;
   const ConnectionId connection = strand.tag;
-  schedule(connection, kDelivery, strand.delay + footprint.delay);
-  schedule(connection, kAcknowledgement, strand.delay + footprint.delay + footprint.reply_delay);
+  const double delay = strand.delay + footprint.delay + rounding_of(footprint);
+  schedule(connection, kDelivery, delay);
+  schedule(connection, kAcknowledgement, delay + footprint.reply_delay);
   end_first(connection);
 }
 
@@ -77,8 +88,23 @@ void FlowMessages::on_event(std::uint32_t connection, std::uint32_t event) {
 }
 
 void FlowMessages::deliver(ConnectionId connection) {
+  const Footprint& footprint = lines_.at(connection).transfer.footprint;
+  replies_[connection].last_due =
+      static_cast<double>(scheduler_.now()) + footprint.reply_delay + rounding_of(footprint);
   end_first(connection);
   schedule(connection, kDelivery, 0);
+}
+
+void FlowMessages::acknowledge(ConnectionId connection) { acknowledge_at(connection, 0); }
+
+void FlowMessages::acknowledge_in_time(ConnectionId connection) {
+  acknowledge_at(connection, replies_[connection].last_due);
+}
+
+void FlowMessages::acknowledge_at(ConnectionId connection, double time) {
+  const double due = std::max(time, replies_[connection].earliest);
+  schedule(connection, kAcknowledgement,
+           std::max(0.0, due - static_cast<double>(scheduler_.now())));
 }
 
 std::vector<ConnectionId> FlowMessages::busy_connections() const {
@@ -96,6 +122,11 @@ void FlowMessages::hand_over(MessageRunner& runner) {
     Line& line = lines_.at(connection);
     const Payload& first = line.transfer.payloads.front();
     line.progress_at_hand_over = network_.strands()[line.strand].progress_at(scheduler_.now());
+    if (const Footprint& footprint = line.transfer.footprint; line.progress_at_hand_over > 0) {
+      replies_[connection].earliest = static_cast<double>(network_.strands()[line.strand].started) +
+                                      footprint.link_time + footprint.delay +
+                                      footprint.reply_delay + rounding_of(footprint);
+    }
     network_.set_zoomed(line.strand, true, line.progress_at_hand_over);
     runner.send(connection, std::llround((1 - line.progress_at_hand_over) *
                                          static_cast<double>(first.bytes + first.framing)));

@@ -43,7 +43,9 @@ class FlowMessages final : private StrandOwner, private EventHandler {
   // `arrived` gives the bytes of a connection's first message that the runner has delivered.
   void take_back(const std::function<Bytes(ConnectionId)>& arrived);
   void deliver(ConnectionId connection);
-  void acknowledge(ConnectionId connection) { schedule(connection, kAcknowledgement, 0); }
+  void acknowledge(ConnectionId connection);
+  // For a delivered message whose acknowledgement the runner leaves on its way.
+  void acknowledge_in_time(ConnectionId connection);
 
  private:
   enum Event : std::uint8_t { kDelivery, kAcknowledgement };
@@ -56,11 +58,18 @@ class FlowMessages final : private StrandOwner, private EventHandler {
     double progress_at_hand_over = 0;
   };
 
+  // For the acknowledgements of a connection that the runner has taken.
+  struct Replies {
+    double earliest = 0;  // the rest of a message is quicker than it would be as part of the whole
+    double last_due = 0;
+  };
+
   [[nodiscard]] bool is_run_outside(ConnectionId connection) const;
   [[nodiscard]] std::vector<ConnectionId> busy_connections() const;
   void start_next(ConnectionId connection);
   void end_first(ConnectionId connection);
   void schedule(ConnectionId connection, Event event, double delay);
+  void acknowledge_at(ConnectionId connection, double time);
   void on_goal(StrandId id) override;
   void on_event(std::uint32_t connection, std::uint32_t event) override;
 
@@ -69,6 +78,7 @@ class FlowMessages final : private StrandOwner, private EventHandler {
   Scheduler& scheduler_;
   Agents agents_;
   std::unordered_map<ConnectionId, Line> lines_;
+  std::unordered_map<ConnectionId, Replies> replies_;
   std::int64_t pending_events_ = 0;
   MessageRunner* runner_ = nullptr;
 };

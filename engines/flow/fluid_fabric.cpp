@@ -71,6 +71,7 @@ bool FluidFabric::place(Transfer& transfer) {
   transfer.latency = terms.latency;
   transfer.estimate =
       terms.latency + std::max({transfer.footprint.link_time, terms.bandwidth, 1.0});
+  transfer.defeats_trials = false;
   transfer.sent = transfer.counted = 0;
   return true;
 }

@@ -53,6 +53,8 @@ class FluidFabric {
    public:
     explicit Sums(std::size_t pools) : bytes_(pools) {}
     void add(PoolId pool, double bytes);
+    // Takes over what `other` has for the pools that both use.
+    void absorb_shared(Sums& other);
     // Leaves the sums empty.
     std::vector<Load> take(std::uint32_t classes, std::uint32_t class_index);
 

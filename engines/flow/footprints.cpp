@@ -18,6 +18,14 @@ void FluidFabric::Sums::add(PoolId pool, double bytes) {
   bytes_[pool] += bytes;
 }
 
+void FluidFabric::Sums::absorb_shared(Sums& other) {
+  std::erase_if(other.used_, [&](PoolId pool) {
+    if (bytes_[pool] == 0) return false;
+    bytes_[pool] += std::exchange(other.bytes_[pool], 0);
+    return true;
+  });
+}
+
 std::vector<Load> FluidFabric::Sums::take(std::uint32_t classes, std::uint32_t class_index) {
   std::vector<Load> loads;
   loads.reserve(used_.size());
@@ -70,6 +78,7 @@ Footprint FluidFabric::footprint_of(std::span<const Payload> payloads, Bytes chu
   const auto index = static_cast<std::uint32_t>(
       std::ranges::find(classes_, all[payloads.front().connection].traffic_class) -
       classes_.begin());
+  data_.absorb_shared(replies_);
   footprint.loads = data_.take(static_cast<std::uint32_t>(classes_.size()), index);
   footprint.replies = replies_.take(static_cast<std::uint32_t>(classes_.size()), index);
   for (const Load& load : footprint.loads)
@@ -120,22 +129,37 @@ double FluidFabric::add_route(const Connection& qp, RouteTracer::Way way, Train 
       std::min(is_reply ? train.wire_bytes / train.packets : full_packet, train.wire_bytes);
   double delay = 0;
   double slowest = 0;
-  for (const auto& [layer, share] : route_.layers) {
-    const Link& link = plan.topology().links()[tracer_->first_link(layer)];
+  const auto link_at = [&](std::size_t hop) -> const Link& {
+    return plan.topology().links()[tracer_->first_link(route_.layers[hop].id)];
+  };
+  for (std::size_t hop = 0; hop < route_.layers.size(); ++hop) {
+    const LayerId layer = route_.layers[hop].id;
+    const double share = route_.layers[hop].share;
+    const Link& link = link_at(hop);
     if (is_free(link)) continue;
     const auto overhead = static_cast<double>(link.spec.frame_overhead);
     const double bytes = share * (train.wire_bytes + (train.packets * overhead));
-    pools_->for_each_pool(layer, [&](PoolId id, double part) { sums.add(id, bytes * part); });
+    double time_for_a_byte = 0;
+    pools_->for_each_pool(layer, [&](PoolId id, double part) {
+      sums.add(id, bytes * part);
+      time_for_a_byte = std::max(time_for_a_byte, share * part / pool(id).capacity);
+    });
 
     const auto rate = static_cast<double>(link.spec.rate);
-    const auto head = static_cast<double>(plan.cut_through_at(link.dst, link));
+    // A switch cannot cut through to a faster link.
+    const bool speeds_up =
+        hop + 1 < route_.layers.size() && link_at(hop + 1).spec.rate > link.spec.rate;
+    const auto head = static_cast<double>(speeds_up ? 0 : plan.cut_through_at(link.dst, link));
     const double awaited = head > 0 ? std::min(head, packet) : packet + overhead;
     delay += share * (static_cast<double>(link.spec.delay + plan.latency_of(link.dst)) +
                       time_for(awaited, rate));
-    slowest = std::max(slowest, time_for(awaited, rate));
+    slowest = std::max(slowest, std::min(time_for(awaited, rate), awaited * time_for_a_byte));
   }
-  // The data's time on its slowest link is in the footprint's link time.
-  return is_reply ? delay : std::max(0.0, delay - slowest);
+  // The footprint's link time holds a packet's time in the slowest pool. That is less than its time
+  // on one of the pool's links, over which it cannot be spread.
+  if (!is_reply) return std::max(0.0, delay - slowest);
+  // The reply to a short last packet waits behind the one before.
+  return delay + (train.packets > 1 ? slowest : 0);
 }
 
 // The tree's first source also brings the links above the hosts.

@@ -38,12 +38,18 @@ LinkReport::LinkReport(World& world, Strands& strands, Scheduler& scheduler, Run
           [this](Time end, SampleRow& row) { sample(end, row); }, std::move(next_change),
           least_duration_of(world)) {}
 
+std::vector<Bytes> LinkReport::fluid_totals() {
+  std::vector<Bytes> totals = strands_.link_totals();
+  for (LinkId link = 0; link < least_totals_.size(); ++link)
+    totals[link] = std::max(totals[link], least_totals_[link]);
+  return totals;
+}
+
 void LinkReport::sample(Time end, SampleRow& row) {
   scheduler_.skip_to(end);
   row.clear();
-  const std::vector<Bytes> totals = strands_.link_totals();
+  const std::vector<Bytes> totals = fluid_totals();
   for (LinkId link = 0; link < totals.size(); ++link) {
-    // A zoom may set a strand back, and its links then wait until it has made up for that.
     row.links[link].tx_bytes = std::max<Bytes>(0, totals[link] - sampled_[link]);
     sampled_[link] += row.links[link].tx_bytes;
   }
@@ -58,7 +64,7 @@ void LinkReport::sample(Time end, SampleRow& row) {
 
 void LinkReport::sample_packets(Time end) {
   Zoomed& zoomed = zoomed_.value();
-  zoomed.sampler.value().sample(end, packets_);
+  zoomed.sampler.value().sample(std::max(end, zoomed.testbed->now()), packets_);
   for (std::size_t index = 0; index < zoomed.links.size(); ++index) {
     zoomed.longest_queues[index] =
         std::max(zoomed.longest_queues[index], packets_.links[zoomed.links[index]].max_queue_bytes);
@@ -68,7 +74,8 @@ void LinkReport::sample_packets(Time end) {
 LinkTotals LinkReport::packet_totals(LinkId link, Time now) const {
   const Link& ends = world_.plan.topology().links()[link];
   const auto devices = zoomed_.value().testbed->fabric().devices();
-  LinkTotals totals = devices[ends.src]->totals(ends.src_port, now);
+  LinkTotals totals =
+      devices[ends.src]->totals(ends.src_port, std::max(now, zoomed_.value().testbed->now()));
   totals.peak_xoff_use = devices[ends.dst]->peak_xoff_use(ends.dst_port);
   return totals;
 }
@@ -87,13 +94,40 @@ void LinkReport::begin_zoom(Testbed& testbed, const std::vector<bool>& is_zoomed
     zoomed.fluid_bytes_before.push_back(fluid_bytes[link]);
   }
   zoomed.longest_queues.resize(zoomed.links.size());
+
+  // A pause that the warm-up leaves counts as one that begins with the span.
+  take_packet_events(now);
+  zoomed.events.clear();
+  mark_pauses(LinkEventKind::pause, now);
+  for (const auto& [link, traffic_class] : zoomed.paused)
+    --zoomed.totals[std::ranges::lower_bound(zoomed.links, link) - zoomed.links.begin()].pauses;
+}
+
+void LinkReport::take_packet_events(Time until) {
+  Zoomed& zoomed = zoomed_.value();
+  std::vector<LinkEvent> events;
+  zoomed.testbed->fabric().take_events(until, events);
+  for (const LinkEvent& event : events) {
+    if (!std::ranges::binary_search(zoomed.links, event.link)) continue;
+    if (event.kind == LinkEventKind::pause) zoomed.paused.emplace(event.link, event.traffic_class);
+    if (event.kind == LinkEventKind::resume) zoomed.paused.erase({event.link, event.traffic_class});
+    zoomed.events.push_back(event);
+  }
+}
+
+void LinkReport::mark_pauses(LinkEventKind kind, Time time) {
+  Zoomed& zoomed = zoomed_.value();
+  for (const auto& [link, traffic_class] : zoomed.paused)
+    zoomed.events.push_back({time, link, kind, traffic_class});
 }
 
 // In the span, the packets' bytes take the place of the fluid's.
-void LinkReport::end_zoom(Time now) {
+void LinkReport::end_zoom(Time now, bool ends_pauses) {
   Zoomed& zoomed = zoomed_.value();
   sampler_.refine(false, now);
   sample_packets(now);
+  take_packet_events(now);
+  if (ends_pauses) mark_pauses(LinkEventKind::resume, now);
   stream_events(now);
   const std::vector<Bytes> fluid_bytes = strands_.link_totals();
   for (std::size_t index = 0; index < zoomed.links.size(); ++index) {
@@ -101,7 +135,7 @@ void LinkReport::end_zoom(Time now) {
     LinkTotals& totals = zoomed.totals[index];
     totals = difference(packet_totals(link, now), totals);
     totals.max_queue_bytes = zoomed.longest_queues[index];
-    sampled_[link] = zoomed.fluid_bytes_before[index] + totals.tx_bytes;
+    least_totals_[link] = sampled_[link] = zoomed.fluid_bytes_before[index] + totals.tx_bytes;
     strands_.ledger().adjust(link, sampled_[link] - fluid_bytes[link]);
   }
   zoomed.span.until = now;
@@ -112,11 +146,8 @@ void LinkReport::end_zoom(Time now) {
 void LinkReport::stream_events(Time until) {
   std::vector<LinkEvent> events;
   if (zoomed_ && zoomed_->testbed != nullptr) {
-    zoomed_->testbed->fabric().take_events(until, events);
-    std::erase_if(events, [&](const LinkEvent& event) {
-      return event.time < zoomed_->span.from ||
-             !std::ranges::binary_search(zoomed_->links, event.link);
-    });
+    take_packet_events(until);
+    events.swap(zoomed_->events);
   }
   std::vector<LinkEvent> faults;
   world_.fabric.take_events(events.empty() ? until : std::max(until, events.back().time), faults);
@@ -143,7 +174,7 @@ void LinkReport::finish(RunRecords& records) {
     link.totals = zoomed_->totals[index];
     link.has_packets = true;
   }
-  const std::vector<Bytes> totals = strands_.link_totals();
+  const std::vector<Bytes> totals = fluid_totals();
   for (LinkId link = 0; link < totals.size(); ++link)
     records.links[link].totals.tx_bytes = totals[link];
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/results/run_observer.hpp"
@@ -23,7 +24,11 @@ class LinkReport final : private RunObserver {
 
   // `is_zoomed` is by link. The testbed must last until end_zoom().
   void begin_zoom(Testbed& testbed, const std::vector<bool>& is_zoomed, Time now);
-  void end_zoom(Time now);
+  // Pauses that last are ended with it, unless it is the run that ends.
+  void end_zoom(Time now, bool ends_pauses);
+  // To be called before strands are set back. Their links then stand still until they have made up
+  // for that.
+  void keep_totals() { least_totals_ = fluid_totals(); }
   // Passes the faults' and the zoom's events up to that time to the observer.
   void stream_events(Time until);
 
@@ -41,8 +46,13 @@ class LinkReport final : private RunObserver {
     std::vector<LinkTotals> totals = {};
     std::vector<Bytes> fluid_bytes_before = {};
     std::vector<Bytes> longest_queues = {};
+    std::set<std::pair<LinkId, std::int8_t>> paused = {};  // with the class
+    std::vector<LinkEvent> events = {};                    // that have yet to be passed on
   };
 
+  std::vector<Bytes> fluid_totals();
+  void take_packet_events(Time until);
+  void mark_pauses(LinkEventKind kind, Time time);
   void sample(Time end, SampleRow& row);
   void sample_packets(Time end);
   [[nodiscard]] LinkTotals packet_totals(LinkId link, Time now) const;
@@ -53,6 +63,7 @@ class LinkReport final : private RunObserver {
   Scheduler& scheduler_;
   RunObserver& observer_;
   std::vector<Bytes> sampled_;  // by link, the fluid's totals at the last sample
+  std::vector<Bytes> least_totals_;
   std::optional<Zoomed> zoomed_;
   SampleRow packets_;
   TelemetrySampler sampler_;

@@ -24,14 +24,20 @@ bool Outages::admit(StrandId id) {
   }
   const Time end = now + std::max<Time>(1, crossing.duration);
   const Time resumes = std::max<Time>(now, end - std::llround(crossing.share * strand.cost.time));
-  waits_[id] = {resumes, end};
-  for (const Time time : {resumes, end}) scheduler_.add(time, *this, id, strand.serial);
+  waits_[id] = {.until = resumes, .covered_until = end, .is_all_left = crossing.is_all_left};
+  scheduler_.add(resumes, *this, id, strand.serial);
+  // One that shares its links still has a little left at the end. Were that to meet the outage
+  // anew, and so on, it would never finish.
+  if (!crossing.is_all_left) scheduler_.add(end, *this, id, strand.serial);
   return false;
 }
 
 void Outages::on_event(std::uint32_t id, std::uint32_t serial) {
   if (!strands_.holds(id, serial)) return;
-  if (!admit(id)) {
+  const auto found = waits_.find(id);
+  const bool is_through =
+      found != waits_.end() && found->second.is_all_left && found->second.until == scheduler_.now();
+  if (!is_through && !admit(id)) {
     strands_.take_off_links(id);
   } else if (!strands_[id].is_on_links) {
     resume_(id);
@@ -64,13 +70,14 @@ Outages::Crossing Outages::crossing_of(const Strand& strand) {
       found != crossings_.end() && is_in_epoch(found->second))
     return found->second;
   if (const auto found = crossings_.find(at_once); found != crossings_.end()) return found->second;
-  const Crossing crossing = run_trial(*strand.transfer, left);
+  const Crossing crossing = run_trial(strand, left);
   return crossings_[is_in_epoch(crossing) ? in_epoch : at_once] = crossing;
 }
 
 // Of a call that is too large, only the connections that meet the outage run.
-Outages::Crossing Outages::run_trial(const Transfer& transfer, double left) {
+Outages::Crossing Outages::run_trial(const Strand& strand, double left) {
   constexpr double kMostExcess = 4;
+  const Transfer& transfer = *strand.transfer;
   const Time now = scheduler_.now();
   const double room = trials_->options().hops / std::max(1.0, transfer.footprint.hops);
   const double share = std::max(std::min(left, room), least_share_of(transfer));
@@ -82,18 +89,23 @@ Outages::Crossing Outages::run_trial(const Transfer& transfer, double left) {
   std::int64_t endings = 0;
   if (transfer.is_call() &&
       (share <= kMostExcess * room || std::ranges::any_of(transfer.payloads, is_of_tree))) {
-    const auto [recipe, cut] = cut_down(transfer, share);
-    crossing.share = cut;
-    testbed = trials_->live({.groups = {transfer.group}}, now);
+    // Whether a loss costs a timeout depends on what is sent after it. So a call that fits runs
+    // from its beginning, and meets the outage with its pipeline full.
+    const bool is_whole = room >= 1;
+    const Time lead = is_whole ? std::llround((1 - left) * strand.cost.time) : 0;
+    const Time start = std::max(strand.started, now - lead);
+    const auto [recipe, cut] = cut_down(transfer, is_whole ? 1 : share);
+    crossing.share = is_whole ? left : cut;
+    testbed = trials_->live({.groups = {transfer.group}}, start);
     for (Rank rank = 0; rank < recipe.plan->shape.ranks(); ++rank, ++endings)
-      testbed->call(0, rank, recipe, now);
+      testbed->call(0, rank, recipe, start);
   } else {
     Testbed::Traffic traffic;
     std::vector<Bytes> sizes;
     double hops = 1;
     for (const Payload& payload : transfer.payloads) {
       const Footprint own = fabric_.footprint_of({&payload, 1}, transfer.chunk());
-      if (!own.meets_outage) continue;
+      if (!own.meets_outage && !transfer.defeats_trials) continue;
       traffic.connections.push_back(payload.connection);
       sizes.push_back(payload.bytes + payload.framing);
       hops += own.hops;
@@ -107,6 +119,7 @@ Outages::Crossing Outages::run_trial(const Transfer& transfer, double left) {
   }
   if (const auto outcomes = trials_->try_to_finish(*testbed, endings))
     crossing.duration = outcomes->empty() ? 0 : outcomes->back().time - now;
+  crossing.is_all_left = crossing.share >= left;
   crossing.has_failed = testbed->has_failed();
   return crossing;
 }

@@ -34,16 +34,18 @@ class Outages final : private EventHandler {
   struct Crossing {
     Time duration = kForever;
     double share = 0;  // of the transfer, that got through in that time
+    bool is_all_left = false;
     bool has_failed = false;
   };
   struct Wait {
     Time until;          // it is off the links
     Time covered_until;  // its trial has seen the faults up to here
     bool has_failed = false;
+    bool is_all_left = false;
   };
 
   Crossing crossing_of(const Strand& strand);
-  Crossing run_trial(const Transfer& transfer, double left);
+  Crossing run_trial(const Strand& strand, double left);
   void on_event(std::uint32_t id, std::uint32_t serial) override;
 
   Strands& strands_;

@@ -62,8 +62,9 @@ std::vector<StrandId> Strands::all() const {
   return ids;
 }
 
-void Strands::advance(Strand& strand) const {
+void Strands::advance(Strand& strand) {
   if (strand.awaits_rate) return;
+  if (strand.speed > 0) last_move_ = now();
   strand.progress = strand.progress_at(now());
   strand.since = std::max(strand.since, now());
 }

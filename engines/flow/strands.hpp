@@ -65,6 +65,8 @@ class Strands final : private EventHandler {
   [[nodiscard]] const SharedLinks& links() const { return links_; }
   // The user data of the strands that have ended.
   [[nodiscard]] Bytes delivered() const { return delivered_; }
+  // Until when a strand is known to have moved, which matters for one that never ends.
+  [[nodiscard]] Time last_move() const { return last_move_; }
   [[nodiscard]] Time now() const { return scheduler_.now(); }
 
   void set_goal(StrandId id, double goal);
@@ -96,7 +98,7 @@ class Strands final : private EventHandler {
   void on_event(std::uint32_t id, std::uint32_t serial) override;
   void give_up_place();
   void update(StrandId id);
-  void advance(Strand& strand) const;
+  void advance(Strand& strand);
 
   FluidFabric& fabric_;
   Scheduler& scheduler_;
@@ -107,6 +109,7 @@ class Strands final : private EventHandler {
   StrandId vacated_ = kNoId;  // it has ended, but the solver has not been told yet
   std::uint32_t serial_ = 0;
   Bytes delivered_ = 0;
+  Time last_move_ = 0;
 };
 
 // What the solver is told of a transfer that takes so long alone.

@@ -10,8 +10,8 @@ namespace netweave {
 
 // What some payloads put on the links, as the routes and faults stand. Times are in picoseconds.
 struct Footprint {
-  std::vector<Load> loads;    // wire bytes of the data
-  std::vector<Load> replies;  // those of its acknowledgements, which are counted but take no share
+  std::vector<Load> loads;    // wire bytes of the data, and of its replies on the same links
+  std::vector<Load> replies;  // those on other links, which are counted but take no share
   double link_time = 0;       // that the busiest pool needs for its load
   double largest = 0;         // bytes of one queue pair
   double hops = 0;            // about what it costs as packets
@@ -40,7 +40,8 @@ struct Transfer {
   double estimate = 0;
   double latency = 0;
   bool fits_a_trial = false;
-  std::uint64_t kind = 0;  // equal for transfers that are alike up to symmetry
+  bool defeats_trials = false;  // its packets do not get through while the faults stay as they are
+  std::uint64_t kind = 0;       // equal for transfers that are alike up to symmetry
 
   // How many times it has been sent in this epoch, and how much of that the links have counted.
   double sent = 0;

@@ -55,12 +55,13 @@ std::optional<std::vector<Outcome>> Trials::try_to_finish(Testbed& testbed, std:
 
 std::vector<Outcome> Trials::finish(Testbed& testbed, std::int64_t endings) {
   if (auto outcomes = try_to_finish(testbed, endings)) return std::move(*outcomes);
-  fabric_.world().scenario.fail(
+  ++failures_;
+  throw TrialFailed(fabric_.world().scenario.describe(
       "engine", testbed.has_failed()
                     ? "the flow engine cannot model flows that give up, as one did in a short "
                       "packet run of this traffic; use engine: packet"
                     : "the flow engine cannot model a deadlock or a stall, in which a short packet "
-                      "run of this traffic ended; use engine: packet");
+                      "run of this traffic ended; use engine: packet"));
 }
 
 void Trials::count_cost(const Testbed& testbed) {

@@ -4,10 +4,17 @@
 #include <optional>
 #include <vector>
 
+#include "core/error.hpp"
 #include "engines/flow/fluid_fabric.hpp"
 #include "engines/flow/options.hpp"
 
 namespace netweave {
+
+// The packets of a trial gave up, stalled or deadlocked.
+class TrialFailed : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 // Makes and runs the short packet runs from which costs come.
 class Trials {
@@ -21,6 +28,7 @@ class Trials {
   // What they have cost, with the building of their devices.
   [[nodiscard]] double hops() const { return hops_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] std::int64_t failures() const { return failures_; }
 
   // A testbed on which the faults and routes stay as they are now.
   std::unique_ptr<Testbed> frozen(const Testbed::Traffic& traffic);
@@ -30,7 +38,7 @@ class Trials {
   // Runs until so many calls have ended on a rank or messages have been acknowledged, and returns
   // the outcomes. It returns nothing if the packets never get that far.
   std::optional<std::vector<Outcome>> try_to_finish(Testbed& testbed, std::int64_t endings);
-  // The same, but then it refuses the scenario with an InputError.
+  // The same, but then it throws a TrialFailed, which refuses the scenario unless it is caught.
   std::vector<Outcome> finish(Testbed& testbed, std::int64_t endings);
   void count_cost(const Testbed& testbed);
 
@@ -40,6 +48,7 @@ class Trials {
   Bytes bytes_ = 0;
   double hops_ = 0;
   std::int64_t count_ = 0;
+  std::int64_t failures_ = 0;
 };
 
 // The least share of a call that, as a call of its own, still spends most of its time on its bytes.

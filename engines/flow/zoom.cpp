@@ -7,13 +7,6 @@
 namespace netweave {
 namespace {
 
-double framed_bytes_of(const Transfer& transfer) {
-  double bytes = 0;
-  for (const Payload& payload : transfer.payloads)
-    bytes += static_cast<double>(payload.bytes + payload.framing);
-  return bytes;
-}
-
 // A tree's sources cannot send one by one, as the background does.
 bool has_tree_on(const std::vector<bool>& links, const Communicator& group, FluidFabric& fabric) {
   for (Rank rank = 0; rank < group.shape().ranks(); ++rank) {
@@ -37,7 +30,7 @@ Time Zoom::next_time() const {
 }
 
 std::optional<StopCause> Zoom::act(Time now) {
-  parts_.scheduler.skip_to(now);
+  parts_.scheduler.skip_to(last_event_ = now);
   if (phase_ == Phase::waiting) {
     open();
     phase_ = Phase::warming_up;
@@ -69,10 +62,11 @@ void Zoom::open() {
       Testbed::Conditions{world.faults, world.fabric.shared_routes(), world.traffic.table().seed,
                           threads_ > 0 ? threads_ : usable_cores()});
   testbed_->advance(last_progress_ = network.now());
+  lockstep_ = std::make_unique<Lockstep>(*testbed_);
   for (std::uint32_t actor = 0; actor < groups_.size(); ++actor) take_over(actor);
   parts_.messages.hand_over(*this);
   network.settle();
-  background_.emplace(network, *testbed_, links_);
+  background_.emplace(network, *testbed_, *lockstep_, links_);
   for (const StrandId id : network.strands().all()) background_->update(id);
 }
 
@@ -104,12 +98,12 @@ void Zoom::take_over(std::uint32_t actor) {
   calls.hand_over(*this, takes_it);
 }
 
-Time Zoom::order_time() const { return std::max(parts_.network.now(), testbed_->now()); }
-
 void Zoom::begin(CallGroup& group, Rank rank, const Transfer& transfer) {
   ++awaited_;
-  testbed_->call(actor_of_group_.at(&group.ref().communicator()), rank, *transfer.recipe,
-                 order_time());
+  const std::uint32_t actor = actor_of_group_.at(&group.ref().communicator());
+  lockstep_->give(parts_.network.now(), [this, actor, rank, recipe = transfer.recipe](Time time) {
+    testbed_->call(actor, rank, *recipe, time);
+  });
 }
 
 bool Zoom::takes(ConnectionId connection) const {
@@ -121,19 +115,22 @@ void Zoom::send(ConnectionId connection, Bytes bytes) {
   if (is_new) lines_[entry->second = testbed_->add_stream(connection)] = {connection};
   lines_.at(entry->second).undelivered.push(bytes);
   awaited_ += 2;
-  testbed_->send(entry->second, {order_time(), bytes});
+  lockstep_->give(parts_.network.now(), [this, actor = entry->second, bytes](Time time) {
+    testbed_->send(actor, {time, bytes});
+  });
 }
 
-Time Zoom::next_event() const { return awaited_ > 0 ? testbed_->next_event() : kForever; }
+Time Zoom::next_event() const { return awaited_ > 0 ? lockstep_->next_event() : kForever; }
 
-// An agent that packets wake gives its next order when the testbed may already be up to one step
-// further.
+Time Zoom::last_event() const {
+  return std::max(last_event_, awaited_ > 0 ? testbed_->kernel().last_arrival() : 0);
+}
+
 void Zoom::advance(Time limit) {
-  constexpr Time kStep = 250 * kNanosecond;
   parts_.recorder.set_recording(phase_ == Phase::showing);
-  testbed_->advance(std::min(limit, next_event() + kStep));
+  const std::vector<Outcome> outcomes = lockstep_->advance(limit);
   parts_.recorder.set_recording(false);
-  for (const Outcome& outcome : testbed_->take_outcomes()) {
+  for (const Outcome& outcome : outcomes) {
     if (outcome.kind == Outcome::Kind::call_ended) {
       parts_.scheduler.add(outcome.time, *this, outcome.actor, outcome.rank);
     } else if (lines_.contains(outcome.actor)) {
@@ -166,6 +163,7 @@ void Zoom::check_progress() {
 
 void Zoom::on_event(std::uint32_t actor, std::uint32_t detail) {
   --awaited_;
+  last_event_ = parts_.network.now();
   if (actor < groups_.size()) {
     Group& group = groups_[actor];
     if (group.only_helps[detail]) {
@@ -197,7 +195,9 @@ void Zoom::on_end(StrandId id) {
   const Strand& strand = parts_.network.strands()[id];
   if (!strand.is_zoomed || !strand.transfer->is_call()) return;
   Group& group = groups_[actor_of_group_.at(&strand.transfer->group.communicator())];
-  group.bytes_before += std::exchange(group.share, 1) * framed_bytes_of(*strand.transfer);
+  for (const auto& [connection, bytes, framing] : strand.transfer->payloads)
+    group.bytes_before[connection] += group.share * static_cast<double>(bytes + framing);
+  group.share = 1;
   group.first_progress = 0;
 }
 
@@ -207,38 +207,59 @@ void Zoom::on_epoch_end() {
   background_->forget_routes();
 }
 
+// Bytes are a poor clock: a call first waits, and some of its connections run far ahead of others.
+// So the fluid's own progress holds, as far as the packets' bytes allow. It is no less than that of
+// the slowest connection, and no more than that of all bytes with all of the waiting done.
+double Zoom::progress_of(Group& group) const {
+  const Strand& strand = parts_.network.strands()[group.calls->strand()];
+  double slowest = 1;
+  double delivered = 0;
+  double total = 0;
+  for (const auto& [connection, bytes, framing] : strand.transfer->payloads) {
+    const auto size = static_cast<double>(std::max<Bytes>(1, bytes + framing));
+    const double arrived =
+        static_cast<double>(testbed_->delivered_by(connection)) - group.bytes_before[connection];
+    const double share = std::clamp(group.first_progress + (arrived / size), 0.0, 1.0);
+    slowest = std::min(slowest, share);
+    delivered += share * size;
+    total += size;
+  }
+  const double waiting = std::clamp(strand.cost.fixed / strand.cost.time, 0.0, 1.0);
+  const double most = waiting + ((1 - waiting) * delivered / std::max(total, 1.0));
+  return std::min(std::max(strand.progress_at(parts_.network.now()), (1 - waiting) * slowest),
+                  most);
+}
+
 // The fluid goes on from where the packets have got to.
 void Zoom::close(Time now) {
   background_.reset();
-  for (std::uint32_t actor = 0; actor < groups_.size(); ++actor) {
-    const Group& group = groups_[actor];
-    double progress = 0;
-    if (const StrandId id = group.calls->strand(); id != kNoId) {
-      const double delivered =
-          static_cast<double>(testbed_->delivered_by_group(actor)) - group.bytes_before;
-      progress =
-          group.first_progress +
-          (delivered / std::max(1.0, framed_bytes_of(*parts_.network.strands()[id].transfer)));
-    }
-    group.calls->take_back(std::clamp(progress, 0.0, 1.0));
-  }
+  parts_.report.keep_totals();
+  for (Group& group : groups_)
+    group.calls->take_back(group.calls->strand() == kNoId ? 0 : progress_of(group));
   parts_.messages.take_back([this](ConnectionId connection) {
     const std::uint32_t actor = actor_of_line_.at(connection);
     return testbed_->delivered_by_stream(actor) - lines_.at(actor).delivered;
   });
   for (const auto& [actor, line] : lines_) {
     for (std::int64_t left = line.unacknowledged; left > 0; --left)
-      parts_.messages.acknowledge(line.connection);
+      parts_.messages.acknowledge_in_time(line.connection);
   }
-  if (phase_ == Phase::showing) parts_.report.end_zoom(now);
+  if (phase_ == Phase::showing) parts_.report.end_zoom(now, now == scope_.span().until);
   phase_ = phase_ == Phase::showing ? Phase::over : Phase::waiting;
   bytes_ = testbed_->delivered();
   awaited_ = 0;
+  lockstep_.reset();
   testbed_.reset();
 }
 
-void Zoom::finish(Time end) {
-  if (is_open()) close(end);
+void Zoom::finish(StopCause cause, Time end) {
+  if (!is_open()) return;
+  if (cause == StopCause::out_of_events) {
+    parts_.recorder.set_recording(phase_ == Phase::showing);
+    lockstep_->end_step();
+    parts_.recorder.set_recording(false);
+  }
+  close(end);
 }
 
 }  // namespace netweave

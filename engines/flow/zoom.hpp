@@ -8,6 +8,7 @@
 #include "engines/flow/call_group.hpp"
 #include "engines/flow/flow_messages.hpp"
 #include "engines/flow/link_report.hpp"
+#include "engines/flow/lockstep.hpp"
 #include "engines/flow/zoom_background.hpp"
 #include "engines/flow/zoom_scope.hpp"
 
@@ -42,11 +43,13 @@ class Zoom final : public Coordinator,
   // Runs the packets up to `limit`, or a little way if they may end a call before that.
   void advance(Time limit);
   [[nodiscard]] bool is_behind(Time time) const {
-    return is_open() && testbed_->next_event() < time;
+    return is_open() && lockstep_->next_event() < time;
   }
   [[nodiscard]] bool is_awaited() const { return awaited_ > 0; }
   [[nodiscard]] bool is_open() const { return testbed_ != nullptr; }
-  void finish(Time end);
+  // The run's telemetry reaches this far, even if no call or message has ended since.
+  [[nodiscard]] Time last_event() const;
+  void finish(StopCause cause, Time end);
 
   [[nodiscard]] bool has_begun() const { return phase_ > Phase::warming_up; }
   [[nodiscard]] Bytes bytes() const { return bytes_; }
@@ -64,7 +67,7 @@ class Zoom final : public Coordinator,
     std::vector<bool> only_helps = {};  // by rank: it had ended the call that it is running
     double first_progress = 0;          // of the present call, when it was taken over
     double share = 1;                   // of it, that runs as packets
-    double bytes_before = 0;            // of the calls that have ended
+    std::unordered_map<ConnectionId, double> bytes_before = {};  // of the calls that have ended
   };
   struct Line {
     ConnectionId connection;
@@ -75,8 +78,8 @@ class Zoom final : public Coordinator,
 
   void open();
   void take_over(std::uint32_t actor);
+  [[nodiscard]] double progress_of(Group& group) const;
   void close(Time now);
-  [[nodiscard]] Time order_time() const;
   void check_progress();
 
   void begin(CallGroup& group, Rank rank, const Transfer& transfer) override;
@@ -90,6 +93,7 @@ class Zoom final : public Coordinator,
   Phase phase_ = Phase::waiting;
   std::vector<bool> links_;
   std::unique_ptr<Testbed> testbed_;
+  std::unique_ptr<Lockstep> lockstep_;
   std::optional<ZoomBackground> background_;
   std::vector<Group> groups_;  // by actor
   std::unordered_map<const Communicator*, std::uint32_t> actor_of_group_;
@@ -97,6 +101,7 @@ class Zoom final : public Coordinator,
   std::map<std::uint32_t, Line> lines_;  // by actor
   std::int64_t awaited_ = 0;             // outcomes
   Time last_progress_ = 0;
+  Time last_event_ = 0;
   Bytes bytes_ = 0;
   std::int64_t calls_taken_over_ = 0;
 };

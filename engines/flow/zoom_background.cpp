@@ -58,21 +58,25 @@ void ZoomBackground::update(StrandId id) {
       transfer.chunk() < Plan::kWhole ? transfer.recipe->plan->slots : kBufferSteps;
   for (const auto& [stream, payload] : sending.streams) {
     const auto bytes = static_cast<double>(std::max<Bytes>(1, payload.bytes + payload.framing));
-    testbed_.stop(stream);
-    testbed_.send(
-        stream,
-        {.start = std::max(network_.now(), testbed_.now()),
-         .bytes = std::llround(left * bytes),
-         .chunk = chunk,
-         .interval = std::llround(std::min(static_cast<double>(chunk) / bytes, 1.0) / speed),
-         .window = window});
+    const Burst burst{
+        .bytes = std::llround(left * bytes),
+        .chunk = chunk,
+        .interval = std::llround(std::min(static_cast<double>(chunk) / bytes, 1.0) / speed),
+        .window = window};
+    lockstep_.give(network_.now(), [this, actor = stream, burst](Time time) {
+      Burst timed = burst;
+      timed.start = time;
+      testbed_.stop(actor);
+      testbed_.send(actor, timed);
+    });
   }
 }
 
 void ZoomBackground::stop(StrandId id) {
   const auto node = sending_.extract(id);
   if (!node) return;
-  for (const auto& [stream, payload] : node.mapped().streams) testbed_.stop(stream);
+  for (const auto& [stream, payload] : node.mapped().streams)
+    lockstep_.give(network_.now(), [this, actor = stream](Time) { testbed_.stop(actor); });
 }
 
 }  // namespace netweave

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engines/flow/fluid_network.hpp"
+#include "engines/flow/lockstep.hpp"
 
 namespace netweave {
 
@@ -12,9 +13,10 @@ namespace netweave {
 // each of its connections that crosses one of them.
 class ZoomBackground {
  public:
-  // `is_zoomed` is by link. All three must outlive it.
-  ZoomBackground(FluidNetwork& network, Testbed& testbed, const std::vector<bool>& is_zoomed)
-      : network_(network), testbed_(testbed), is_zoomed_(is_zoomed) {}
+  // `is_zoomed` is by link. All four must outlive it.
+  ZoomBackground(FluidNetwork& network, Testbed& testbed, Lockstep& lockstep,
+                 const std::vector<bool>& is_zoomed)
+      : network_(network), testbed_(testbed), lockstep_(lockstep), is_zoomed_(is_zoomed) {}
 
   // Starts the strand's streams, or gives them its new pace.
   void update(StrandId id);
@@ -33,6 +35,7 @@ class ZoomBackground {
 
   FluidNetwork& network_;
   Testbed& testbed_;
+  Lockstep& lockstep_;
   const std::vector<bool>& is_zoomed_;
   std::unordered_map<ConnectionId, bool> crosses_;
   std::unordered_map<ConnectionId, std::uint32_t> streams_;

@@ -64,10 +64,13 @@ std::vector<bool> ZoomScope::links(FluidFabric& fabric) const {
     const Connection& connection = connections[id];
     if (connection.is_control || connection.src == connection.dst || !follows(connection)) continue;
     const Payload byte{id, 1};
-    for (const Load& load : fabric.footprint_of({&byte, 1}, 1).loads) {
-      const PoolId pool = fabric.pool_of(load);
-      if (!links[pool])
-        fabric.pools().for_each_link(pool, [&](LinkId link) { links[link] = true; });
+    const Footprint footprint = fabric.footprint_of({&byte, 1}, 1);
+    for (const auto* loads : {&footprint.loads, &footprint.replies}) {
+      for (const Load& load : *loads) {
+        const PoolId pool = fabric.pool_of(load);
+        if (!links[pool])
+          fabric.pools().for_each_link(pool, [&](LinkId link) { links[link] = true; });
+      }
     }
   }
   return links;

@@ -21,7 +21,7 @@ class ZoomScope {
   [[nodiscard]] bool follows(const Connection& connection) const;
   // Whether the whole group is in the zoom, so that its calls run as packets.
   [[nodiscard]] bool holds(std::uint32_t workload, const Communicator& group) const;
-  // By link: whether the traffic that it follows can take it, as the routes stand.
+  // By link: whether the traffic that it follows, or its replies, can take it, as the routes stand.
   [[nodiscard]] std::vector<bool> links(FluidFabric& fabric) const;
 
  private:

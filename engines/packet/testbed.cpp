@@ -24,8 +24,6 @@ Testbed::Testbed(const World& world, const Traffic& traffic, const Conditions& c
     Communicator& communicator = *groups_[actor].communicator;
     const auto& [library, id] = traffic.groups[actor];
     for (Rank rank = 0; rank < communicator.shape().ranks(); ++rank) {
-      for (const PipeEnd& out : communicator.pipes(rank).out)
-        groups_[actor].data_connections.push_back(out.connection);
       auto agent = std::make_unique<RankAgent>(
           make_caller({{id, &communicator, rank}}, library->pipe_names()), id,
           Outcome{.actor = actor, .rank = rank}, outcomes_);
@@ -179,12 +177,6 @@ Bytes Testbed::delivered_by_copy(ConnectionId copy) const {
 
 Bytes Testbed::delivered_by(ConnectionId connection) const {
   return delivered_by_copy(copy_of_.at(connection));
-}
-
-Bytes Testbed::delivered_by_group(std::uint32_t group) const {
-  Bytes bytes = 0;
-  for (const ConnectionId copy : groups_[group].data_connections) bytes += delivered_by_copy(copy);
-  return bytes;
 }
 
 Bytes Testbed::delivered_by_stream(std::uint32_t stream) const {

@@ -62,7 +62,6 @@ class Testbed {
 
   // The bytes, with their framing, that have arrived by a group's connection in the world.
   [[nodiscard]] Bytes delivered_by(ConnectionId connection) const;
-  [[nodiscard]] Bytes delivered_by_group(std::uint32_t group) const;
   [[nodiscard]] Bytes delivered_by_stream(std::uint32_t stream) const;
   [[nodiscard]] Bytes delivered() const;
   [[nodiscard]] bool has_failed() const;
@@ -74,7 +73,6 @@ class Testbed {
   struct Group {
     std::unique_ptr<Communicator> communicator;
     std::vector<RankAgent*> ranks = {};
-    std::vector<ConnectionId> data_connections = {};
   };
   struct Stream {
     ConnectionId connection;

@@ -11,6 +11,7 @@
 #include "sim/simulation.hpp"
 #include "sim/summary/summary.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/draw.hpp"
 #include "tests/support/random_scenario.hpp"
 #include "tests/support/simulate.hpp"
 
@@ -94,7 +95,7 @@ void check_flows(const Outcome& run) {
 }
 
 // What was delivered has crossed its hosts' links, and no link has outrun its rate.
-void check_links(const Outcome& run) {
+void check_links(const Outcome& run, bool has_zoom = false) {
   std::vector<Bytes> sent(run.nodes.size());
   std::vector<Bytes> received(run.nodes.size());
   for (const LinkRow& link : run.links) {
@@ -104,6 +105,8 @@ void check_links(const Outcome& run) {
     const double most = static_cast<double>(link.rate) / 8 * static_cast<double>(run.sim_time);
     CHECK(static_cast<double>(link.totals.tx_bytes - kOnTheWire) <= most / kSecond);
   }
+  // In a zoom the packets' bytes replace the fluid's, and the two do not meet exactly.
+  if (has_zoom) return;
   for (const FlowRow& flow : run.flows) {
     if (flow.src == flow.dst) continue;
     if (run.nodes[flow.src].kind == "host") CHECK((sent[flow.src] -= flow.delivered_bytes) >= 0);
@@ -225,32 +228,130 @@ Status check_scenario(const RandomScenario& scenario, int threads) {
   return run.status;
 }
 
-// Its jobs repeat, its faults come later, and it replays on the least evidence.
-RandomScenario with_reuse(RandomScenario scenario) {
+// Its jobs repeat and its faults come later, so that measured costs are used again.
+RandomScenario with_repeats(RandomScenario scenario) {
   const auto replace = [&](const char* pattern, const char* text) {
     scenario.yaml = std::regex_replace(scenario.yaml, std::regex(pattern), text);
   };
   replace(", iterations: 2|, message_rows: true", "");
-  replace(R"((- \{kind: (?!inference)\w+,)(.*algorithm:))", "$1 iterations: 16,$2");
+  replace(R"((- \{kind: (?!inference)\w+,)(.*algorithm:))", "$1 iterations: 6,$2");
   replace(R"((at|until): (\d+)us)", "$1: $02e1us");
-  scenario.yaml += "reuse: {tolerance: 1}\n";
   return scenario;
 }
 
-// Returns whether anything was replayed.
-bool check_reuse(const RandomScenario& scenario, int threads) {
+// The keys of a zoom somewhere in the run, narrowed in any way or not at all.
+std::string draw_zoom(Draw& draw, const Outcome& packets) {
+  const Time tenth = 1 + (packets.sim_time / 10);
+  const Time from = draw.below(6) * tenth;
+  std::string keys = fmt::format("from: {}ps", from);
+  if (draw.chance(0.8)) keys += fmt::format(", until: {}ps", from + ((1 + draw.below(5)) * tenth));
+  if (draw.chance(0.6)) keys += fmt::format(", warm_up: {}ps", draw.below(3) * tenth);
+  if (draw.chance(0.35)) {
+    const std::uint32_t workload = draw.below(packets.workloads.size());
+    keys += fmt::format(", workloads: [{}]", workload);
+  }
+  if (draw.chance(0.35)) {
+    std::vector<NodeId> hosts;
+    for (NodeId node = 0; node < packets.nodes.size(); ++node) {
+      if (packets.nodes[node].kind == "host" && (hosts.empty() || draw.chance(0.5)))
+        hosts.push_back(node);
+    }
+    keys += fmt::format(", hosts: [{}]", fmt::join(hosts, ", "));
+  }
+  return keys;
+}
+
+// The lines that ask for the flow engine, in each of its ways in turn.
+std::string draw_flow_engine(std::uint64_t seed, const Outcome& packets) {
+  Draw draw(~seed);
+  const std::string trials = "engine: {kind: flow, trials: {hops: 10000}";
+  switch (seed % 6) {
+    case 0:
+      return trials + "}\n";
+    case 1:
+      return "engine: {kind: flow, trials: off}\n";
+    case 2:
+      return trials + ", zoom: {" + draw_zoom(draw, packets) + "}}\n";
+    case 3:
+      return "engine: {kind: flow, trials: off, zoom: {" + draw_zoom(draw, packets) + "}}\n";
+    case 4:
+      return trials + "}\nnetwork_cost: true\n";
+    default:
+      return "reuse: {tolerance: 1}\n";
+  }
+}
+
+bool holds(const RandomScenario& scenario, std::string_view text) {
+  return scenario.yaml.find(text) != std::string::npos;
+}
+
+// The two ends of a link's pauses come in turns, also where a zoom cuts them.
+void check_pauses_are_paired(const Outcome& run) {
+  std::map<std::pair<LinkId, int>, bool> is_paused;
+  for (const LinkEvent& event : run.events) {
+    if (event.kind != LinkEventKind::pause && event.kind != LinkEventKind::resume) continue;
+    const bool was_paused = std::exchange(is_paused[{event.link, event.traffic_class}],
+                                          event.kind == LinkEventKind::pause);
+    if (event.kind == LinkEventKind::resume) CHECK(was_paused);
+  }
+}
+
+// This holds for plain sharing only. What trials or a zoom find can speed a transfer up for a
+// while. Replies take no share of a link, for which the margin allows.
+void check_rows_keep_to_the_rates(const Outcome& run) {
+  constexpr double kMargin = 70 * kKiB;
+  double excess = 0;
+  for (const Outcome::Row& row : run.telemetry) {
+    const double seconds = static_cast<double>(row.end - row.start) / kSecond;
+    for (std::size_t link = 0; link < run.links.size(); ++link) {
+      excess = std::max(excess, static_cast<double>(row.links[link].tx_bytes) -
+                                    (static_cast<double>(run.links[link].rate) / 8 * seconds));
+    }
+  }
+  CHECK(excess <= kMargin);
+}
+
+void check_flow_run(const RandomScenario& scenario, const Outcome& run) {
+  check_status_is_true(run);
+  check_flows(run);
+  check_links(run, holds(scenario, "zoom:"));
+  CHECK(std::ranges::is_sorted(run.events, {}, &LinkEvent::time));
+  check_pauses_are_paired(run);
+  run.check_telemetry_adds_up();
+}
+
+void check_same_work(const RandomScenario& scenario, const Outcome& run, const Outcome& packets) {
+  // Whether a sender gives up, or a deadlock closes, can turn on a single packet.
+  if (!scenario.loses_packets && !scenario.has_stuck_receiver && !scenario.leaves_its_routes)
+    CHECK(run.status == packets.status);
+  if (run.status != Status::complete || packets.status != Status::complete) return;
+  const auto work = [](const FlowRow& flow) {
+    return std::tuple(flow.src, flow.dst, flow.bytes, flow.delivered_bytes);
+  };
+  CHECK(std::ranges::equal(run.flows, packets.flows, {}, work, work));
+}
+
+Status check_flow_engine(const RandomScenario& scenario, const Outcome& packets, int threads) {
   const Outcome run = simulate(scenario.yaml);
-  check_run(scenario, run);
+  check_flow_run(scenario, run);
+  check_same_work(scenario, run, packets);
+  if (run.reuse.is_on && packets.status == Status::complete) CHECK(run.status == Status::complete);
   const std::string rows = fmt::format("telemetry.interval={}ps", 7301 + (run.sim_time / 37));
   const Outcome threaded = simulate(scenario.yaml, {rows}, threads);
   check_same(threaded, run);
   threaded.check_telemetry_adds_up();
-  const Outcome exact = simulate(scenario.yaml, {"reuse=off"});
-  if (!scenario.loses_packets && !scenario.has_stuck_receiver && !scenario.leaves_its_routes)
-    CHECK(run.status == exact.status);
-  if (run.status == Status::complete && exact.status == Status::complete)
-    CHECK(std::ranges::equal(run.flows, exact.flows, {}, &FlowRow::bytes, &FlowRow::bytes));
-  return run.reuse.collectives > 0;
+  if (holds(scenario, "trials: off}")) check_rows_keep_to_the_rates(threaded);
+
+  const Time part = run.flows.empty() ? 0 : run.last_finish() / 3;
+  if (part <= 0) return run.status;
+  const std::string stop = fmt::format("stop.time={}ps", part);
+  INFO(stop);
+  const Outcome cut = simulate(scenario.yaml, {stop});
+  CHECK((cut.status == Status::time_limit || cut.status == run.status));
+  CHECK(cut.status != Status::complete);
+  check_flow_run(scenario, cut);
+  check_same(simulate(scenario.yaml, {stop, "telemetry=off"}, 2), cut);
+  return run.status;
 }
 
 }  // namespace
@@ -278,25 +379,36 @@ TEST_CASE("a random scenario is refused, or ends truly, conserves bytes and has 
   }
 }
 
-TEST_CASE("a random scenario in reuse mode conserves bytes and has one digest",
-          "[property][reuse]") {
+TEST_CASE("the flow engine refuses a random scenario by name, or does the packets' work truly",
+          "[property][flow]") {
   const Seeds seeds = random_scenario_seeds();
-  std::uint64_t replayed = 0;
+  std::map<std::string_view, std::uint64_t> tally;
   for (std::uint64_t seed = seeds.first; seed < seeds.end; ++seed) {
     INFO("NETWEAVE_RANDOM_SCENARIOS=1@" << seed);
-    const RandomScenario scenario = with_reuse(random_scenario(seed));
+    RandomScenario scenario = random_scenario(seed);
+    if (seed % 6 == 5 || seed % 5 == 0) scenario = with_repeats(scenario);
+    if (is_refused(scenario.yaml)) continue;
+    const Outcome packets = simulate(scenario.yaml, {"telemetry=off"});
+    scenario.yaml += draw_flow_engine(seed, packets);
     INFO(scenario.yaml);
-    if (scenario.yaml.find("iterations: 16") == std::string::npos || is_refused(scenario.yaml))
-      continue;
     try {
-      replayed += check_reuse(scenario, 2 + static_cast<int>(seed % 3)) ? 1 : 0;
+      ++tally[name_of(check_flow_engine(scenario, packets, 2 + static_cast<int>(seed / 6 % 3)))];
+    } catch (const InputError& error) {
+      CHECK_THAT(error.what(), Mentions("the flow engine cannot model"));
+      // Only a scenario that names the engine may be refused, and once it runs, only if its
+      // packets are in trouble too.
+      CHECK(holds(scenario, "kind: flow,"));
+      const bool is_at_set_up = is_refused(scenario.yaml);
+      INFO(error.what());
+      CHECK((is_at_set_up || packets.status != Status::complete));
+      ++tally[is_at_set_up ? "refused" : "refused in the run"];
     } catch (const std::exception& error) {
       FAIL_CHECK(error.what());
     }
   }
-  std::cout << "replayed: " << replayed << '\n';
+  for (const auto& [outcome, count] : tally) std::cout << outcome << ": " << count << '\n';
   if (const std::uint64_t count = seeds.end - seeds.first; count >= 100)
-    CHECK(replayed >= count / 4);
+    CHECK(tally["complete"] >= count * 6 / 10);
 }
 
 TEST_CASE("print the random scenarios", "[.print]") {
