@@ -6,10 +6,9 @@
 namespace netweave {
 namespace {
 
-Time end_of_step_at(Time time) {
-  constexpr Time kStep = 250 * kNanosecond;
-  return ((time / kStep) + 1) * kStep;
-}
+constexpr Time kStep = 250 * kNanosecond;
+
+Time end_of_step_at(Time time) { return ((time / kStep) + 1) * kStep; }
 
 }  // namespace
 
@@ -32,6 +31,8 @@ Time Lockstep::next_event() const {
 std::vector<Outcome> Lockstep::advance(Time limit) {
   if (outcomes_.empty()) {
     if (testbed_.now() >= step_end_) give_waiting();
+    if (waiting_.empty() && testbed_.next_event() < limit)
+      last_step_ = end_of_step_at(testbed_.next_event()) - kStep;
     testbed_.advance(
         std::min(limit, waiting_.empty() ? end_of_step_at(testbed_.next_event()) : step_end_));
     for (const Outcome& outcome : testbed_.take_outcomes()) outcomes_.push(outcome);

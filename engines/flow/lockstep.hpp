@@ -23,6 +23,8 @@ class Lockstep {
   void give(Time now, Order order);
 
   [[nodiscard]] Time next_event() const;
+  // The start of the last step in which packets or their timers have run.
+  [[nodiscard]] Time last_step() const { return last_step_; }
   // Runs one step, up to `limit` at most. Returns the earliest outcomes before `limit` that it has
   // not yet returned, which are all of one instant.
   std::vector<Outcome> advance(Time limit);
@@ -35,6 +37,7 @@ class Lockstep {
   Testbed& testbed_;
   Ring<Outcome> outcomes_;
   std::vector<Order> waiting_;
+  Time last_step_ = 0;
   Time step_end_ = 0;  // of the last outcome that was returned
 };
 

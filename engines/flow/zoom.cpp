@@ -123,7 +123,8 @@ void Zoom::send(ConnectionId connection, Bytes bytes) {
 Time Zoom::next_event() const { return awaited_ > 0 ? lockstep_->next_event() : kForever; }
 
 Time Zoom::last_event() const {
-  return std::max(last_event_, awaited_ > 0 ? testbed_->kernel().last_arrival() : 0);
+  if (awaited_ == 0) return last_event_;
+  return std::max({last_event_, lockstep_->last_step(), testbed_->kernel().last_arrival()});
 }
 
 void Zoom::advance(Time limit) {

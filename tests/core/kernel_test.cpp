@@ -15,8 +15,7 @@ namespace {
 class SingleHeap {
  public:
   explicit SingleHeap(const ToyWorld& world) {
-    const ToyScheduler scheduler{[this](const ToyEvent& event) { schedule(event); },
-                                 [this](Time time) { stop = std::min(stop, time); }};
+    const ToyScheduler scheduler{[this](const ToyEvent& event) { schedule(event); }};
     for (NodeId id = 0; id < world.nodes(); ++id) toys.emplace_back(world, id, scheduler).start();
   }
 
@@ -26,7 +25,7 @@ class SingleHeap {
   }
 
   void advance(Time limit) {
-    for (; next_time() < std::min(limit, stop); ++events) {
+    for (; next_time() < limit; ++events) {
       std::ranges::pop_heap(heap_, std::greater{});
       const ToyEvent event = heap_.back();
       heap_.pop_back();
@@ -46,7 +45,6 @@ class SingleHeap {
   }
 
   std::deque<Toy> toys;
-  Time stop = kForever;
   std::int64_t events = 0;
   Time last_arrival = 0;
 
@@ -56,11 +54,9 @@ class SingleHeap {
 
 class ToyNode : public Node {
  public:
-  ToyNode(const ToyWorld& world, NodeId id, StopRequest& stop)
+  ToyNode(const ToyWorld& world, NodeId id)
       : Node(id),
-        toy(world, id,
-            {[this](const ToyEvent& event) { schedule(event); },
-             [&stop](Time time) { stop.stop_at(time); }}),
+        toy(world, id, {[this](const ToyEvent& event) { schedule(event); }}),
         partition_(world.partition) {}
 
   void on_start() override { toy.start(); }
@@ -95,9 +91,9 @@ std::vector<Node*> addresses_of(std::deque<SomeNode>& nodes) {
   return addresses;
 }
 
-std::deque<ToyNode> toy_nodes(const ToyWorld& world, StopRequest& stop) {
+std::deque<ToyNode> toy_nodes(const ToyWorld& world) {
   std::deque<ToyNode> nodes;
-  for (NodeId id = 0; id < world.nodes(); ++id) nodes.emplace_back(world, id, stop);
+  for (NodeId id = 0; id < world.nodes(); ++id) nodes.emplace_back(world, id);
   return nodes;
 }
 
@@ -107,21 +103,14 @@ class Comparison {
   Comparison(const ToyWorld& world, int threads)
       : world_(world),
         reference_(world),
-        nodes_(toy_nodes(world, stop_)),
-        kernel(addresses_of(nodes_), world.partition, threads, &stop_) {}
+        nodes_(toy_nodes(world)),
+        kernel(addresses_of(nodes_), world.partition, threads) {}
 
-  // Returns the time reached, which is before `limit` if a node asked for a stop.
   Time advance(Time limit) {
     reference_.advance(limit);
     for (bool is_done = false; !is_done;) is_done = kernel.advance(limit);
-    REQUIRE(stop_.due() == reference_.stop);
-    const Time reached = std::min(limit, reference_.stop);
-    compare_at(reached);
-    if (reached == reference_.stop) {
-      stop_.clear();
-      reference_.stop = kForever;
-    }
-    return paused_at_ = reached;
+    compare_at(limit);
+    return paused_at_ = limit;
   }
 
   void set_timer_from_outside(const ToyEvent& timer) {
@@ -132,7 +121,7 @@ class Comparison {
   }
 
   void finish() {
-    for (Time reached = 0; reached != kForever;) reached = advance(kForever);
+    advance(kForever);
     REQUIRE(kernel.events() >= world_.nodes());
     for (NodeId id = 0; id < world_.nodes(); ++id) {
       CAPTURE(id);
@@ -161,7 +150,6 @@ class Comparison {
 
   const ToyWorld& world_;
   SingleHeap reference_;
-  StopRequest stop_;
   std::deque<ToyNode> nodes_;
   Time paused_at_ = 0;
 
@@ -278,14 +266,12 @@ TEST_CASE("the kernel gives each node the events that a single heap would", "[ke
   Comparison(world, threads).finish();
 }
 
-TEST_CASE("the kernel can advance in pieces, stop on request and notice timers from outside",
-          "[kernel]") {
+TEST_CASE("the kernel can advance in pieces and notice timers from outside", "[kernel]") {
   const int threads = GENERATE(1, 2, 4);
   const Time lookahead = GENERATE(from_range(kLookaheads));
   const int seed = GENERATE(range(0, 6));
   CAPTURE(threads, lookahead, seed);
-  ToyWorld world = small_world(100 + seed + (10 * threads), lookahead);
-  world.stop_chance = seed % 2 == 0 ? 0 : 0.03;
+  const ToyWorld world = small_world(100 + seed + (10 * threads), lookahead);
   Comparison run(world, threads);
   if (seed % 3 == 0) run.kernel.let_threads_sleep();
   advance_in_pieces(run, world);
@@ -296,8 +282,7 @@ TEST_CASE("threads that share out, leave and rejoin busy windows change no event
   const int threads = GENERATE(2, 3, 4);
   const bool spares_threads = GENERATE(false, true);
   CAPTURE(threads, spares_threads);
-  ToyWorld world = busy_world(threads + (spares_threads ? 3 : 0));
-  world.stop_chance = 2e-4;
+  const ToyWorld world = busy_world(threads + (spares_threads ? 3 : 0));
   Comparison run(world, threads);
   if (spares_threads) run.kernel.let_threads_sleep();
   if (threads != 2) advance_in_pieces(run, world);

@@ -28,14 +28,13 @@ struct ToyEvent {
 struct ToyWorld {
   std::uint64_t seed = 0;
   Partition partition;
-  Time usual_delay = 1;    // the lookahead, where that is finite
-  Time grain = 1;          // times are rounded up to a multiple of this, which makes ties
-  int first_timers = 1;    // of each node, in each burst
-  int bursts = 1;          // of activity, with a lull after each
-  int most_events = 1;     // that a node makes in a burst
-  double incast = 0;       // the share of arrivals that go to node 0
-  double far = 0;          // the share of events that are many windows away
-  double stop_chance = 0;  // that an event asks the kernel to stop
+  Time usual_delay = 1;  // the lookahead, where that is finite
+  Time grain = 1;        // times are rounded up to a multiple of this, which makes ties
+  int first_timers = 1;  // of each node, in each burst
+  int bursts = 1;        // of activity, with a lull after each
+  int most_events = 1;   // that a node makes in a burst
+  double incast = 0;     // the share of arrivals that go to node 0
+  double far = 0;        // the share of events that are many windows away
 
   [[nodiscard]] NodeId nodes() const { return static_cast<NodeId>(partition.process_of.size()); }
 };
@@ -43,7 +42,6 @@ struct ToyWorld {
 // What a toy needs from whichever scheduler runs it.
 struct ToyScheduler {
   std::function<void(const ToyEvent&)> schedule;
-  std::function<void(Time)> stop_at;
 };
 
 class Toy {
@@ -73,8 +71,6 @@ class Toy {
     for (; count > 0 && allowance_ > 0; --count, --allowance_)
       scheduler_.schedule(random.chance(0.3) ? timer(event.time, random)
                                              : mail(event.time, random));
-    if (random.chance(world_.stop_chance))
-      scheduler_.stop_at(event.time + world_.usual_delay + below(random, world_.usual_delay));
   }
 
   std::vector<ToyEvent> seen;
