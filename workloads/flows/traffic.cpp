@@ -15,7 +15,7 @@ namespace {
 constexpr std::uint32_t kClockToken = 0x8000'0000;
 
 // What all agents read.
-struct Plan {
+struct TrafficPlan {
   Traffic traffic;
   std::vector<ConnectionId> connections = {};  // by flow
   std::vector<std::uint32_t> previous = {};    // by flow: the inverse of Flow::next
@@ -25,7 +25,7 @@ struct Plan {
 
 class FlowAgent final : public Agent {
  public:
-  FlowAgent(const Plan& plan, Time start) : plan_(&plan), start_(start) {}
+  FlowAgent(const TrafficPlan& plan, Time start) : plan_(&plan), start_(start) {}
 
   void add_timed(std::uint32_t index) {
     timed_.push_back(index);
@@ -131,7 +131,7 @@ class FlowAgent final : public Agent {
     for (const HostId host : plan_->listeners[trigger]) endpoint.signal(host, trigger);
   }
 
-  const Plan* plan_;
+  const TrafficPlan* plan_;
   Time start_;
   std::vector<std::uint32_t> timed_;
   std::size_t next_timed_ = 0;
@@ -227,7 +227,7 @@ class TrafficWorkload final : public Workload {
     for (auto& [host, agent] : agents) network.attach(host, std::move(agent));
   }
 
-  Plan plan_;
+  TrafficPlan plan_;
   Bytes total_bytes_ = 0;
 };
 
