@@ -16,7 +16,7 @@ CallGroup::Repeated& CallGroup::repeated_for(const Call& call) {
     if (known == call && repeated != nullptr) return *repeated;
   }
   const auto [entry, is_new] = repeated_.try_emplace(call);
-  std::shift_right(recent_.begin(), recent_.end(), 1);
+  std::ranges::rotate(recent_, recent_.end() - 1);
   recent_.front() = {call, &entry->second};
   if (is_new) {
     const Recipe* recipe = group_.communicator().find(call);

@@ -132,6 +132,15 @@ void MaxMin::set_rate(StrandState& strand, double rate) {
   for (const Load& load : strand.loads) resources_[load.resource].used += load.amount * change;
 }
 
+// The sum is made anew, since the differences of large terms leave too few digits.
+double MaxMin::slope_of(const Resource& resource) const {
+  double slope = 0;
+  for (const User& user : resource.users) {
+    if (strands_[user.strand].is_rising) slope += user.amount / strands_[user.strand].size;
+  }
+  return slope;
+}
+
 // Progressive filling of the free strands, into what the others leave.
 void MaxMin::fill() {
   for (const ResourceId id : touched_) resources_[id].is_touched = false;
@@ -168,12 +177,7 @@ void MaxMin::fill() {
       const auto [bound, id] = fill_levels_.back();
       fill_levels_.pop_back();
       Resource& resource = resources_[id];
-      // The sum is made anew, since the differences of large terms leave too few digits.
-      resource.slope = 0;
-      for (const User& user : resource.users) {
-        if (strands_[user.strand].is_rising)
-          resource.slope += user.amount / strands_[user.strand].size;
-      }
+      resource.slope = slope_of(resource);
       if (resource.slope == 0) continue;
       const double level = fill_level(resource);
       if (level > bound * (1 + (kSlack / 16)) || level >= cap_level) {
@@ -215,7 +219,7 @@ void MaxMin::free_violators(ResourceId id) {
   }
   const bool is_unfair = highest > lowest_stopped * (1 + kSlack);
   const bool has_room = !resource.is_full();
-  if (!is_overfull && !is_unfair && !(has_room && lowest_stopped <= highest)) return;
+  if (!is_overfull && !is_unfair && (!has_room || lowest_stopped > highest)) return;
   for (const User& user : resource.users) {
     const StrandState& strand = strands_[user.strand];
     if (is_overfull || strand.bottleneck == id ||

@@ -99,6 +99,7 @@ class MaxMin {
   void enter(StrandId id);
   void note_change(ResourceId id);
   void set_free(StrandId id);
+  [[nodiscard]] double slope_of(const Resource& resource) const;
   void fill();
   void set_rate(StrandState& strand, double rate);
   void set_bottleneck(StrandState& strand, ResourceId bottleneck);

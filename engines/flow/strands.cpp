@@ -79,7 +79,7 @@ void Strands::update(StrandId id) {
   if (strand.is_zoomed) return;
   const double left = strand.goal - strand.progress;
   const double wait = left <= 0 ? 0 : left / strand.speed;
-  if (!(wait < static_cast<double>(kForever / 4))) return;
+  if (!(wait < static_cast<double>(kForever) / 4)) return;
   const Time due = std::max<Time>(now(), strand.since + std::llround(wait));
   if (due < strand.due) scheduler_.add(strand.due = due, *this, id, strand.serial);
 }

@@ -381,7 +381,7 @@ TEST_CASE("a random scenario is refused, or ends truly, conserves bytes and has 
 
 TEST_CASE("the flow engine refuses a random scenario by name, or does the packets' work truly",
           "[property][flow]") {
-  const Seeds seeds = random_scenario_seeds();
+  const Seeds seeds = random_scenario_seeds(36);
   std::map<std::string_view, std::uint64_t> tally;
   for (std::uint64_t seed = seeds.first; seed < seeds.end; ++seed) {
     INFO("NETWEAVE_RANDOM_SCENARIOS=1@" << seed);

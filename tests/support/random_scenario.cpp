@@ -200,9 +200,9 @@ RandomScenario random_scenario(std::uint64_t seed) {
   return scenario;
 }
 
-Seeds random_scenario_seeds() {
+Seeds random_scenario_seeds(std::uint64_t sample) {
   const char* asked = std::getenv("NETWEAVE_RANDOM_SCENARIOS");  // NOLINT(concurrency-mt-unsafe)
-  const std::string text = asked == nullptr ? "150" : asked;
+  const std::string text = asked == nullptr ? std::to_string(sample) : asked;
   const std::size_t at = text.find('@');
   const std::uint64_t first = at == std::string::npos ? 0 : std::stoull(text.substr(at + 1));
   return {first, first + std::stoull(text)};

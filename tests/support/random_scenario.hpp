@@ -22,6 +22,6 @@ struct Seeds {
   std::uint64_t end = 0;
 };
 // A quick sample, or what NETWEAVE_RANDOM_SCENARIOS says: COUNT, or COUNT@FIRST.
-Seeds random_scenario_seeds();
+Seeds random_scenario_seeds(std::uint64_t sample = 150);
 
 }  // namespace netweave::test
