@@ -62,8 +62,9 @@ std::vector<StrandId> Strands::all() const {
   return ids;
 }
 
-void Strands::advance(Strand& strand) const {
+void Strands::advance(Strand& strand) {
   if (strand.awaits_rate) return;
+  if (strand.speed > 0) last_move_ = now();
   strand.progress = strand.progress_at(now());
   strand.since = std::max(strand.since, now());
 }
@@ -78,7 +79,7 @@ void Strands::update(StrandId id) {
   if (strand.is_zoomed) return;
   const double left = strand.goal - strand.progress;
   const double wait = left <= 0 ? 0 : left / strand.speed;
-  if (!(wait < static_cast<double>(kForever / 4))) return;
+  if (!(wait < static_cast<double>(kForever) / 4)) return;
   const Time due = std::max<Time>(now(), strand.since + std::llround(wait));
   if (due < strand.due) scheduler_.add(strand.due = due, *this, id, strand.serial);
 }
