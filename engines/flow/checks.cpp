@@ -137,6 +137,7 @@ void Checks::begin() {
     Random random(network_.fabric().world().traffic.table().seed, scheduler_.now(), "checks");
     // Of the strands, one is drawn in proportion to its bytes.
     std::vector<double> sums;
+    sums.reserve(candidates.size());
     for (const StrandId id : candidates)
       sums.push_back((sums.empty() ? 0 : sums.back()) + bytes_of_interest(*strands[id].transfer));
     check_one_encounter(

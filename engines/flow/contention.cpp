@@ -27,6 +27,7 @@ void Contention::review(std::span<const PoolId> changed) {
     if (strands_[id].is_on_links) set_pressure(id, pressure_on(links, id));
   }
   listed_.clear();
+  grant_gains();
 }
 
 void Contention::review(PoolId pool) {
@@ -117,17 +118,41 @@ void Contention::apply(StrandId id, const Encounter::Loss& loss) {
         (strand.progress_at(scheduler_.now()) - states_[id].progress_when_pressed) / strand.speed;
     strands_.hold(id, std::llround(std::max(0.0, waited * ((loss.stretch / strand.stretch) - 1))));
   }
-  strands_.set_loss(id, loss.stretch, std::max(strand.delay, loss.delay));
+  strands_.set_loss(id, std::max(1.0, loss.stretch), std::max(strand.delay, loss.delay));
+  if (loss.stretch < 1) gains_.emplace_back(id, loss.stretch);
+}
+
+// A strand gains only what the others in its pool have lost, so the pool is never overfull.
+void Contention::grant_gains() {
+  const SharedLinks& links = strands_.links();
+  for (const auto& [id, stretch] : gains_) {
+    const PoolId pool = states_[id].pressure.pool;
+    double left = links.capacity(pool);
+    double fair = 0;
+    links.for_each_user(pool, [&, gainer = id](const MaxMin::User& user) {
+      if (user.strand == gainer) {
+        fair = user.amount * links.rates().rate(gainer);
+      } else {
+        left -= user.amount * strands_[user.strand].speed;
+      }
+    });
+    if (left > fair) strands_.set_loss(id, std::max(stretch, fair / left), strands_[id].delay);
+  }
+  gains_.clear();
 }
 
 void Contention::on_event(std::uint32_t id, std::uint32_t serial) {
-  constexpr double kLeastWeight = 0.01;
   if (!strands_.holds(id, serial) || !states_[id].awaits_trial) return;
   // The links may have changed earlier in this instant.
   settle_();
   const Strand& strand = strands_[id];
-  if (!states_[id].awaits_trial || !strand.is_on_links || strand.is_zoomed || look_up(id)) return;
+  if (!states_[id].awaits_trial || !strand.is_on_links || strand.is_zoomed) return;
+  if (!look_up(id)) run_trial(id);
+  grant_gains();
+}
 
+void Contention::run_trial(StrandId id) {
+  constexpr double kLeastWeight = 0.01;
   const double hops_before = trials_.hops();
   // A server's own links have no congestion control that would take time to settle.
   constexpr double kShareInAServer = 1.0 / 16;

@@ -63,6 +63,8 @@ class Contention final : private EventHandler {
   // Returns false if the strand needs a trial.
   bool look_up(StrandId id);
   void apply(StrandId id, const Encounter::Loss& loss);
+  void grant_gains();
+  void run_trial(StrandId id);
   void on_event(std::uint32_t id, std::uint32_t serial) override;
 
   Strands& strands_;
@@ -72,7 +74,8 @@ class Contention final : private EventHandler {
   std::function<void()> settle_;
   std::vector<State> states_;  // by strand
   std::vector<StrandId> listed_;
-  std::vector<std::int8_t> levels_;  // by pool, when it was last reviewed
+  std::vector<std::pair<StrandId, double>> gains_;  // stretches below one, not yet granted
+  std::vector<std::int8_t> levels_;                 // by pool, when it was last reviewed
   std::unordered_map<std::uint64_t, Finding> findings_;
   std::unordered_map<std::uint64_t, double> controls_;
   std::int64_t arrivals_ = 0;

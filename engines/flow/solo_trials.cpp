@@ -195,16 +195,16 @@ void SoloCosts::measure_repeats(const Transfer& transfer, const Onset& onset,
 
 // A call of many steps is all latency once it is cut down far. So it runs at its full size for a
 // short time, and the rest is taken to go on at the pace that it has then reached.
-double SoloCosts::measure_beginning(const Transfer& transfer, double hops, Measurement& measurement) {
+double SoloCosts::measure_beginning(const Transfer& transfer, double hops,
+                                    Measurement& measurement) {
   constexpr int kReadings = 48;
   constexpr int kWarmUp = kReadings / 3;
-  constexpr double kLeastRoundTrips = 16;
+  constexpr double kFewestRoundTrips = 16;
   const Footprint& footprint = transfer.footprint;
   const double estimate = transfer.estimate;
   const auto launch = static_cast<double>(transfer.group.communicator().options().launch);
-  const double window =
-      std::max(hops / footprint.hops * (estimate - transfer.latency),
-               kLeastRoundTrips * (footprint.delay + footprint.reply_delay));
+  const double window = std::max(hops / footprint.hops * (estimate - transfer.latency),
+                                 kFewestRoundTrips * (footprint.delay + footprint.reply_delay));
   const std::vector<Payload> setters = pace_setters(transfer, fabric_);
 
   const std::unique_ptr<Testbed> testbed = trials_->frozen({.groups = {transfer.group}});
@@ -224,7 +224,10 @@ double SoloCosts::measure_beginning(const Transfer& transfer, double hops, Measu
   const double pace = slope_of(std::span(shares).subspan(kWarmUp)) * kReadings / window;
   // The bytes of a call that is still filling its pipeline say nothing of its pace.
   const double bandwidth = estimate - transfer.latency;
-  const bool has_pace = pace > 0 && 1 / pace < 4 * estimate && shares.back() < 1;
+  // A slow pace is believed only if it has held from the start, as that of a control does.
+  const double early = slope_of(std::span(shares).first(kReadings / 2)) * kReadings / window;
+  const bool is_even = std::abs(early - pace) < pace / 4;
+  const bool has_pace = pace > 0 && (1 / pace < 4 * estimate || is_even) && shares.back() < 1;
   const double time =
       has_pace ? launch + window + ((1 - shares.back()) * std::max(1 / pace, bandwidth)) : estimate;
   measurement.time = time / estimate;

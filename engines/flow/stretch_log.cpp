@@ -4,15 +4,6 @@
 #include <cmath>
 
 namespace netweave {
-namespace {
-
-// One group's calls, or one connection's messages, in their order.
-struct Sequence {
-  std::vector<std::size_t> entries;
-  std::vector<std::vector<Time>> ends;  // by rank, and then by entry
-};
-
-}  // namespace
 
 void StretchLog::add(StrandId id, std::span<const Time> begun) {
   const Strand& strand = strands_[id];
@@ -115,25 +106,27 @@ Comparisons StretchLog::repeat_as_packets(Trials& trials) {
   }
 
   Comparisons comparisons;
-  for (const Sequence* series : actors) {
-    for (std::size_t turn = 0; turn < series->entries.size(); ++turn) {
-      const Entry& entry = entries_[series->entries[turn]];
-      // A message's time includes its delay, without which a short one would have almost none.
-      const Time delay = entry.call == nullptr ? std::llround(entry.delay) : 0;
-      Time last_start = 0;
-      Time last_end = 0;
-      for (Rank rank = 0; rank < entry.begun.size(); ++rank) {
-        const std::vector<Time>& ends = series->ends[rank];
-        last_start =
-            std::max({last_start, entry.begun[rank], turn == 0 ? 0 : ends[turn - 1] - delay});
-        last_end = std::max(last_end, ends[turn]);
-      }
-      Encounter::Times& times = comparisons[entry.workload];
-      times.as_packets += static_cast<double>(last_end - last_start);
-      times.as_fluid += entry.time + static_cast<double>(delay);
-    }
-  }
+  for (const Sequence* series : actors) compare(*series, comparisons);
   return comparisons;
+}
+
+void StretchLog::compare(const Sequence& series, Comparisons& comparisons) const {
+  for (std::size_t turn = 0; turn < series.entries.size(); ++turn) {
+    const Entry& entry = entries_[series.entries[turn]];
+    // A message's time includes its delay, without which a short one would have almost none.
+    const Time delay = entry.call == nullptr ? std::llround(entry.delay) : 0;
+    Time last_start = 0;
+    Time last_end = 0;
+    for (Rank rank = 0; rank < entry.begun.size(); ++rank) {
+      const std::vector<Time>& ends = series.ends[rank];
+      last_start =
+          std::max({last_start, entry.begun[rank], turn == 0 ? 0 : ends[turn - 1] - delay});
+      last_end = std::max(last_end, ends[turn]);
+    }
+    Encounter::Times& times = comparisons[entry.workload];
+    times.as_packets += static_cast<double>(last_end - last_start);
+    times.as_fluid += entry.time + static_cast<double>(delay);
+  }
 }
 
 }  // namespace netweave

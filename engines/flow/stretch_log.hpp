@@ -39,8 +39,14 @@ class StretchLog {
     double share = 0;
     double time = 0;
   };
+  // One group's calls, or one connection's messages, in their order.
+  struct Sequence {
+    std::vector<std::size_t> entries;
+    std::vector<std::vector<Time>> ends;  // by rank, and then by entry
+  };
 
   void close(StrandId id, Entry& entry);
+  void compare(const Sequence& series, Comparisons& comparisons) const;
 
   const Strands& strands_;
   Time start_;

@@ -203,7 +203,6 @@ def test_a_neighbour_takes_its_share(netweave):
     assert both > 1.5 * run(netweave, clos(job), "flow")["sim_time_ps"]
 
 
-@pytest.mark.xfail(reason="a pace of under a quarter of the estimate's is not believed")
 def test_a_control_slows_a_call_that_is_too_large_for_one_trial(netweave):
     job = all_reduce("64MiB", hosts=FIRST, algorithm="ring")
     paced = clos(job, preset="roce-400g", transport={"cc": {"kind": "fixed", "rate": "10Gbps"}})
