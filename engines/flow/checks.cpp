@@ -190,7 +190,7 @@ void Checks::add(const Comparisons& comparisons) {
 // scripts/validate_flow.py).
 std::optional<double> Checks::error(const RunRecords& records) const {
   constexpr double kShareOfAllTime = 0.01;
-  constexpr double kShareOfUncertainTime = 0.25;
+  constexpr double kShareOfUncertainTime = 1.0 / 3;
   if (std::ranges::all_of(evidence_, [](const Evidence& each) { return each.deviations.empty(); }))
     return std::nullopt;
   double error = 0;

@@ -116,7 +116,7 @@ def test_the_result_file_adds_up_and_says_what_was_replayed(netweave):
     assert "of the bytes were replayed" in netweave("run", netweave.write(two_jobs()), ON).stdout
 
 
-@pytest.mark.xfail(reason="what one job gains in a trial is not always another's loss")
+@pytest.mark.xfail(reason="one transfer's replies take no share from another's data")
 def test_no_row_of_telemetry_outruns_its_link(netweave):
     netweave.run(two_jobs(), ON, "-o", "result.h5")
     (rates,) = table(netweave, "links", "rate_bps")

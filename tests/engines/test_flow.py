@@ -206,7 +206,7 @@ def test_a_neighbour_takes_its_share(netweave):
 def test_a_control_slows_a_call_that_is_too_large_for_one_trial(netweave):
     job = all_reduce("64MiB", hosts=FIRST, algorithm="ring")
     paced = clos(job, preset="roce-400g", transport={"cc": {"kind": "fixed", "rate": "10Gbps"}})
-    fluid = run(netweave, paced, {"kind": "flow", "trials": {"hops": 50_000}, "checks": 0})
+    fluid = run(netweave, paced, {"kind": "flow", "trials": {"hops": 10_000}, "checks": 0})
     assert fluid["engine"]["packet_share"] < 0.5
     packets = run(netweave, paced, "packet")["sim_time_ps"]
     assert fluid["sim_time_ps"] == pytest.approx(packets, rel=MOST)
