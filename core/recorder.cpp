@@ -35,7 +35,8 @@ Counter Recorder::counter(const NamedOutput& output) {
 
 Series Recorder::series(const NamedOutput& output) {
   const auto found = find_output(outputs_.series, output.key);
-  if (found != outputs_.series.end()) return {buffers_[found - outputs_.series.begin()], recorded_nodes_};
+  if (found != outputs_.series.end())
+    return {buffers_[found - outputs_.series.begin()], recorded_nodes_};
   outputs_.series.push_back({output});
   return {buffers_.emplace_back(nodes_), recorded_nodes_};
 }

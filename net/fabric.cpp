@@ -54,7 +54,8 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
       most_switches_(std::max(0, plan.most_hops() - 1) +
                      (live_routes_->ever_change() ? kHopsAroundFailures : 0)),
       hop_record_pool_(HopRecords::block_bytes(most_switches_)) {
-  build(traffic, {std::vector(plan_of_.size(), true), faults, live_routes_, trees, seed}, make_host);
+  build(traffic, {std::vector(plan_of_.size(), true), faults, live_routes_, trees, seed},
+        make_host);
   list_fault_events(faults);
 }
 
@@ -84,7 +85,8 @@ void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFact
     if (!part.is_built[link.src]) return;
     auto& impairment = wirings[link.src].details[link.src_port].impairment;
     if (!impairment)
-      impairment = std::make_unique<Impairment>(Random(part.loss_seed, identity(topology(), link), "loss"));
+      impairment =
+          std::make_unique<Impairment>(Random(part.loss_seed, identity(topology(), link), "loss"));
     impairment->add(fault);
     if (fault.scales_thresholds)
       wirings[link.src].details[link.src_port].threshold_rate = fault.rate;

@@ -19,8 +19,7 @@ Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads
   for (int index = 0; index < threads; ++index) {
     workers_.emplace_back(index, threads, processes_.size(), chunks_);
   }
-  for (Worker& worker : workers_)
-    worker.set_world({nodes_, processes_, workers_, window_});
+  for (Worker& worker : workers_) worker.set_world({nodes_, processes_, workers_, window_});
 
   for (Node* node : nodes_) {
     if (node == nullptr) continue;

@@ -54,8 +54,9 @@ std::vector<Bytes> LinkLedger::totals() const {
     Wide weights = 0;
     fabric_.pools().for_each_link(pool, [&](LinkId link) { weights += weight_of(link); });
     fabric_.pools().for_each_link(pool, [&](LinkId link) {
-      totals[link] += weights == 1 ? by_pool_[pool]
-                                   : static_cast<Bytes>(Wide{by_pool_[pool]} * weight_of(link) / weights);
+      totals[link] += weights == 1
+                          ? by_pool_[pool]
+                          : static_cast<Bytes>(Wide{by_pool_[pool]} * weight_of(link) / weights);
     });
   }
   return totals;

@@ -60,7 +60,8 @@ class SoloCosts {
   [[nodiscard]] double hops_allowed(const Transfer& transfer) const;
   // Returns the share of the transfer that it ran.
   double measure(const Transfer& transfer, const Onset& onset, Measurement& measurement);
-  double measure_once(const Transfer& transfer, const Onset& onset, double hops, Measurement& measurement);
+  double measure_once(const Transfer& transfer, const Onset& onset, double hops,
+                      Measurement& measurement);
   void measure_repeats(const Transfer& transfer, const Onset& onset, Measurement& measurement);
   double measure_beginning(const Transfer& transfer, double hops, Measurement& measurement);
   // Times the transfer at each of these shares of its size, on warm connections if it has run

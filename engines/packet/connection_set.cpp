@@ -155,7 +155,7 @@ class ConnectionSet::PacketNetwork final : public ClusterNetwork {
 
 ConnectionSet::ConnectionSet(Cluster& cluster, std::int64_t most_connections)
     : cluster_(cluster),
- most_connections_(most_connections),
+      most_connections_(most_connections),
       fabric_(cluster.plan),
       transports_(fabric_, table_),
       serials_(fabric_.topology().nodes().size()) {

@@ -55,7 +55,7 @@ class ConnectionSet {
   const FabricPlan& fabric_;
   ConnectionTable table_;
   TransportSet transports_;
-  std::unique_ptr<TreeSet> trees_;   // null until a workload asks for a tree
+  std::unique_ptr<TreeSet> trees_;  // null until a workload asks for a tree
   std::vector<Placement> placements_;
   std::vector<Serials> serials_;  // by node
   TrafficFacts facts_;

@@ -37,8 +37,8 @@ class Outcomes {
 struct Burst {
   Time start = 0;
   Bytes bytes = 0;
-  Bytes chunk = kForever;  // the largest message
-  Time interval = 0;       // between the starts of messages, at the least
+  Bytes chunk = kForever;          // the largest message
+  Time interval = 0;               // between the starts of messages, at the least
   std::int64_t window = kForever;  // the most messages that are unacknowledged
 };
 
