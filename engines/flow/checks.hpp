@@ -12,6 +12,7 @@ namespace netweave {
 
 // Repeats a few stretches of the run as packets, to find how far off the fluid is. They are spread
 // evenly over the bytes that leave their servers, and change nothing in it.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the bases hold no state
 class Checks final : public StrandWatcher, private EventHandler {
  public:
   // The network must have trials.

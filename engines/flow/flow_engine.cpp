@@ -45,6 +45,7 @@ class FlowEngine final : public FabricEngine {
     for (auto& [host, workload, agent] : connections_.take_agents())
       hosts_.attach(host, workload, std::move(agent));
     world_ = std::make_unique<World>(cluster_, connections_);
+    if (zoom_scope_) zoom_scope_->check_traffic(connections_.table());
     check_telemetry_size(*world_);
     explain_hidden_keys(*world_);
     recorder_.set_recording(false);
@@ -110,7 +111,7 @@ class FlowEngine final : public FabricEngine {
 
   [[nodiscard]] Time last_event() const override {
     return std::max({hosts_.last_activity(), network_->last_end(), network_->strands().last_move(),
-                     zoom_ ? zoom_->last_event() : 0});
+                     network_->outages().last_giving_up(), zoom_ ? zoom_->last_event() : 0});
   }
 
   void finish(StopCause cause, RunRecords& records) override {
@@ -146,6 +147,7 @@ class FlowEngine final : public FabricEngine {
           "traffic are rough; check them with engine: packet and without reuse",
           trials->failures()));
     }
+    warn_of_long_waits(records);
     if (zoom_ && !zoom_->has_begun() && records.status == Status::complete) {
       records.warnings.push_back(zoom_scope_.value().settings().config().where.describe(
           "engine.zoom: has no effect, as it begins after the run's end at " +
@@ -154,6 +156,21 @@ class FlowEngine final : public FabricEngine {
   }
 
  private:
+  void warn_of_long_waits(RunRecords& records) const {
+    const Time wait = network_->outages().longest_wait();
+    if (records.status == Status::complete && wait > records.sim_time / 2) {
+      records.warnings.push_back(fmt::format(
+          "traffic that met a fault waited {}, which is most of the run, for a route or a timeout; "
+          "transport.rto sets the timeout",
+          format_time(wait)));
+    }
+    if (wait > world_->stall_horizon) {
+      records.warnings.emplace_back(
+          "stop.stall: has no effect, as a flow run sits out any wait that its trials find will "
+          "end");
+    }
+  }
+
   FlowMessages::Agents agents() {
     return {.deliver =
                 [this](const Connection& connection) {

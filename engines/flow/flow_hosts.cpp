@@ -2,6 +2,7 @@
 
 namespace netweave {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): an EventHandler holds no state
 class FlowHosts::FlowHost final : public EventHandler, public AgentRuntime {
  public:
   static constexpr std::uint32_t kAllWorkloads = kNoId;

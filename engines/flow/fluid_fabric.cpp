@@ -51,6 +51,7 @@ void FluidFabric::find_capacities() {
     pool.impairment += state.impairment;
     pool.has_outage |= state.is_down;
     pool.is_lossy |= state.is_lossy;
+    pool.has_brief_fault |= state.has_brief_fault;
   }
 }
 

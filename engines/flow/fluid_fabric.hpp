@@ -19,6 +19,7 @@ class FluidFabric {
     std::uint64_t impairment = 0;
     bool has_outage = false;
     bool is_lossy = false;
+    bool has_brief_fault = false;
   };
 
   // It advances the world's routes.

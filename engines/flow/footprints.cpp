@@ -88,6 +88,7 @@ Footprint FluidFabric::footprint_of(std::span<const Payload> payloads, Bytes chu
       footprint.impairment += pool(pool_of(load)).impairment;
       footprint.meets_outage |= pool(pool_of(load)).has_outage;
       footprint.meets_loss |= pool(pool_of(load)).is_lossy;
+      footprint.meets_brief_fault |= pool(pool_of(load)).has_brief_fault;
     }
   }
   return footprint;

@@ -7,6 +7,8 @@
 namespace netweave {
 namespace {
 
+constexpr Time kBriefTime = 500 * kMicrosecond;
+
 std::uint64_t hash_of(const LinkFault& fault) {
   return combine(combine(static_cast<std::uint64_t>(fault.effect), fault.rate),
                  std::bit_cast<std::uint64_t>(fault.probability));
@@ -48,6 +50,7 @@ void LinkStates::advance(Time now) {
     State& state = impaired(fault.link);
     state.impairment += hash_of(fault);
     state.is_down |= fault.effect == LinkFault::Effect::down;
+    state.has_brief_fault |= fault.period.until - fault.period.from <= kBriefTime;
     state.is_lossy |= fault.probability > 0;
     if (fault.effect == LinkFault::Effect::degrade) state.rate = std::min(state.rate, fault.rate);
   }

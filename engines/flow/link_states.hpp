@@ -14,6 +14,7 @@ class LinkStates {
     Rate rate = 0;
     bool is_down = false;
     bool is_lossy = false;
+    bool has_brief_fault = false;  // which ends before a transport would have settled
     std::uint64_t impairment = 0;  // equal for links with the same faults, and zero for none
   };
 

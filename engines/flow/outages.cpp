@@ -11,19 +11,26 @@ bool Outages::admit(StrandId id) {
   if (strand.is_zoomed || (waits_.empty() && !strand.transfer->footprint.meets_outage)) return true;
   if (const auto found = waits_.find(id); found != waits_.end()) {
     const Wait& wait = found->second;
-    if (trials_ != nullptr && now < wait.covered_until) return now >= wait.until;
+    if (trials_ != nullptr && now < wait.covered_until)
+      return !wait.has_failed && now >= wait.until;
     forget(id);
   }
   if (!strand.transfer->footprint.meets_outage) return true;
 
   const Crossing crossing = trials_ != nullptr ? crossing_of(strand) : Crossing{};
   if (crossing.duration == kForever) {
-    waits_[id] = {kForever, kForever, crossing.has_failed};
+    waits_[id] = {kForever, kForever};
     ++stuck_;
     return false;
   }
   const Time end = now + std::max<Time>(1, crossing.duration);
+  if (crossing.has_failed) {
+    waits_[id] = {.until = end, .covered_until = kForever, .has_failed = true};
+    scheduler_.add(end, *this, id, strand.serial);
+    return false;
+  }
   const Time resumes = std::max<Time>(now, end - std::llround(crossing.share * strand.cost.time));
+  longest_wait_ = std::max(longest_wait_, resumes - now);
   waits_[id] = {.until = resumes, .covered_until = end, .is_all_left = crossing.is_all_left};
   scheduler_.add(resumes, *this, id, strand.serial);
   // One that shares its links still has a little left at the end. Were that to meet the outage
@@ -35,6 +42,13 @@ bool Outages::admit(StrandId id) {
 void Outages::on_event(std::uint32_t id, std::uint32_t serial) {
   if (!strands_.holds(id, serial)) return;
   const auto found = waits_.find(id);
+  if (found != waits_.end() && found->second.has_failed) {
+    if (found->second.until != scheduler_.now()) return;
+    found->second.until = kForever;
+    ++stuck_;
+    last_giving_up_ = scheduler_.now();
+    return;
+  }
   const bool is_through =
       found != waits_.end() && found->second.is_all_left && found->second.until == scheduler_.now();
   if (!is_through && !admit(id)) {
@@ -51,7 +65,7 @@ void Outages::forget(StrandId id) {
 
 bool Outages::has_given_up(StrandId id) const {
   const auto found = waits_.find(id);
-  return found != waits_.end() && found->second.has_failed;
+  return found != waits_.end() && found->second.has_failed && found->second.until == kForever;
 }
 
 // A crossing that ends within its epoch holds for like transfers that do too. One that outlasts it
@@ -117,10 +131,13 @@ Outages::Crossing Outages::run_trial(const Strand& strand, double left) {
                     {now, std::llround(crossing.share * static_cast<double>(sizes[index]))});
     }
   }
-  if (const auto outcomes = trials_->try_to_finish(*testbed, endings))
+  if (const auto outcomes = trials_->try_to_finish(*testbed, endings)) {
     crossing.duration = outcomes->empty() ? 0 : outcomes->back().time - now;
+  } else if (testbed->has_failed()) {
+    crossing.duration = testbed->last_activity() - now;
+    crossing.has_failed = true;
+  }
   crossing.is_all_left = crossing.share >= left;
-  crossing.has_failed = testbed->has_failed();
   return crossing;
 }
 

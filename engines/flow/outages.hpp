@@ -29,13 +29,16 @@ class Outages final : private EventHandler {
   // How many strands will never move again, or not in this epoch.
   [[nodiscard]] std::size_t stuck() const { return stuck_; }
   [[nodiscard]] bool has_given_up(StrandId id) const;
+  [[nodiscard]] Time last_giving_up() const { return last_giving_up_; }
+  // Of the strands that have moved again, or will.
+  [[nodiscard]] Time longest_wait() const { return longest_wait_; }
 
  private:
   struct Crossing {
     Time duration = kForever;
     double share = 0;  // of the transfer, that got through in that time
     bool is_all_left = false;
-    bool has_failed = false;
+    bool has_failed = false;  // at the end of its duration
   };
   struct Wait {
     Time until;          // it is off the links
@@ -55,6 +58,8 @@ class Outages final : private EventHandler {
   std::function<void(StrandId)> resume_;
   std::unordered_map<StrandId, Wait> waits_;
   std::size_t stuck_ = 0;
+  Time last_giving_up_ = 0;
+  Time longest_wait_ = 0;
   std::unordered_map<std::uint64_t, Crossing> crossings_;
 };
 

@@ -72,6 +72,8 @@ SoloCost SoloCosts::of(Transfer& transfer, const Onset& onset) {
   if (fabric_.place(transfer) && trials_ != nullptr) {
     transfer.kind = kind_of(transfer);
     transfer.fits_a_trial = transfer.footprint.hops <= hops_allowed(transfer);
+    if (transfer.footprint.meets_brief_fault && !transfer.footprint.meets_outage)
+      transfer.defeats_trials = transfer.footprint.meets_outage = true;
   }
   const double estimate = transfer.estimate;
   const Rhythm rhythm = rhythm_of(onset.rest, estimate);

@@ -23,6 +23,7 @@ struct Footprint {
   std::uint64_t impairment = 0;  // equal for footprints that meet the same faults
   bool meets_outage = false;     // some packets go into a dead link or a dead end
   bool meets_loss = false;       // some cross a link that loses packets at random
+  bool meets_brief_fault = false;
 };
 
 // What a call of one group sends each time that it is made, or what one plain message sends.
@@ -41,8 +42,9 @@ struct Transfer {
   double estimate = 0;
   double latency = 0;
   bool fits_a_trial = false;
-  bool defeats_trials = false;  // its packets do not get through while the faults stay as they are
-  std::uint64_t kind = 0;       // equal for transfers that are alike up to symmetry
+  // A trial on which the faults stay as they are cannot time it, so it is timed as an outage.
+  bool defeats_trials = false;
+  std::uint64_t kind = 0;  // equal for transfers that are alike up to symmetry
 
   // How many times it has been sent in this epoch, and how much of that the links have counted.
   double sent = 0;

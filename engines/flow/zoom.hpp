@@ -17,6 +17,7 @@ namespace netweave {
 // Runs part of a flow run as packets, on a testbed that advances together with the fluid. The calls
 // and messages in it end when their packets do. They stay on the fluid's links too, so that the
 // rest of the traffic still meets them.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the bases hold no state
 class Zoom final : public Coordinator,
                    public StrandWatcher,
                    private CallRunner,

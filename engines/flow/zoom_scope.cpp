@@ -64,6 +64,12 @@ ZoomScope::ZoomScope(const Settings& settings, const Cluster& cluster)
   }
 }
 
+void ZoomScope::check_traffic(const ConnectionTable& table) const {
+  const auto is_followed = [this](const Connection& each) { return follows(each); };
+  if (is_narrowed_ && std::ranges::none_of(table.connections, is_followed))
+    settings_.fail("", "follows no traffic, as its workloads send nothing to or from its hosts");
+}
+
 bool ZoomScope::follows(const Connection& connection) const {
   return workloads_[connection.workload] && (hosts_[connection.src] || hosts_[connection.dst]);
 }

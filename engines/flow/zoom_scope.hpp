@@ -17,6 +17,8 @@ class ZoomScope {
   // When the packets begin.
   [[nodiscard]] Time warm_up_start() const { return warm_up_start_; }
 
+  // Throws an InputError if the chosen workloads and hosts have no connection in common.
+  void check_traffic(const ConnectionTable& table) const;
   // Whether the connection is one of a chosen workload, to or from a chosen host.
   [[nodiscard]] bool follows(const Connection& connection) const;
   // Whether the whole group is in the zoom, so that its calls run as packets.

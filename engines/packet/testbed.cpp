@@ -189,6 +189,13 @@ Bytes Testbed::delivered() const {
   return bytes;
 }
 
+Time Testbed::last_activity() const {
+  Time last = 0;
+  for (const PacketHost& host : hosts_)
+    last = std::max({last, host.nic().last_activity(), host.nic().progress().last_progress});
+  return last;
+}
+
 bool Testbed::has_failed() const {
   return std::ranges::any_of(table_.connections, &Connection::has_failed);
 }

@@ -65,6 +65,8 @@ class Testbed {
   [[nodiscard]] Bytes delivered_by_stream(std::uint32_t stream) const;
   [[nodiscard]] Bytes delivered() const;
   [[nodiscard]] bool has_failed() const;
+  // When a NIC last did anything, such as giving up.
+  [[nodiscard]] Time last_activity() const;
 
   [[nodiscard]] Fabric& fabric() const { return *fabric_; }
   [[nodiscard]] const Kernel& kernel() const { return *kernel_; }

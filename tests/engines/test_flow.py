@@ -442,3 +442,35 @@ def test_network_cost_gives_each_job_its_step_alone_and_for_free(netweave, engin
         # On a free network, a call between servers costs only its launch.
         assert cost["free_step_ps"] == pytest.approx(8 * US, abs=10)
         assert cost["over_free"] == pytest.approx(step / cost["free_step_ps"])
+
+
+def test_a_flow_gives_up_after_its_last_timeout(netweave):
+    fault = {"kind": "link_down", "link": ["host0", "leaf0"], "at": "50us"}
+    transport = {"rto": "10ms", "retries": 3}
+    scenario = clos(flows((0, 2, "5MB")), preset="roce-400g", faults=[fault], transport=transport)
+    failed = run(netweave, scenario, "flow", code=3)
+    assert failed["status"] == "failed"
+    # Each timeout is twice as long as the last.
+    assert failed["sim_time_ps"] == pytest.approx((1 + 2 + 4 + 8) * 10_000 * US, rel=USUAL)
+    assert run(netweave, scenario | {"stop": {"time": "5ms"}}, "flow")["status"] == "time_limit"
+
+
+def test_a_brief_fault_is_timed_by_packets_that_see_it_end(netweave):
+    fault = {"kind": "loss", "link": ["host0", "leaf0"], "probability": 1}
+    fault |= {"at": "50us", "until": "70us"}
+    scenario = clos(flows((0, 2, "20MB")), preset="roce-400g", faults=[fault])
+    agreed_time(netweave, scenario, USUAL)
+    assert "warning" not in netweave("run", netweave.write(scenario | {"engine": "flow"})).stderr
+
+
+def test_a_run_that_is_mostly_a_timeout_says_so(netweave):
+    fault = {"kind": "link_down", "link": ["host0", "leaf0"], "at": "50us", "until": "1s"}
+    scenario = clos(flows((0, 2, "5MB")), preset="roce-400g", faults=[fault], engine="flow")
+    errors = netweave("run", netweave.write(scenario | {"stop": {"stall": "10ms"}})).stderr
+    assert "which is most of the run" in errors
+    assert "stop.stall: has no effect" in errors
+
+
+def test_a_zoom_that_follows_nothing_is_refused(netweave):
+    scenario = star(flows((0, 1, "1MB")), engine={"kind": "flow", "zoom": {"hosts": [5]}})
+    assert "follows no traffic" in netweave("run", netweave.write(scenario), code=2).stderr
