@@ -264,7 +264,7 @@ def test_calls_are_measured_afresh_after_a_fault(netweave):
 
 
 # Packets get through once the loss is over, but never in a trial, in which it lasts.
-HEAVY_LOSS = {"kind": "loss", "link": ["leaf0", "spine0"], "probability": 1, "until": "100us"}
+HEAVY_LOSS = {"kind": "loss", "link": ["leaf0", "spine0"], "probability": 1, "until": "600us"}
 
 
 @pytest.mark.parametrize("work", [ring(3), intruder("0us")], ids=["call", "flow"])
