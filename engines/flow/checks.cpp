@@ -59,7 +59,7 @@ double Checks::bytes_of_interest(const Transfer& transfer) const {
              : static_cast<double>(transfer.bytes);
 }
 
-double Checks::hops_allowed() const { return network_.trials()->options().hops; }
+double Checks::hops_allowed() const { return network_.trials()->options().check_hops; }
 
 // Calls inside a server repeat almost exactly, so they are checked only where there are no others.
 bool Checks::is_of_interest(StrandId id) const {

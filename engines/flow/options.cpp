@@ -85,6 +85,7 @@ FlowOptions::FlowOptions(const Cluster& cluster) {
   const bool is_baseline = cluster.variant.only_workload.has_value();
   const bool reuses = scenario.has("reuse");
   trials = {.hops = static_cast<double>(reuses ? kHopsWithReuse : kUsualHops),
+            .check_hops = kUsualHops,
             .is_by_group = reuses};
   checks = is_baseline ? 0 : kUsualChecks;
   if (reuses) {
@@ -97,6 +98,7 @@ FlowOptions::FlowOptions(const Cluster& cluster) {
   if (engine.has("trials")) {
     trials->hops = static_cast<double>(
         engine.section("trials").integer_or("hops", std::llround(trials->hops)));
+    if (!reuses) trials->check_hops = trials->hops;
     if (!is_baseline) checks = engine.integer_or("checks", checks);
     return;
   }

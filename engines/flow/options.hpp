@@ -8,7 +8,8 @@
 namespace netweave {
 
 struct TrialOptions {
-  double hops = 0;  // about the most that one trial may cost
+  double hops = 0;        // about the most that one trial may cost
+  double check_hops = 0;  // which reuse leaves as they are, since checks improve no result
   // A call that repeats is measured at least so often, and until its mean time is known this well.
   std::int64_t samples = 2;
   double tolerance = 0.02;

@@ -61,7 +61,7 @@ void FlowTime::add(const Outlook& outlook, const TracedDemands& traced, double s
 std::optional<double> FlowTime::seconds() const {
   if (is_refused_) return std::nullopt;
   const double of_checks =
-      options_.trials ? static_cast<double>(options_.checks) * options_.trials->hops : 0;
+      options_.trials ? static_cast<double>(options_.checks) * options_.trials->check_hops : 0;
   return fluid_seconds_ + ((trial_hops_ + std::min(of_checks, hops_)) * run_rates::kHop);
 }
 
