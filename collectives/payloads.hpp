@@ -12,6 +12,8 @@ struct Payload {
   ConnectionId connection = 0;
   Bytes bytes = 0;    // of user data
   Bytes framing = 0;  // the protocol's own bytes beside them
+
+  [[nodiscard]] Bytes framed() const { return bytes + framing; }
 };
 
 // Returns the call's payloads in ascending order of connection, or nothing if the plan uses a pipe

@@ -12,9 +12,6 @@ namespace {
 
 // Neighbours are taken in only while all can still run for so long.
 constexpr double kUsefulWindow = 400 * kMicrosecond;
-constexpr double kLeastRoundTrips = 16;
-
-double round_trip_of(const Footprint& footprint) { return footprint.delay + footprint.reply_delay; }
 
 }  // namespace
 
@@ -89,7 +86,7 @@ bool Encounter::take_whole(const std::vector<StrandId>& members) {
   const double needed = repeaters > 1 ? std::max(longest_single, kMostRepeats * longest) : longest;
   const double window = std::max(
       std::min(hops_ / hop_rate, needed),
-      std::min(needed, kLeastRoundTrips * round_trip_of(strands_[focus_].transfer->footprint)));
+      std::min(needed, kLeastRoundTrips * strands_[focus_].transfer->footprint.round_trip()));
   const auto age_of = [&](StrandId id) {
     const Strand& strand = strands_[id];
     const bool fits =
@@ -157,7 +154,7 @@ void Encounter::take_streams(const std::vector<StrandId>& users, PoolId pool) {
     }
   }
   const double window = std::max(
-      hops_ / hop_rate, kLeastRoundTrips * round_trip_of(strands_[focus_].transfer->footprint));
+      hops_ / hop_rate, kLeastRoundTrips * strands_[focus_].transfer->footprint.round_trip());
   for (const auto& [id, payload] : streams) {
     const Strand& strand = strands_[id];
     const double in_window = window * rate_of(id);
@@ -170,7 +167,7 @@ void Encounter::add_stream(StrandId id, const Payload& payload, double share, Ti
   constexpr double kShortRoundTrips = 2;
   const Strand& strand = strands_[id];
   const Transfer& transfer = *strand.transfer;
-  const auto whole = static_cast<double>(payload.bytes + payload.framing);
+  const auto whole = static_cast<double>(payload.framed());
   Part part{.strand = id,
             .start = start,
             .connection = payload.connection,
@@ -193,7 +190,7 @@ void Encounter::add_stream(StrandId id, const Payload& payload, double share, Ti
     part.alone = ((chunks - 1) * static_cast<double>(part.burst.interval)) +
                  (part.footprint.link_time / chunks);
   } else {
-    part.is_short = strand.cost.time < kShortRoundTrips * round_trip_of(part.footprint);
+    part.is_short = strand.cost.time < kShortRoundTrips * part.footprint.round_trip();
   }
   part.alone = std::max({part.alone, part.footprint.link_time, 1.0});
   parts_.push_back(std::move(part));

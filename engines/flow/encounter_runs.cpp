@@ -65,8 +65,8 @@ void Encounter::run_as_packets(Trials& trials) {
   }
   for (const Outcome& outcome : trials.finish(*testbed, endings)) {
     Part& part = *actors[outcome.actor];
-    part.packet_end = static_cast<double>(outcome.time) -
-                      (part.recipe ? 0 : part.footprint.delay + part.footprint.reply_delay);
+    part.packet_end =
+        static_cast<double>(outcome.time) - (part.recipe ? 0 : part.footprint.round_trip());
   }
 }
 
@@ -179,7 +179,7 @@ Encounter::Times Encounter::compare() const {
   for (std::size_t index = 0; index < parts_.size(); ++index) {
     const Part& part = parts_[index];
     if (part.strand != focus_) continue;
-    const double round_trip = part.is_short ? part.footprint.delay + part.footprint.reply_delay : 0;
+    const double round_trip = part.is_short ? part.footprint.round_trip() : 0;
     const double before = static_cast<double>(part.start) - round_trip;
     times.as_packets += part.packet_end - before;
     times.as_fluid += endings[index].time + strands_[focus_].delay - before;

@@ -49,7 +49,7 @@ void FlowMessages::start_next(ConnectionId connection) {
 void FlowMessages::end_first(ConnectionId connection) {
   Line& line = lines_.at(connection);
   const Payload& sent = line.transfer.payloads.front();
-  table_.connections[connection].delivered_bytes += sent.bytes + sent.framing;
+  table_.connections[connection].delivered_bytes += sent.framed();
   network_.end(line.strand);
   if (line.waiting.empty()) {
     lines_.erase(connection);
@@ -129,8 +129,8 @@ void FlowMessages::hand_over(MessageRunner& runner) {
     }
     network_.set_zoomed(line.strand, true, line.progress_at_hand_over);
     runner.send(connection, std::llround((1 - line.progress_at_hand_over) *
-                                         static_cast<double>(first.bytes + first.framing)));
-    for (const Payload& next : line.waiting) runner.send(connection, next.bytes + next.framing);
+                                         static_cast<double>(first.framed())));
+    for (const Payload& next : line.waiting) runner.send(connection, next.framed());
   }
 }
 
@@ -140,7 +140,7 @@ void FlowMessages::take_back(const std::function<Bytes(ConnectionId)>& arrived) 
     const Line& line = lines_.at(connection);
     const Payload& first = line.transfer.payloads.front();
     const double share = static_cast<double>(arrived(connection)) /
-                         static_cast<double>(std::max<Bytes>(1, first.bytes + first.framing));
+                         static_cast<double>(std::max<Bytes>(1, first.framed()));
     network_.set_zoomed(line.strand, false, std::min(1.0, line.progress_at_hand_over + share));
   }
   runner_ = nullptr;
@@ -152,7 +152,7 @@ void FlowMessages::finish() {
     Connection& row = table_.connections[connection];
     row.delivered_bytes +=
         static_cast<Bytes>(network_.strands()[line.strand].progress_at(scheduler_.now()) *
-                           static_cast<double>(first.bytes + first.framing));
+                           static_cast<double>(first.framed()));
     row.has_failed = network_.outages().has_given_up(line.strand);
   }
 }

@@ -1,5 +1,7 @@
 #include "engines/flow/options.hpp"
 
+#include <algorithm>
+
 #include "core/registry.hpp"
 
 namespace netweave {
@@ -79,6 +81,11 @@ const SectionRegistration reuse_section{{
 }};
 
 }  // namespace
+
+double TrialOptions::hops_for(std::int64_t ranks) const {
+  constexpr double kRanks = 64;
+  return hops * std::clamp(static_cast<double>(ranks) / kRanks, 1.0, kRanks);
+}
 
 FlowOptions::FlowOptions(const Cluster& cluster) {
   const Settings& scenario = cluster.scenario;

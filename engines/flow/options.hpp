@@ -15,6 +15,9 @@ struct TrialOptions {
   double tolerance = 0.02;
   // Whether each call of each group is measured for itself, and not once for all that are alike.
   bool is_by_group = false;
+
+  // A large group gets more, so that each rank still sends for many round trips.
+  [[nodiscard]] double hops_for(std::int64_t ranks) const;
 };
 
 // The scenario's sections `engine` and `reuse`.

@@ -121,7 +121,7 @@ Outages::Crossing Outages::run_trial(const Strand& strand, double left) {
       const Footprint own = fabric_.footprint_of({&payload, 1}, transfer.chunk());
       if (!own.meets_outage && !transfer.defeats_trials) continue;
       traffic.connections.push_back(payload.connection);
-      sizes.push_back(payload.bytes + payload.framing);
+      sizes.push_back(payload.framed());
       hops += own.hops;
     }
     crossing.share = std::min(left, trials_->options().hops / hops);

@@ -64,7 +64,7 @@ double share_delivered(const Testbed& testbed, std::span<const Payload> payloads
   double total = 0;
   for (const Payload& payload : payloads) {
     delivered += static_cast<double>(testbed.delivered_by(payload.connection));
-    total += static_cast<double>(payload.bytes + payload.framing);
+    total += static_cast<double>(payload.framed());
   }
   return delivered / std::max(total, 1.0);
 }
@@ -92,11 +92,8 @@ double slope_of(std::span<const double> values) {
 
 }  // namespace
 
-// A large group gets more, so that each rank still sends for many round trips.
 double SoloCosts::hops_allowed(const Transfer& transfer) const {
-  constexpr double kRanks = 64;
-  const double ranks = transfer.is_call() ? transfer.recipe->plan->shape.ranks() : 1;
-  return trials_->options().hops * std::clamp(ranks / kRanks, 1.0, kRanks);
+  return trials_->options().hops_for(transfer.is_call() ? transfer.recipe->plan->shape.ranks() : 1);
 }
 
 // Where the transport costs much, a short trial may have seen only its first reaction.
@@ -199,12 +196,11 @@ double SoloCosts::measure_beginning(const Transfer& transfer, double hops,
                                     Measurement& measurement) {
   constexpr int kReadings = 48;
   constexpr int kWarmUp = kReadings / 3;
-  constexpr double kFewestRoundTrips = 16;
   const Footprint& footprint = transfer.footprint;
   const double estimate = transfer.estimate;
   const auto launch = static_cast<double>(transfer.group.communicator().options().launch);
   const double window = std::max(hops / footprint.hops * (estimate - transfer.latency),
-                                 kFewestRoundTrips * (footprint.delay + footprint.reply_delay));
+                                 kLeastRoundTrips * footprint.round_trip());
   const std::vector<Payload> setters = pace_setters(transfer, fabric_);
 
   const std::unique_ptr<Testbed> testbed = trials_->frozen({.groups = {transfer.group}});
@@ -297,9 +293,8 @@ SoloCosts::Timing SoloCosts::time_message(const Transfer& transfer, double share
   const Footprint& footprint = transfer.footprint;
   const Payload& payload = transfer.payloads.front();
   const std::unique_ptr<Testbed> testbed = trials_->frozen({.connections = {payload.connection}});
-  testbed->send(
-      testbed->add_stream(payload.connection),
-      {.bytes = std::llround(share * static_cast<double>(payload.bytes + payload.framing))});
+  testbed->send(testbed->add_stream(payload.connection),
+                {.bytes = std::llround(share * static_cast<double>(payload.framed()))});
   const auto acknowledged = static_cast<double>(trials_->finish(*testbed, 1).back().time);
   return {std::max(share * footprint.link_time,
                    acknowledged - footprint.delay - footprint.reply_delay)};

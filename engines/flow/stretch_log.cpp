@@ -92,7 +92,7 @@ Comparisons StretchLog::repeat_as_packets(Trials& trials) {
       actors[actor]->ends.resize(entry.begun.size());
       endings += std::ssize(entry.begun);
       if (entry.call == nullptr) {
-        const auto bytes = static_cast<double>(entry.message.bytes + entry.message.framing);
+        const auto bytes = static_cast<double>(entry.message.framed());
         testbed->send(actor, {entry.begun.front(), std::llround(entry.share * bytes)});
         continue;
       }

@@ -24,6 +24,8 @@ struct Footprint {
   bool meets_outage = false;     // some packets go into a dead link or a dead end
   bool meets_loss = false;       // some cross a link that loses packets at random
   bool meets_brief_fault = false;
+
+  [[nodiscard]] double round_trip() const { return delay + reply_delay; }
 };
 
 // What a call of one group sends each time that it is made, or what one plain message sends.

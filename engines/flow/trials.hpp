@@ -10,6 +10,9 @@
 
 namespace netweave {
 
+// No trial is cut shorter, so that a congestion control has time to react.
+inline constexpr double kLeastRoundTrips = 16;
+
 // The packets of a trial gave up, stalled or deadlocked.
 class TrialFailed : public InputError {
  public:

@@ -57,7 +57,7 @@ void ZoomBackground::update(StrandId id) {
   const std::int64_t window =
       transfer.chunk() < Plan::kWhole ? transfer.recipe->plan->slots : kBufferSteps;
   for (const auto& [stream, payload] : sending.streams) {
-    const auto bytes = static_cast<double>(std::max<Bytes>(1, payload.bytes + payload.framing));
+    const auto bytes = static_cast<double>(std::max<Bytes>(1, payload.framed()));
     const Burst burst{
         .bytes = std::llround(left * bytes),
         .chunk = chunk,

@@ -13,8 +13,6 @@ namespace {
 
 // A kind of transfer is measured at two sizes, in a few rhythms and in its encounters.
 constexpr double kTrialsOfAKind = 4;
-// The trials of a larger group grow with its ranks.
-constexpr double kRanksOfATrial = 64;
 
 // Transfers that agree in all of this share their trials.
 using Kind = std::tuple<const Communicator*, Parallelism, Operation, Rank, int>;
@@ -52,9 +50,8 @@ void FlowTime::add(const Outlook& outlook, const TracedDemands& traced, double s
   hops_ += share * traced.hops();
   if (!options_.trials) return;
   for (const auto& [kind, uses] : kinds) {
-    const double growth = std::clamp(std::get<Rank>(kind) / kRanksOfATrial, 1.0, kRanksOfATrial);
-    trial_hops_ +=
-        std::min(uses.times, kTrialsOfAKind) * std::min(uses.hops, growth * options_.trials->hops);
+    trial_hops_ += std::min(uses.times, kTrialsOfAKind) *
+                   std::min(uses.hops, options_.trials->hops_for(std::get<Rank>(kind)));
   }
 }
 

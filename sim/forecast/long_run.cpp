@@ -59,8 +59,7 @@ double hops_of_a_byte(const World& world, const Payload& payload) {
   // What goes up into a tree comes down about once.
   const std::size_t links =
       connection.is_of_tree() ? 2 : world.plan.best_hops(connection.src, connection.dst).size();
-  const Bytes packets =
-      divide_up(payload.bytes + payload.framing, table.profile_of(connection).facts.mtu);
+  const Bytes packets = divide_up(payload.framed(), table.profile_of(connection).facts.mtu);
   return static_cast<double>(links) * static_cast<double>(packets) /
          static_cast<double>(payload.bytes);
 }
