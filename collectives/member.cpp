@@ -8,9 +8,6 @@
 namespace netweave {
 namespace {
 
-constexpr Bytes kClearToSendBytes = 64;
-constexpr Bytes kCounterBytes = 8;
-
 // Whether a call has too many messages to count in advance. All ranks get the same answer.
 bool is_long(const Recipe& recipe) {
   constexpr Bytes kMostCountedMessages = 16'384;

@@ -28,6 +28,9 @@ inline constexpr ByProtocol<std::string_view> kProtocolNames{"ll", "ll128", "sim
 
 // A pipe's buffer has this many steps.
 inline constexpr int kBufferSteps = 8;
+// A credit frees one of them. It is a clear-to-send between servers, and a counter inside one.
+inline constexpr Bytes kClearToSendBytes = 64;
+inline constexpr Bytes kCounterBytes = 8;
 
 // The flags and padding that go with a message.
 inline Bytes framing_of(Bytes bytes, Protocol protocol) {

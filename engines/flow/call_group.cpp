@@ -43,6 +43,7 @@ void CallGroup::open(const Call& call) {
   opened.repeated = &repeated_for(call);
   opened.has_plan = opened.repeated->has_plan;
   opened.begun = opened.ended = 0;
+  opened.longest_pause = 0;
   opened.begun_at.resize(seats_.size());
   opened.tickets.resize(seats_.size());
   times_.push_back({opened.repeated, network_->now()});
@@ -70,6 +71,7 @@ void CallGroup::begin(Rank rank, bool is_being_called) {
   const std::uint32_t index = seats_[rank].ended;
   Open& call = open_call(index);
   call.begun_at[rank] = network_->now();
+  call.longest_pause = std::max(call.longest_pause, network_->now() - seats_[rank].ended_at);
   const bool is_last = ++call.begun == seats_.size();
   if (is_last) times_[index].last_start = network_->now();
   if (!call.has_plan) {
@@ -85,7 +87,8 @@ void CallGroup::start_strand() {
   Open& call = open_call(closed_);
   const Time now = network_->now();
   const Onset onset{call.begun_at, last_finish_ == kNever ? kForever : now - last_finish_,
-                    closed_ > 0 && times_[closed_ - 1].repeated == call.repeated};
+                    closed_ > 0 && times_[closed_ - 1].repeated == call.repeated,
+                    call.longest_pause};
   strand_ = network_->start(call.repeated->transfer, onset, *this, 0, is_run_outside(closed_));
   if (call.repeated->first_start == kNever) call.repeated->first_start = now;
   times_[closed_].skipped =
@@ -99,6 +102,7 @@ void CallGroup::end_rank(Rank rank) { end(rank, false); }
 void CallGroup::end(Rank rank, bool is_being_called) {
   Seat& seat = seats_[rank];
   Open& call = open_call(seat.ended++);
+  seat.ended_at = network_->now();
   const std::uint32_t ticket = call.tickets[rank];
   if (++call.ended == seats_.size()) close();
   if (seat.made > seat.ended) begin(rank, is_being_called);

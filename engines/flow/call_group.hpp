@@ -65,6 +65,7 @@ class CallGroup final : private StrandOwner {
     FlowCaller* caller = nullptr;
     std::uint32_t made = 0;
     std::uint32_t ended = 0;
+    Time ended_at = 0;
   };
   struct Open {
     Call call;
@@ -72,6 +73,7 @@ class CallGroup final : private StrandOwner {
     bool has_plan = false;
     Rank begun = 0;
     Rank ended = 0;
+    Time longest_pause = 0;
     std::vector<Time> begun_at = {};
     std::vector<std::uint32_t> tickets = {};
   };

@@ -152,7 +152,7 @@ void Contention::on_event(std::uint32_t id, std::uint32_t serial) {
 }
 
 void Contention::run_trial(StrandId id) {
-  constexpr double kLeastWeight = 0.01;
+  constexpr double kLeastWeight = 1;
   const double hops_before = trials_.hops();
   // A server's own links have no congestion control that would take time to settle.
   constexpr double kShareInAServer = 1.0 / 16;

@@ -112,6 +112,7 @@ bool Encounter::take_whole(const std::vector<StrandId>& members) {
     double share =
         std::max(is_affordable ? left : std::min(left, in_window), least_share_of(transfer));
     if (!transfer.is_call()) {
+      if (strand.cost.is_back_to_back) share = std::max(share, in_window);
       add_stream(id, transfer.payloads.front(), share, std::llround(start));
       hops += share * transfer.footprint.hops;
       continue;

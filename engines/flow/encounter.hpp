@@ -20,7 +20,7 @@ class Encounter {
   struct Verdict {
     StrandId strand;
     Loss loss;
-    double weight;  // how much the encounter says of it, up to one
+    double weight;  // the time for which it was pressed, less what chance may explain
   };
   struct Times {
     double as_packets = 0;

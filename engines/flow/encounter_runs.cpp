@@ -71,15 +71,21 @@ void Encounter::run_as_packets(Trials& trials) {
 }
 
 std::vector<Encounter::Ending> Encounter::run_as_fluid(std::span<const double> stretches) const {
+  // A part that was only just pressed must still be so when its time alone is a little longer.
+  constexpr double kLoadsInTrials = 1.15;
   constexpr double kEndless = std::numeric_limits<double>::infinity();
   // The pools are numbered anew, so that the cost does not depend on the size of the fabric.
   const auto classes = static_cast<std::uint32_t>(fabric_.classes().size());
   std::map<PoolId, PoolId> numbers;
   std::vector<Footprint> footprints;
   for (const Part& part : parts_) {
-    for (Load& load : footprints.emplace_back(part.footprint).loads) {
-      const PoolId pool = numbers.try_emplace(fabric_.pool_of(load), numbers.size()).first->second;
-      load.resource = (pool * classes) + (load.resource % classes);
+    Footprint& footprint = footprints.emplace_back(part.footprint);
+    for (auto* loads : {&footprint.loads, &footprint.replies}) {
+      for (Load& load : *loads) {
+        const PoolId pool =
+            numbers.try_emplace(fabric_.pool_of(load), numbers.size()).first->second;
+        load.resource = (pool * classes) + (load.resource % classes);
+      }
     }
   }
   SharedLinks links(numbers.size(), fabric_.classes());
@@ -98,12 +104,13 @@ std::vector<Encounter::Ending> Encounter::run_as_fluid(std::span<const double> s
     for (; !waiting.empty() && static_cast<double>(parts_[waiting.back()].start) <= now;
          waiting.pop_back()) {
       const StrandId id = running.emplace_back(waiting.back());
-      links.add(id, demand_of(footprints[id], parts_[id].alone, parts_[id].times));
+      links.add(id, demand_of(footprints[id], parts_[id].alone, parts_[id].times),
+                footprints[id].replies);
     }
     links.solve();
     double next = waiting.empty() ? kEndless : static_cast<double>(parts_[waiting.back()].start);
     for (const StrandId id : running) {
-      is_pressed[id] = pressure_on(links, id).level > 0;
+      is_pressed[id] = pressure_on(links, id, kLoadsInTrials).level > 0;
       speeds[id] = std::min(links.rates().rate(id) / (is_pressed[id] ? stretches[id] : 1),
                             1 / parts_[id].alone);
       next = std::min(next, now + std::ceil(left[id] / speeds[id]));
@@ -162,7 +169,7 @@ std::vector<Encounter::Verdict> Encounter::fit() const {
     const auto count = static_cast<double>(indices.size());
     for (const std::size_t index : indices) {
       verdict.loss.stretch += stretches[index] / count;
-      verdict.weight += weights[index] / count;
+      verdict.weight += weights[index] * endings[index].pressed / count;
       if (parts_[index].is_short)
         verdict.loss.delay = std::max(0.0, parts_[index].packet_end - endings[index].time);
     }

@@ -91,7 +91,7 @@ class FlowEngine final : public FabricEngine {
   [[nodiscard]] Time next_event() const override {
     const Time of_packets = zoom_ ? zoom_->next_event() : kForever;
     const bool is_waiting = hosts_.pending_wakes() > 0 || messages_->pending_events() > 0 ||
-                            network_->is_moving() || (zoom_ && zoom_->is_awaited());
+                            network_->is_moving(last_event()) || (zoom_ && zoom_->is_awaited());
     const Time of_fluid = is_waiting ? scheduler_.next_time() : kForever;
     return std::min({of_fluid, of_packets, network_->awaited_change()});
   }
@@ -132,7 +132,8 @@ class FlowEngine final : public FabricEngine {
   }
 
   void explain(RunRecords& records) const override {
-    if (checks_) records.engine.checked_error = checks_->error(records);
+    if (checks_ && !needs_diagnosis(records.status))
+      records.engine.checked_error = checks_->error(records);
     if (needs_diagnosis(records.status)) {
       add_diagnosis(*world_, records);
       Shortlist list(records.diagnosis);
@@ -163,11 +164,6 @@ class FlowEngine final : public FabricEngine {
           "traffic that met a fault waited {}, which is most of the run, for a route or a timeout; "
           "transport.rto sets the timeout",
           format_time(wait)));
-    }
-    if (wait > world_->stall_horizon) {
-      records.warnings.emplace_back(
-          "stop.stall: has no effect, as a flow run sits out any wait that its trials find will "
-          "end");
     }
   }
 

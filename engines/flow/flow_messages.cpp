@@ -33,17 +33,18 @@ void FlowMessages::send(ConnectionId connection, Bytes bytes, Bytes framing) {
   if (is_run_outside(connection)) runner_->send(connection, bytes + framing);
   const auto [entry, is_idle] = lines_.try_emplace(connection);
   entry->second.waiting.push_back({connection, bytes, framing});
-  if (is_idle) start_next(connection);
+  if (is_idle) start_next(connection, kForever);
 }
 
-void FlowMessages::start_next(ConnectionId connection) {
+void FlowMessages::start_next(ConnectionId connection, Time rest) {
   Line& line = lines_.at(connection);
   line.transfer = {.workload = table_.connections[connection].workload,
                    .payloads = {line.waiting.front()},
                    .bytes = line.waiting.front().bytes};
   line.waiting.pop_front();
   line.progress_at_hand_over = 0;
-  line.strand = network_.start(line.transfer, {}, *this, connection, is_run_outside(connection));
+  line.strand =
+      network_.start(line.transfer, {.rest = rest}, *this, connection, is_run_outside(connection));
 }
 
 void FlowMessages::end_first(ConnectionId connection) {
@@ -54,7 +55,7 @@ void FlowMessages::end_first(ConnectionId connection) {
   if (line.waiting.empty()) {
     lines_.erase(connection);
   } else {
-    start_next(connection);
+    start_next(connection, 0);
   }
 }
 

@@ -66,7 +66,7 @@ class FlowMessages final : private StrandOwner, private EventHandler {
 
   [[nodiscard]] bool is_run_outside(ConnectionId connection) const;
   [[nodiscard]] std::vector<ConnectionId> busy_connections() const;
-  void start_next(ConnectionId connection);
+  void start_next(ConnectionId connection, Time rest);
   void end_first(ConnectionId connection);
   void schedule(ConnectionId connection, Event event, double delay);
   void acknowledge_at(ConnectionId connection, double time);

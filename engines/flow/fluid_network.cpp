@@ -79,7 +79,7 @@ void FluidNetwork::end_instant() {
   }
   if (unsettled_since_ == kNever) unsettled_since_ = now();
   const auto work =
-      static_cast<double>(std::max<std::int64_t>(0, strands_.links().rates().work() - kCheapWork));
+      static_cast<double>(std::max<std::int64_t>(0, strands_.links().work() - kCheapWork));
   const double share = std::clamp(work * kShareForALoad, 0.1, 0.5);
   const Time due =
       unsettled_since_ +
@@ -128,6 +128,9 @@ Time FluidNetwork::awaited_change() const {
   return trials_ || strands_.count() == 0 ? kForever : fabric_.next_change();
 }
 
-bool FluidNetwork::is_moving() const { return strands_.count() > outages_.stuck(); }
+bool FluidNetwork::is_moving(Time last_progress) const {
+  const bool is_too_late = scheduler_.next_time() - last_progress > fabric_.world().stall_horizon;
+  return strands_.count() > outages_.stuck() + (is_too_late ? outages_.silent() : 0);
+}
 
 }  // namespace netweave

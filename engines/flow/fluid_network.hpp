@@ -46,8 +46,8 @@ class FluidNetwork final : public Coordinator, private EventHandler {
   [[nodiscard]] Time next_time() const override { return fabric_.next_change(); }
   std::optional<StopCause> act(Time now) override;
 
-  // Whether any strand will move again in this epoch.
-  [[nodiscard]] bool is_moving() const;
+  // Whether any strand will move again in this epoch, before the run has stalled.
+  [[nodiscard]] bool is_moving(Time last_progress) const;
   // When the fabric next changes, if a strand waits for that.
   [[nodiscard]] Time awaited_change() const;
   // When a strand last ended.

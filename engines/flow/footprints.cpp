@@ -10,6 +10,14 @@ namespace {
 // A message costs the packet engine its credit, two acknowledgements and its ranks' steps.
 constexpr double kPacketsLikeAMessage = 4;
 
+// A pipe's connection for credits follows that for its data. Between servers each message earns
+// one, which is counted on the path of the acknowledgements.
+bool earns_credits(const Connection& qp, const ConnectionTable& table) {
+  const auto next =
+      static_cast<std::size_t>(&qp - table.connections.data()) + qp.qp_count - qp.qp_index;
+  return !qp.is_in_server && next < table.connections.size() && table.connections[next].is_control;
+}
+
 }  // namespace
 
 void FluidFabric::Sums::add(PoolId pool, double bytes) {
@@ -101,7 +109,10 @@ void FluidFabric::add_connection(const Connection& qp, double bytes, Bytes chunk
   const double messages = std::ceil(bytes / static_cast<double>(chunk));
   const double packets =
       messages * std::ceil(bytes / messages / static_cast<double>(profile.facts.mtu));
-  const double wire_bytes = bytes + (packets * static_cast<double>(profile.header));
+  const double credits =
+      earns_credits(qp, world_.traffic.table()) ? messages / qp.qps_per_turn() : 0;
+  const double wire_bytes = bytes + (packets * static_cast<double>(profile.header)) +
+                            (credits * static_cast<double>(profile.ack));
   const auto add_data = [&](Way way, double share) {
     if (share == 0) return;
     footprint.delay +=
@@ -114,9 +125,10 @@ void FluidFabric::add_connection(const Connection& qp, double bytes, Bytes chunk
 
   const double acks = std::clamp(
       wire_bytes / static_cast<double>(std::max<Bytes>(1, profile.ack_every)), messages, packets);
-  footprint.reply_delay +=
-      bytes *
-      add_route(qp, Way::replies, {acks, acks * static_cast<double>(profile.ack)}, footprint);
+  const Train replies{acks + credits,
+                      (acks * static_cast<double>(profile.ack)) +
+                          (credits * static_cast<double>(kClearToSendBytes + profile.header))};
+  footprint.reply_delay += bytes * add_route(qp, Way::replies, replies, footprint);
 }
 
 double FluidFabric::add_route(const Connection& qp, RouteTracer::Way way, Train train,

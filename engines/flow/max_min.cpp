@@ -75,7 +75,8 @@ void MaxMin::remove(StrandId id) {
     resource.users.pop_back();
     if (resource.users.empty()) {
       resource.used = resource.offered = 0;
-      if (!sole_users_.empty()) sole_users_[state.loads[index].resource] = kNoId;
+      if (!sole_users_.empty() && !resource.is_reduced)
+        sole_users_[state.loads[index].resource] = kNoId;
       continue;
     }
     resource.used -= amount * state.rate;
@@ -84,8 +85,12 @@ void MaxMin::remove(StrandId id) {
   }
 }
 
-void MaxMin::set_capacity(ResourceId resource, double capacity) {
-  if (!sole_users_.empty() && sole_users_[resource] < kShared) enter(sole_users_[resource]);
+void MaxMin::set_capacity(ResourceId resource, double capacity, bool is_reduced) {
+  resources_[resource].is_reduced = is_reduced;
+  if (!sole_users_.empty()) {
+    if (sole_users_[resource] < kShared) enter(sole_users_[resource]);
+    if (resources_[resource].users.empty()) sole_users_[resource] = is_reduced ? kShared : kNoId;
+  }
   if (std::exchange(resources_[resource].capacity, capacity) != capacity &&
       !resources_[resource].users.empty())
     note_change(resource);

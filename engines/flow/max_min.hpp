@@ -47,7 +47,8 @@ class MaxMin {
   // The caller numbers the strands, and should keep the numbers small.
   void add(StrandId id, const Strand& strand);
   void remove(StrandId id);
-  void set_capacity(ResourceId resource, double capacity);
+  // On a resource that `is_reduced`, no strand is known to fit.
+  void set_capacity(ResourceId resource, double capacity, bool is_reduced = false);
 
   [[nodiscard]] bool has_changes() const { return !added_.empty() || !pending_.empty(); }
   // How many loads the last solve() went through.
@@ -88,6 +89,7 @@ class MaxMin {
     double slope = 0;  // within one filling, what its use gains with the level
     std::vector<User> users;
     std::uint32_t stopped = 0;  // the strands whose bottleneck it is
+    bool is_reduced = false;
     bool is_pending = false;
     bool is_touched = false;
 

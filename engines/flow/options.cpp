@@ -100,7 +100,11 @@ FlowOptions::FlowOptions(const Cluster& cluster) {
     trials->tolerance = scenario.section("reuse").number("tolerance");
   }
   const Settings engine = scenario.section("engine");
-  if (engine.kind() != "flow") return;
+  if (engine.kind() != "flow") {
+    if (reuses)
+      scenario.ignore("engine", "reuse is a setting of the flow engine; turn it off for packets");
+    return;
+  }
   if (engine.has("zoom") && !is_baseline) zoom = engine.section("zoom");
   if (engine.has("trials")) {
     trials->hops = static_cast<double>(

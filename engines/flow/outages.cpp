@@ -32,6 +32,7 @@ bool Outages::admit(StrandId id) {
   const Time resumes = std::max<Time>(now, end - std::llround(crossing.share * strand.cost.time));
   longest_wait_ = std::max(longest_wait_, resumes - now);
   waits_[id] = {.until = resumes, .covered_until = end, .is_all_left = crossing.is_all_left};
+  if (crossing.is_silent) silent_.insert(id);
   scheduler_.add(resumes, *this, id, strand.serial);
   // One that shares its links still has a little left at the end. Were that to meet the outage
   // anew, and so on, it would never finish.
@@ -54,12 +55,14 @@ void Outages::on_event(std::uint32_t id, std::uint32_t serial) {
   if (!is_through && !admit(id)) {
     strands_.take_off_links(id);
   } else if (!strands_[id].is_on_links) {
+    silent_.erase(id);
     resume_(id);
   }
 }
 
 void Outages::forget(StrandId id) {
   if (waits_.empty()) return;
+  silent_.erase(id);
   if (const auto node = waits_.extract(id); node && node.mapped().until == kForever) --stuck_;
 }
 
@@ -131,8 +134,9 @@ Outages::Crossing Outages::run_trial(const Strand& strand, double left) {
                     {now, std::llround(crossing.share * static_cast<double>(sizes[index]))});
     }
   }
-  if (const auto outcomes = trials_->try_to_finish(*testbed, endings)) {
-    crossing.duration = outcomes->empty() ? 0 : outcomes->back().time - now;
+  if (const auto finish = trials_->try_to_finish(*testbed, endings)) {
+    crossing.duration = finish->outcomes.empty() ? 0 : finish->outcomes.back().time - now;
+    crossing.is_silent = finish->has_outwaited_a_stall;
   } else if (testbed->has_failed()) {
     crossing.duration = testbed->last_activity() - now;
     crossing.has_failed = true;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "engines/flow/strands.hpp"
@@ -28,6 +29,8 @@ class Outages final : private EventHandler {
   void forget(StrandId id);
   // How many strands will never move again, or not in this epoch.
   [[nodiscard]] std::size_t stuck() const { return stuck_; }
+  // How many others wait for longer than a run may go without progress.
+  [[nodiscard]] std::size_t silent() const { return silent_.size(); }
   [[nodiscard]] bool has_given_up(StrandId id) const;
   [[nodiscard]] Time last_giving_up() const { return last_giving_up_; }
   // Of the strands that have moved again, or will.
@@ -38,6 +41,7 @@ class Outages final : private EventHandler {
     Time duration = kForever;
     double share = 0;  // of the transfer, that got through in that time
     bool is_all_left = false;
+    bool is_silent = false;
     bool has_failed = false;  // at the end of its duration
   };
   struct Wait {
@@ -57,6 +61,7 @@ class Outages final : private EventHandler {
   Scheduler& scheduler_;
   std::function<void(StrandId)> resume_;
   std::unordered_map<StrandId, Wait> waits_;
+  std::unordered_set<StrandId> silent_;
   std::size_t stuck_ = 0;
   Time last_giving_up_ = 0;
   Time longest_wait_ = 0;

@@ -33,7 +33,7 @@ int pressure_at(const SharedLinks& links, PoolId pool, StrandId id, double amoun
   return level_of(load_beside(links, pool, amount * links.rates().strand(id).cap));
 }
 
-Pressure pressure_on(const SharedLinks& links, StrandId id) {
+Pressure pressure_on(const SharedLinks& links, StrandId id, double times) {
   const MaxMin::Strand& strand = links.rates().strand(id);
   double highest = 0;
   PoolId where = kNoId;
@@ -45,7 +45,7 @@ Pressure pressure_on(const SharedLinks& links, StrandId id) {
       where = pool;
     }
   }
-  const int level = level_of(highest);
+  const int level = level_of(times * highest);
   return {level, level > 0 ? where : kNoId};
 }
 

@@ -14,6 +14,7 @@ struct Pressure {
 int pressure_in(const SharedLinks& links, PoolId pool);
 // `amount` is what a unit of the strand's rate takes from the pool.
 int pressure_at(const SharedLinks& links, PoolId pool, StrandId id, double amount);
-Pressure pressure_on(const SharedLinks& links, StrandId id);
+// `times` multiplies all loads.
+Pressure pressure_on(const SharedLinks& links, StrandId id, double times = 1);
 
 }  // namespace netweave

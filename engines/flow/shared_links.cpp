@@ -46,26 +46,30 @@ double allotment(std::uint8_t own, const Demands& demands, double capacity,
 SharedLinks::SharedLinks(std::size_t pools, std::vector<std::uint8_t> classes)
     : classes_(std::move(classes)),
       solver_(pools * classes_.size(), classes_.size() == 1),
+      replies_(pools, class_count()),
       pools_(classes_.size() > 1 ? pools : 0) {}
 
 void SharedLinks::set_pool(PoolId pool, double capacity, const SchedulingPolicy& policy) {
+  replies_.set_capacity(pool, capacity);
   if (pools_.empty()) {
-    solver_.set_capacity(pool, capacity);
+    solver_.set_capacity(pool, replies_.room(pool), replies_.has_replies(pool));
     return;
   }
-  pools_[pool].capacity = capacity;
   pools_[pool].policy = &policy;
   allot(pool);
 }
 
-void SharedLinks::add(StrandId id, const MaxMin::Strand& strand) {
+void SharedLinks::add(StrandId id, const MaxMin::Strand& strand, std::span<const Load> replies) {
   solver_.add(id, strand);
+  replies_.add(id, replies, strand.scale);
+  if (solver_.is_aside(id)) replies_.set_rate(id, strand.cap);
   note_change(strand.loads);
 }
 
 void SharedLinks::remove(StrandId id) {
   note_change(solver_.strand(id).loads);
   solver_.remove(id);
+  replies_.set_rate(id, 0);
 }
 
 void SharedLinks::note_change(std::span<const Load> loads) {
@@ -90,19 +94,31 @@ void SharedLinks::allot(PoolId id) {
   }
   for (ResourceId index = 0; index < class_count(); ++index) {
     const ResourceId part = (id * class_count()) + index;
-    const double capacity = allotment(classes_[index], demands, pool.capacity, *pool.policy);
-    if (std::abs(capacity - solver_.capacity(part)) > kSame * kSame * pool.capacity)
+    const double capacity = allotment(classes_[index], demands, replies_.room(id), *pool.policy);
+    if (std::abs(capacity - solver_.capacity(part)) > kSame * kSame * replies_.room(id))
       solver_.set_capacity(part, capacity);
   }
 }
 
-// The classes' parts and the strands' rates depend on each other, so they are found in turns.
+void SharedLinks::make_room_for_replies() {
+  for (const PoolId pool : replies_.take_changes()) {
+    if (pools_.empty()) {
+      solver_.set_capacity(pool, replies_.room(pool), replies_.has_replies(pool));
+    } else {
+      note_change(pool);
+    }
+  }
+}
+
+// The replies, the classes' parts and the strands' rates depend on each other, so they are found in
+// turns.
 std::span<const StrandId> SharedLinks::solve() {
-  if (pools_.empty()) return solver_.solve();
   constexpr int kMostTurns = 16;
   changed_ = pending_;
   solved_.clear();
-  for (int turn = 0; turn < kMostTurns && (turn == 0 || !pending_.empty()); ++turn) {
+  work_ = 0;
+  for (int turn = 0; turn < kMostTurns && has_changes(); ++turn) {
+    make_room_for_replies();
     for (const PoolId pool : std::exchange(pending_, {})) {
       pools_[pool].is_pending = false;
       allot(pool);
@@ -110,13 +126,13 @@ std::span<const StrandId> SharedLinks::solve() {
     for (const StrandId id : solver_.solve()) {
       solved_.push_back(id);
       note_change(solver_.strand(id).loads);
+      replies_.set_rate(id, solver_.rate(id));
     }
+    work_ += solver_.work();
+    if (turn == 0 && pools_.empty())
+      changed_.assign(solver_.changed().begin(), solver_.changed().end());
   }
   return solved_;
-}
-
-std::span<const PoolId> SharedLinks::changed() const {
-  return pools_.empty() ? solver_.changed() : changed_;
 }
 
 }  // namespace netweave

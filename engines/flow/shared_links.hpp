@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engines/flow/max_min.hpp"
+#include "engines/flow/reply_rates.hpp"
 #include "net/links/class_scheduler.hpp"
 
 namespace netweave {
@@ -21,21 +22,28 @@ class SharedLinks {
 
   // `policy` must outlive it.
   void set_pool(PoolId pool, double capacity, const SchedulingPolicy& policy);
-  void add(StrandId id, const MaxMin::Strand& strand);
+  // `replies` are scaled as the strand's loads are, and must outlive it.
+  void add(StrandId id, const MaxMin::Strand& strand, std::span<const Load> replies = {});
   void remove(StrandId id);
 
-  [[nodiscard]] bool has_changes() const { return solver_.has_changes() || !pending_.empty(); }
+  [[nodiscard]] bool has_changes() const {
+    return solver_.has_changes() || !pending_.empty() || replies_.has_changes();
+  }
   // Returns the strands whose rates may have changed.
   std::span<const StrandId> solve();
   // The pools in which the last solve() found other users than before, if some were shared.
-  [[nodiscard]] std::span<const PoolId> changed() const;
+  [[nodiscard]] std::span<const PoolId> changed() const { return changed_; }
+
+  // How many loads the last solve() went through.
+  [[nodiscard]] std::int64_t work() const { return work_; }
 
   [[nodiscard]] const MaxMin& rates() const { return solver_; }
   [[nodiscard]] PoolId pool_of(ResourceId resource) const {
     return pools_.empty() ? resource : resource / class_count();
   }
+  // What replies leave of it.
   [[nodiscard]] double capacity(PoolId pool) const {
-    return pools_.empty() ? solver_.capacity(pool) : pools_[pool].capacity;
+    return pools_.empty() ? solver_.capacity(pool) : replies_.room(pool);
   }
   // What the strands of all classes would take from the pool at their caps.
   [[nodiscard]] double offered(PoolId pool) const {
@@ -60,7 +68,6 @@ class SharedLinks {
 
  private:
   struct Pool {
-    double capacity = 0;
     const SchedulingPolicy* policy = nullptr;
     bool is_pending = false;
   };
@@ -71,14 +78,17 @@ class SharedLinks {
   void note_change(std::span<const Load> loads);
   void note_change(PoolId pool);
   void allot(PoolId id);
+  void make_room_for_replies();
 
   std::vector<std::uint8_t> classes_;
   MaxMin solver_;
-  // The rest is used only where there are several classes.
-  std::vector<Pool> pools_;
-  std::vector<PoolId> pending_;
+  ReplyRates replies_;
   std::vector<PoolId> changed_;
   std::vector<StrandId> solved_;
+  std::int64_t work_ = 0;
+  // These two are used only where there are several classes.
+  std::vector<Pool> pools_;
+  std::vector<PoolId> pending_;
 };
 
 }  // namespace netweave

@@ -85,9 +85,17 @@ SoloCost SoloCosts::of(Transfer& transfer, const Onset& onset) {
   // Calls that follow each other back to back find their own skew in the trial. A trial that has no
   // room to repeat a call can only tell a later one from the first.
   Onset measured = onset;
-  if (cost.is_back_to_back && onset.repeats_last) measured.begun = {};
-  Rhythm pace = rhythm == Rhythm::back_to_back && !onset.repeats_last ? Rhythm::soon : rhythm;
-  if (pace != Rhythm::first && !transfer.fits_a_trial) pace = Rhythm::soon;
+  measured.repeats_last &=
+      cost.is_back_to_back && rhythm_of(onset.longest_pause, estimate) == Rhythm::back_to_back;
+  if (measured.repeats_last) measured.begun = {};
+  Rhythm pace = rhythm;
+  if (!measured.repeats_last &&
+      (cost.is_back_to_back || (pace != Rhythm::first && !transfer.fits_a_trial)))
+    pace = Rhythm::soon;
+  if (!transfer.is_call()) {
+    pace = Rhythm::first;
+    measured = {};
+  }
   const auto pattern = (skew_of(transfer, measured.begun) * 4) + static_cast<std::uint64_t>(pace);
   Measurement& measurement = measurements_[combine(transfer.kind, pattern)];
   if (measurement.uses_left == 0) cost.as_packets = measure(transfer, measured, measurement);

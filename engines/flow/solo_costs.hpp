@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "engines/flow/trials.hpp"
@@ -14,6 +15,7 @@ struct Onset {
   std::span<const Time> begun = {};  // by rank; empty for all at once
   Time rest = kForever;              // since its group's last call ended
   bool repeats_last = false;         // that call was the same as this one
+  Time longest_pause = 0;            // of any rank, between its end of that call and this one
 };
 
 // The share of a call's time after which each rank ends.
@@ -68,14 +70,16 @@ class SoloCosts {
   // before.
   std::vector<Timing> time_shares(const Transfer& transfer, const Onset& onset,
                                   std::vector<double> shares);
-  // Runs the calls one after another on one testbed.
+  // Runs the calls one after another on one testbed. If they are `followed`, a rank that has ended
+  // the last goes on with another, as that gets in the way of the slower ranks.
   std::vector<Timing> time_calls(const Transfer& transfer, std::span<const Recipe* const> recipes,
-                                 std::span<const std::vector<Time>> starts);
+                                 std::span<const std::vector<Time>> starts, bool is_followed);
   Timing time_message(const Transfer& transfer, double share);
 
   FluidFabric& fabric_;
   Trials* trials_;
   std::unordered_map<std::uint64_t, Measurement> measurements_;
+  std::unordered_set<std::uint64_t> notable_kinds_;  // which get longer trials
 };
 
 }  // namespace netweave

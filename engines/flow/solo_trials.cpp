@@ -106,7 +106,10 @@ double SoloCosts::measure(const Transfer& transfer, const Onset& onset, Measurem
   }
   const double hops = hops_allowed(transfer);
   const double share = measure_once(transfer, onset, hops, measurement);
-  if (share == 1 || measurement.time < kNotableTime) return share;
+  const bool is_filling = transfer.is_call() && has_root(transfer.recipe->plan->call.op) &&
+                          share < least_share_of(transfer);
+  if (measurement.time >= kNotableTime || is_filling) notable_kinds_.insert(transfer.kind);
+  if (share == 1 || !notable_kinds_.contains(transfer.kind)) return share;
   const double more = trials_->draw_on_reserve(transfer.footprint.hops);
   return more < 2 * hops ? share : measure_once(transfer, onset, more, measurement);
 }
@@ -128,6 +131,17 @@ double SoloCosts::measure_once(const Transfer& transfer, const Onset& onset, dou
       (is_steady(transfer) || smaller < least_share_of(transfer) ||
        cut_down(transfer, smaller).second == 1 || cut_down(transfer, larger).second == 1))
     return measure_beginning(transfer, hops, measurement);
+
+  if (onset.repeats_last) {
+    const std::vector<Timing> timings = time_shares(transfer, onset, {smaller, smaller});
+    const double period = (timings.front().time + timings.back().time) / 2;
+    const double fixed = std::min(transfer.latency, period);
+    measurement.time =
+        std::max(transfer.footprint.link_time, fixed + ((period - fixed) / smaller)) / estimate;
+    measurement.fixed = fixed / estimate;
+    measurement.endings = endings_of(timings.back().ends, timings.back().time);
+    return room;
+  }
 
   // The time is linear in the size, but no byte is quicker than the busiest link allows.
   const std::vector<Timing> timings = time_shares(transfer, onset, {smaller, larger});
@@ -165,7 +179,8 @@ void SoloCosts::measure_repeats(const Transfer& transfer, const Onset& onset,
   for (std::int64_t repeat = 0; repeat < repeats; ++repeat) {
     for (Time& start : starts[repeat]) start += repeat * interval;
   }
-  std::vector<Timing> timings = time_calls(transfer, std::vector(repeats, transfer.recipe), starts);
+  std::vector<Timing> timings =
+      time_calls(transfer, std::vector(repeats, transfer.recipe), starts, onset.repeats_last);
   // The first call, and the first quarter of many, only warm the connections up.
   timings.erase(timings.begin(), timings.begin() + std::max<std::int64_t>(1, repeats / 4));
   const auto count = static_cast<double>(timings.size());
@@ -177,6 +192,9 @@ void SoloCosts::measure_repeats(const Transfer& transfer, const Onset& onset,
     for (Rank rank = 0; rank < mean.ends.size(); ++rank)
       mean.ends[rank] += timing.ends[rank] / count;
   }
+  // The last rank is not always the same, so no rank's mean end is as late as the call's.
+  const double shortfall = mean.time - std::ranges::max(mean.ends);
+  for (double& end : mean.ends) end += shortfall;
   measurement.time = mean.time / estimate;
   measurement.fixed = std::min(measurement.time, transfer.latency / estimate);
   measurement.endings = endings_of(mean.ends, mean.time);
@@ -223,7 +241,9 @@ double SoloCosts::measure_beginning(const Transfer& transfer, double hops,
   // A slow pace is believed only if it has held from the start, as that of a control does.
   const double early = slope_of(std::span(shares).first(kReadings / 2)) * kReadings / window;
   const bool is_even = std::abs(early - pace) < pace / 4;
-  const bool has_pace = pace > 0 && (1 / pace < 4 * estimate || is_even) && shares.back() < 1;
+  const bool is_chain = has_root(transfer.recipe->plan->call.op);
+  const bool has_pace =
+      pace > 0 && (is_even || (!is_chain && 1 / pace < 4 * estimate)) && shares.back() < 1;
   const double time =
       has_pace ? launch + window + ((1 - shares.back()) * std::max(1 / pace, bandwidth)) : estimate;
   measurement.time = time / estimate;
@@ -242,11 +262,12 @@ std::vector<SoloCosts::Timing> SoloCosts::time_shares(const Transfer& transfer, 
       }
       const Recipe recipe = cut_down(transfer, share).first;
       timings.push_back(time_calls(transfer, std::array{&recipe},
-                                   std::array{starts_for(transfer, onset, share)})[0]);
+                                   std::array{starts_for(transfer, onset, share)}, false)[0]);
     }
     return timings;
   }
-  shares.insert(shares.begin(), std::max(least_share_of(transfer), shares.back() / 2));
+  shares.insert(shares.begin(),
+                std::max(least_share_of(transfer), shares.back() / (onset.repeats_last ? 1 : 2)));
   std::deque<Recipe> recipes;
   std::vector<const Recipe*> in_turn;
   std::vector<std::vector<Time>> starts;
@@ -258,23 +279,32 @@ std::vector<SoloCosts::Timing> SoloCosts::time_shares(const Transfer& transfer, 
     if (!onset.begun.empty())
       start = std::ranges::max(own) + std::llround(2 * share * transfer.estimate);
   }
-  timings = time_calls(transfer, in_turn, starts);
+  timings = time_calls(transfer, in_turn, starts, onset.repeats_last);
   timings.erase(timings.begin());
   return timings;
 }
 
 std::vector<SoloCosts::Timing> SoloCosts::time_calls(const Transfer& transfer,
                                                      std::span<const Recipe* const> recipes,
-                                                     std::span<const std::vector<Time>> starts) {
+                                                     std::span<const std::vector<Time>> starts,
+                                                     bool is_followed) {
   const std::size_t ranks = starts.front().size();
   const std::unique_ptr<Testbed> testbed = trials_->frozen({.groups = {transfer.group}});
   for (std::size_t call = 0; call < recipes.size(); ++call) {
     for (Rank rank = 0; rank < ranks; ++rank)
       testbed->call(0, rank, *recipes[call], starts[call][rank]);
   }
+  for (Rank rank = 0; is_followed && rank < ranks; ++rank)
+    testbed->call(0, rank, *recipes.back(), starts.back()[rank]);
   std::vector<std::vector<Time>> ends(ranks);
-  for (const Outcome& outcome : trials_->finish(*testbed, std::ssize(recipes) * std::ssize(ends)))
-    ends[outcome.rank].push_back(outcome.time);
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    while (ends[rank].size() < recipes.size()) {
+      const auto missing = std::ssize(recipes) - std::ssize(ends[rank]);
+      for (const Outcome& outcome : trials_->advance(*testbed, missing))
+        ends[outcome.rank].push_back(outcome.time);
+    }
+  }
+  trials_->count_cost(*testbed);
 
   std::vector<Timing> timings(recipes.size());
   for (std::size_t call = 0; call < recipes.size(); ++call) {

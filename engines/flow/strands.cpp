@@ -128,7 +128,7 @@ bool Strands::put_on_links(StrandId id) {
     return true;
   }
   give_up_place();
-  links_.add(id, demand);
+  links_.add(id, demand, strand.transfer->footprint.replies);
   advance(strand);
   strand.awaits_rate = !links_.rates().is_aside(id);
   update(id);

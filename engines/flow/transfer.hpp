@@ -11,7 +11,7 @@ namespace netweave {
 // What some payloads put on the links, as the routes and faults stand. Times are in picoseconds.
 struct Footprint {
   std::vector<Load> loads;    // wire bytes of the data, and of its replies on the same links
-  std::vector<Load> replies;  // those on other links, which are counted but take no share
+  std::vector<Load> replies;  // those on other links
   double link_time = 0;       // that the busiest pool needs for its load
   double largest = 0;         // bytes of one queue pair
   double hops = 0;            // about what it costs as packets

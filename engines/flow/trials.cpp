@@ -32,38 +32,50 @@ std::unique_ptr<Testbed> Trials::live(const Testbed::Traffic& traffic, Time now)
   return testbed;
 }
 
-std::optional<std::vector<Outcome>> Trials::try_to_finish(Testbed& testbed, std::int64_t endings) {
+std::optional<Trials::Finish> Trials::try_to_advance(Testbed& testbed, std::int64_t endings) const {
   const World& world = fabric_.world();
   // Only a testbed with routes of its own may advance them.
   LiveRoutes& routes = testbed.fabric().live_routes();
   const bool is_live = &routes != &world.fabric.live_routes();
   const Time last_change = is_live ? fabric_.states().last_change() : 0;
-  std::vector<Outcome> all;
+  Finish finish;
   Bytes delivered = 0;
   Time last_progress = testbed.now();
   for (Time step = 20 * kMicrosecond; endings > 0; step += step / 8) {
-    const Time quiet =
-        testbed.now() - std::max({last_progress, last_change, is_live ? routes.last_change() : 0});
-    if (testbed.next_event() >= kForever ||
-        (quiet > world.stall_horizon && testbed.now() - testbed.last_order() > world.stall_horizon))
-      break;
+    const Time stalls_at =
+        world.stall_horizon + std::max({last_progress, last_change, testbed.last_order(),
+                                        is_live ? routes.last_change() : 0});
+    if (testbed.next_event() >= kForever || testbed.now() > stalls_at) break;
+    finish.has_outwaited_a_stall |= testbed.next_event() > stalls_at;
     const Time change = is_live ? routes.next_change() : kForever;
     testbed.advance(std::min(change, testbed.next_event() + step));
     if (testbed.now() == change) routes.advance(change);
     for (const Outcome& outcome : testbed.take_outcomes()) {
-      all.push_back(outcome);
+      finish.outcomes.push_back(outcome);
       endings -= static_cast<int>(outcome.kind != Outcome::Kind::delivered);
     }
     if (const Bytes now = testbed.delivered(); std::exchange(delivered, now) != now)
       last_progress = testbed.now();
   }
-  count_cost(testbed);
   if (endings > 0) return std::nullopt;
-  return all;
+  return finish;
+}
+
+std::optional<Trials::Finish> Trials::try_to_finish(Testbed& testbed, std::int64_t endings) {
+  std::optional<Finish> finish = try_to_advance(testbed, endings);
+  count_cost(testbed);
+  return finish;
 }
 
 std::vector<Outcome> Trials::finish(Testbed& testbed, std::int64_t endings) {
-  if (auto outcomes = try_to_finish(testbed, endings)) return std::move(*outcomes);
+  std::vector<Outcome> outcomes = advance(testbed, endings);
+  count_cost(testbed);
+  return outcomes;
+}
+
+std::vector<Outcome> Trials::advance(Testbed& testbed, std::int64_t endings) {
+  if (auto finish = try_to_advance(testbed, endings)) return std::move(finish->outcomes);
+  count_cost(testbed);
   ++failures_;
   throw TrialFailed(fabric_.world().scenario.describe(
       "engine", testbed.has_failed()
