@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "collectives/estimate.hpp"
-#include "core/fine_time.hpp"
 #include "core/format.hpp"
 
 namespace netweave {
@@ -58,35 +57,33 @@ Communicator::Communicator(const Communicator& original,
   }
 }
 
-bool Communicator::connect(Recipe& recipe, Network& network, PipeNames& names) {
+bool Communicator::connect(Recipe& recipe, Network& network, PipeNames& names, Outlines& outlines) {
   if (!connect_trees(recipe, network, names)) return false;
   const Plan& plan = *recipe.plan;
+  const std::shared_ptr<const Outline> known = outlines.find(recipe.algorithm, plan);
+  const auto made = std::make_shared<Outline>();
+  const Outline& outline = known ? *known : *made;
   AlphaBeta estimate(plan, options_);
   ConnectionForecast forecast(plan);
   std::vector<Peer> peers;
   for (Rank rank = 0; rank < shape_.ranks(); ++rank) {
+    if (!known) made->sends.push_back(sends_of(plan, rank, &estimate));
     peers.clear();
-    Wide sent = 0;
-    for (Block& block : plan.blocks(rank, Plan::kWhole)) {
-      while (const Step* step = block.steps.next()) {
-        if (step->data.bytes == 0) continue;
-        estimate.add(rank, block, *step);
-        for (const Peer& peer : step->to) {
-          sent += step->data.bytes;
-          if (!peer.is_tree() && (peers.empty() || peers.back() != peer)) peers.push_back(peer);
-        }
-      }
-      estimate.end_block();
+    Bytes sent = 0;
+    for (const auto& [peer, bytes] : outline.sends[rank]) {
+      sent = std::min(sent + bytes, kForever);
+      if (!peer.is_tree()) peers.push_back(peer);
     }
-    // The cap only prevents overflow: the job's own limit refuses far smaller sums.
-    const auto capped = [](Wide bytes) {
-      return static_cast<Bytes>(std::min<Wide>(bytes, kForever));
-    };
-    recipe.bytes = capped(recipe.bytes + sent);
-    recipe.most_of_a_rank = std::max(recipe.most_of_a_rank, capped(sent));
+    recipe.bytes = std::min(recipe.bytes + sent, kForever);
+    recipe.most_of_a_rank = std::max(recipe.most_of_a_rank, sent);
     forecast.add_rank(connect_pipes(rank, peers, network, names));
   }
-  recipe.terms = estimate.terms();
+  if (!known) {
+    made->terms = estimate.terms();
+    outlines.keep(recipe.algorithm, plan, made);
+  }
+  recipe.outline = known ? known : made;
+  recipe.terms = outline.terms;
   recipe.estimate = recipe.terms.total();
   return true;
 }
@@ -126,8 +123,6 @@ bool Communicator::connect_trees(Recipe& recipe, Network& network, PipeNames& na
 
 std::int64_t Communicator::connect_pipes(Rank rank, std::vector<Peer>& peers, Network& network,
                                          PipeNames& names) {
-  std::ranges::sort(peers);
-  peers.erase(std::ranges::unique(peers).begin(), peers.end());
   std::vector<PipeEnd>& out = pipes_[rank].out;
   std::erase_if(
       peers, [&](Peer peer) { return std::ranges::binary_search(out, peer, {}, &PipeEnd::peer); });

@@ -9,6 +9,7 @@
 
 #include "collectives/algorithm.hpp"
 #include "collectives/estimate.hpp"
+#include "collectives/outline.hpp"
 #include "collectives/pipes.hpp"
 #include "core/results/collective_record.hpp"
 
@@ -24,6 +25,7 @@ struct Recipe {
   Bytes most_of_a_rank = 0;
   AlphaBeta::Terms terms = {};
   Time estimate = 0;
+  std::weak_ptr<const Outline> outline = {};  // while the library keeps it
 };
 
 // A group of ranks and the pipes among them. Its collectives are matched by their order, and share
@@ -39,7 +41,7 @@ class Communicator {
 
   // Makes the plan's connections during set-up. Returns false if the switches give the plan no
   // tree, and throws a ValueError if it needs too many connections.
-  bool connect(Recipe& recipe, Network& network, PipeNames& names);
+  bool connect(Recipe& recipe, Network& network, PipeNames& names, Outlines& outlines);
   [[nodiscard]] const Recipe* find(const Call& call) const;
   const Recipe& keep(const Call& call, Recipe recipe);
   // The group's number for a tree that has been connected.
@@ -74,7 +76,7 @@ class Communicator {
   };
 
   bool connect_trees(Recipe& recipe, Network& network, PipeNames& names);
-  // Returns how many connections it made.
+  // `peers` must be ascending. Returns how many connections it made.
   std::int64_t connect_pipes(Rank rank, std::vector<Peer>& peers, Network& network,
                              PipeNames& names);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 namespace netweave {
 namespace {
@@ -79,6 +80,24 @@ GroupShape::GroupShape(const std::vector<HostId>& hosts, const Network& network,
   if (ranks() < 2) return;
   measure_paths(*this, hosts, network);
   count_channels(*this, options);
+}
+
+bool GroupShape::is_like(const GroupShape& other) const {
+  const auto figures_of = [](const GroupShape& shape) {
+    return std::tie(shape.inside.rate, shape.inside.delay, shape.between.rate, shape.between.delay,
+                    shape.nics, shape.channels, shape.servers);
+  };
+  if (figures_of(*this) != figures_of(other)) return false;
+  for (const std::vector<Rank>& server : servers) {
+    for (const Rank one : server) {
+      for (const Rank two : server) {
+        if ((places[one].nic == places[two].nic) !=
+            (other.places[one].nic == other.places[two].nic))
+          return false;
+      }
+    }
+  }
+  return true;
 }
 
 }  // namespace netweave

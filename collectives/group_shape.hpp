@@ -17,6 +17,8 @@ struct GroupShape {
 
   GroupShape(const std::vector<HostId>& hosts, const Network& network, const NcclOptions& options);
 
+  // Whether they differ only in which NICs they have, so that plans for them are the same.
+  [[nodiscard]] bool is_like(const GroupShape& other) const;
   [[nodiscard]] Rank ranks() const { return static_cast<Rank>(places.size()); }
   [[nodiscard]] std::int64_t server_count() const { return std::ssize(servers); }
   [[nodiscard]] const std::vector<Rank>& server_of(Rank rank) const {

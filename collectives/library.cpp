@@ -84,7 +84,7 @@ struct Library::State {
     std::unique_ptr<Plan> plan = algorithm.plan(request);
     if (options.chunk) plan->chunk = *options.chunk;
     recipe = {.algorithm = std::move(kind), .plan = std::move(plan)};
-    if (!communicator.connect(recipe, *network, names)) {
+    if (!communicator.connect(recipe, *network, names, outlines)) {
       return "the switches give it no tree: they cannot reduce (see switch.aggregation and "
              "topology.server.multicast), or their trees are all taken";
     }
@@ -154,6 +154,7 @@ struct Library::State {
   std::deque<Group> groups;  // a deque, since groups must not move
   std::map<HostId, std::vector<Membership>> memberships;
   std::vector<std::shared_ptr<const PairSizes>> pair_sizes;
+  Outlines outlines;
   std::set<std::string> warned;
 };
 
