@@ -1,6 +1,7 @@
 #include "engines/flow/call_group.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/error.hpp"
 #include "core/format.hpp"
@@ -171,7 +172,7 @@ std::string CallGroup::waiting_for(Rank rank) const {
 }
 
 void CallGroup::add_replays(ReuseTotals& totals) const {
-  for (const Times& times : std::span(times_).first(closed_)) {
+  for (const Times& times : times_ | std::views::take(closed_)) {
     const Bytes bytes =
         std::llround(times.skipped * static_cast<double>(times.repeated->transfer.bytes));
     totals.skipped_bytes += bytes;

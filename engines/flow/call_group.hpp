@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -51,6 +52,8 @@ class CallGroup final : private StrandOwner {
   [[nodiscard]] const std::map<Call, Repeated>& repeated() const { return repeated_; }
   // The first call that has not ended, if all its ranks have begun it; otherwise kNoId.
   [[nodiscard]] StrandId strand() const { return strand_; }
+  // When the rank began that call.
+  [[nodiscard]] Time begun_at(Rank rank) const { return open_call(closed_).begun_at[rank]; }
   [[nodiscard]] bool has_ended_first(Rank rank) const { return seats_[rank].ended > closed_; }
 
   // Leaves the calls to `runner` from now on, and tells it of the ranks that have begun one. The
@@ -101,7 +104,7 @@ class CallGroup final : private StrandOwner {
   FluidNetwork* network_ = nullptr;
   std::vector<Seat> seats_;
   std::vector<Open> open_;  // a ring, which keeps its elements' storage
-  std::vector<Times> times_;
+  std::deque<Times> times_;
   std::uint32_t open_mask_ = 0;
   std::uint32_t opened_ = 0;
   std::uint32_t closed_ = 0;  // how many calls have ended on all ranks

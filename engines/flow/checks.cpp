@@ -65,7 +65,7 @@ double Checks::hops_allowed() const { return network_.trials()->options().check_
 bool Checks::is_of_interest(StrandId id) const {
   const Strand& strand = network_.strands()[id];
   const Footprint& footprint = strand.transfer->footprint;
-  return strand.is_on_links && !strand.is_zoomed && !footprint.meets_outage &&
+  return strand.is_on_links && !strand.is_zoomed && !strand.transfer->meets_outage() &&
          !footprint.loads.empty() && (footprint.network_bytes > 0 || !has_network_traffic_);
 }
 
@@ -101,7 +101,7 @@ void Checks::on_end(StrandId id) {
   evidence.time += time;
   evidence.uncertain_time += std::abs(time - strand.cost.time) +
                              std::abs(strand.cost.time - strand.transfer->estimate) +
-                             (strand.transfer->footprint.meets_loss ? time : 0);
+                             (strand.transfer->footprint.faults.has_loss ? time : 0);
 }
 
 void Checks::on_event(std::uint32_t event, std::uint32_t serial) {

@@ -54,8 +54,7 @@ void Contention::set_pressure(StrandId id, const Pressure& pressure) {
   State& state = states_[id];
   const int before = std::exchange(state.pressure, pressure).level;
   const Strand& strand = strands_[id];
-  if (pressure.level == before || strand.is_zoomed || strand.transfer->footprint.meets_outage)
-    return;
+  if (pressure.level == before || strand.is_zoomed || strand.transfer->meets_outage()) return;
   if (pressure.level == 0) {
     state.awaits_trial = false;
     strands_.set_loss(id, 1, strand.delay);

@@ -29,6 +29,9 @@ class Contention final : private EventHandler {
   void note_arrival(StrandId id, bool has_kept_its_place);
   // Must follow each Strands::solve(), with the pools that it found changed, and each arrival.
   void review(std::span<const PoolId> changed);
+  [[nodiscard]] bool is_pressed(StrandId id) const {
+    return strands_[id].is_on_links && states_[id].pressure.level > 0;
+  }
   // Where the strand is pressed most, or else its busiest pool.
   [[nodiscard]] PoolId pool_of(StrandId id) const;
 

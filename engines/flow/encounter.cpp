@@ -39,7 +39,7 @@ double Encounter::hop_rate_of(StrandId id) const {
 std::vector<StrandId> Encounter::users_of(PoolId pool) const {
   std::vector<StrandId> users;
   strands_.links().for_each_user(pool, [&](const MaxMin::User& user) {
-    if (!strands_[user.strand].transfer->footprint.meets_outage) users.push_back(user.strand);
+    if (!strands_[user.strand].transfer->meets_outage()) users.push_back(user.strand);
   });
   return users;
 }

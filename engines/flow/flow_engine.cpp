@@ -5,6 +5,7 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "engines/flow/checks.hpp"
+#include "engines/flow/contention_zoom.hpp"
 #include "engines/flow/flow_calls.hpp"
 #include "engines/flow/flow_hosts.hpp"
 #include "engines/flow/flow_rows.hpp"
@@ -29,7 +30,11 @@ class FlowEngine final : public FabricEngine {
         connections_(cluster, kMostFlowConnections),
         hosts_(cluster, scheduler_) {
     if (!cluster.variant.is_scale_out_free) refuse_keys(cluster);
-    if (options_.zoom) zoom_scope_.emplace(*options_.zoom, cluster);
+    if (options_.zoom) {
+      zoom_scope_.emplace(*options_.zoom, cluster);
+    } else if (cluster.scenario.has("reuse") && !cluster.variant.is_scale_out_free) {
+      zoom_scope_.emplace(cluster);
+    }
   }
 
   [[nodiscard]] std::unique_ptr<Network> network_for(std::uint32_t workload) override {
@@ -78,7 +83,10 @@ class FlowEngine final : public FabricEngine {
         *zoom_scope_, Zoom::Parts{*network_, scheduler_, *messages_, groups, *report_, recorder_},
         context.threads);
     network_->add_watcher(*zoom_);
-    return {network_.get(), &report_->sampler(), zoom_.get()};
+    if (options_.zoom) return {network_.get(), &report_->sampler(), zoom_.get()};
+    contention_zoom_ = std::make_unique<ContentionZoom>(*network_, *zoom_);
+    network_->add_watcher(*contention_zoom_);
+    return {network_.get(), &report_->sampler(), contention_zoom_.get()};
   }
 
   bool advance(Time limit) override {
@@ -149,7 +157,7 @@ class FlowEngine final : public FabricEngine {
           trials->failures()));
     }
     warn_of_long_waits(records);
-    if (zoom_ && !zoom_->has_begun() && records.status == Status::complete) {
+    if (options_.zoom && !zoom_->has_begun() && records.status == Status::complete) {
       records.warnings.push_back(zoom_scope_.value().settings().config().where.describe(
           "engine.zoom: has no effect, as it begins after the run's end at " +
           format_time(records.sim_time)));
@@ -200,6 +208,7 @@ class FlowEngine final : public FabricEngine {
         scheduler_.run_instant();
         network_->end_instant();
         if (trials != nullptr && trials->count() != trials_before) break;
+        if (contention_zoom_ && contention_zoom_->next_time() < limit) break;
       }
     }
     return false;
@@ -211,9 +220,9 @@ class FlowEngine final : public FabricEngine {
         .is_flow = true,
         .has_zoom = zoom_ && zoom_->has_begun(),
         .packet_bytes = (trials != nullptr ? trials->bytes() : 0) + (zoom_ ? zoom_->bytes() : 0)};
-    if (zoom_scope_) {
-      records.engine.zoom_from = zoom_scope_->span().from;
-      records.engine.zoom_until = zoom_scope_->span().until;
+    if (options_.zoom) {
+      records.engine.zoom_from = zoom_scope_.value().span().from;
+      records.engine.zoom_until = zoom_scope_.value().span().until;
     }
     if (!cluster_.scenario.has("reuse")) return;
     records.reuse = {.is_on = true, .resumed = zoom_ ? zoom_->calls_taken_over() : 0};
@@ -237,6 +246,7 @@ class FlowEngine final : public FabricEngine {
   std::unique_ptr<LinkReport> report_;
   std::unique_ptr<Checks> checks_;
   std::unique_ptr<Zoom> zoom_;
+  std::unique_ptr<ContentionZoom> contention_zoom_;
 };
 
 }  // namespace

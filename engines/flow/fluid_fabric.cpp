@@ -48,10 +48,7 @@ void FluidFabric::find_capacities() {
     const LinkStates::State state = states_.of(link);
     Pool& pool = pool_states_[pools_->pool_of(link)];
     pool.capacity += bytes_in(1.0, static_cast<double>(state.rate));
-    pool.impairment += state.impairment;
-    pool.has_outage |= state.is_down;
-    pool.is_lossy |= state.is_lossy;
-    pool.has_brief_fault |= state.has_brief_fault;
+    pool.faults.add(state.faults);
   }
 }
 

@@ -16,10 +16,7 @@ class FluidFabric {
  public:
   struct Pool {
     double capacity = 0;  // bytes per picosecond
-    std::uint64_t impairment = 0;
-    bool has_outage = false;
-    bool is_lossy = false;
-    bool has_brief_fault = false;
+    Faults faults = {};
   };
 
   // It advances the world's routes.
@@ -34,6 +31,11 @@ class FluidFabric {
   bool place(Transfer& transfer);
   // `chunk` is the largest message.
   Footprint footprint_of(std::span<const Payload> payloads, Bytes chunk);
+  // Only its pools mean anything: those that the connection's data and replies can take.
+  Footprint footprint_of(ConnectionId connection) {
+    const Payload byte{connection, 1};
+    return footprint_of({&byte, 1}, 1);
+  }
 
   // Whether all links but those of scale-up switches carry anything at once.
   [[nodiscard]] bool is_scale_out_free() const { return world_.cluster.variant.is_scale_out_free; }

@@ -18,24 +18,12 @@ FluidNetwork::FluidNetwork(const World& world, const FlowOptions& options, Sched
 StrandId FluidNetwork::start(Transfer& transfer, const Onset& onset, StrandOwner& owner,
                              std::uint32_t tag, bool is_zoomed) {
   Strand strand{.transfer = &transfer, .owner = &owner, .tag = tag, .is_zoomed = is_zoomed};
-  strand.cost = cost_of(transfer, onset);
+  strand.cost = solo_costs_.of(transfer, onset);
   if (strand.cost.endings) strand.goal = strand.cost.endings->distinct.front();
   const StrandId id = strands_.add(strand);
   if (outages_.admit(id)) put_on_links(id);
   for (StrandWatcher* watcher : watchers_) watcher->on_start(id, onset);
   return id;
-}
-
-// A fault that packets cannot get through may yet end, as an outage does, so it is timed as one.
-SoloCost FluidNetwork::cost_of(Transfer& transfer, const Onset& onset) {
-  try {
-    SoloCost cost = solo_costs_.of(transfer, onset);
-    if (defeating_kinds_.empty() || !defeating_kinds_.contains(transfer.kind)) return cost;
-  } catch (const TrialFailed&) {
-    defeating_kinds_.insert(transfer.kind);
-  }
-  transfer.defeats_trials = transfer.footprint.meets_outage = true;
-  return solo_costs_.of(transfer, onset);
 }
 
 void FluidNetwork::put_on_links(StrandId id) {
@@ -112,8 +100,9 @@ std::optional<StopCause> FluidNetwork::act(Time now) {
   strands_.begin_epoch();
   for (const StrandId id : strands_.all()) {
     const Strand& strand = strands_[id];
-    SoloCost cost = cost_of(*strand.transfer, {.rest = strand.cost.is_back_to_back ? 0 : kForever,
-                                               .repeats_last = true});
+    SoloCost cost =
+        solo_costs_.of(*strand.transfer,
+                       {.rest = strand.cost.is_back_to_back ? 0 : kForever, .repeats_last = true});
     cost.endings = strand.cost.endings;
     cost.as_packets = strand.cost.as_packets;
     strands_.set_cost(id, cost);

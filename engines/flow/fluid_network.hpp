@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <unordered_set>
 #include <vector>
 
 #include "core/coordinator.hpp"
@@ -62,7 +61,6 @@ class FluidNetwork final : public Coordinator, private EventHandler {
   [[nodiscard]] const Contention* contention() const { return contention_.get(); }
 
  private:
-  SoloCost cost_of(Transfer& transfer, const Onset& onset);
   void put_on_links(StrandId id);
   void note_change(StrandId id);
   void on_event(std::uint32_t /*subject*/, std::uint32_t /*detail*/) override {}
@@ -71,7 +69,6 @@ class FluidNetwork final : public Coordinator, private EventHandler {
   FluidFabric fabric_;
   std::unique_ptr<Trials> trials_;
   SoloCosts solo_costs_;
-  std::unordered_set<std::uint64_t> defeating_kinds_;
   Strands strands_;
   std::unique_ptr<Contention> contention_;
   Outages outages_;

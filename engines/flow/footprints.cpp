@@ -92,12 +92,7 @@ Footprint FluidFabric::footprint_of(std::span<const Payload> payloads, Bytes chu
   for (const Load& load : footprint.loads)
     footprint.link_time = std::max(footprint.link_time, load.amount / pool(pool_of(load)).capacity);
   for (const auto* loads : {&footprint.loads, &footprint.replies}) {
-    for (const Load& load : *loads) {
-      footprint.impairment += pool(pool_of(load)).impairment;
-      footprint.meets_outage |= pool(pool_of(load)).has_outage;
-      footprint.meets_loss |= pool(pool_of(load)).is_lossy;
-      footprint.meets_brief_fault |= pool(pool_of(load)).has_brief_fault;
-    }
+    for (const Load& load : *loads) footprint.faults.add(pool(pool_of(load)).faults);
   }
   return footprint;
 }
@@ -137,7 +132,7 @@ double FluidFabric::add_route(const Connection& qp, RouteTracer::Way way, Train 
   const bool is_reply = way == RouteTracer::Way::replies;
   Sums& sums = is_reply ? replies_ : data_;
   tracer_->trace(qp, way, route_);
-  footprint.meets_outage |= route_.has_dead_end && !is_scale_out_free();
+  footprint.faults.has_outage |= route_.has_dead_end && !is_scale_out_free();
   const auto full_packet = static_cast<double>(world_.traffic.table().profile_of(qp).facts.packet);
   const double packet =
       std::min(is_reply ? train.wire_bytes / train.packets : full_packet, train.wire_bytes);

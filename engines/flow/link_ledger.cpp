@@ -45,11 +45,11 @@ std::vector<Bytes> LinkLedger::totals() const {
   std::vector<Bytes> totals = earlier_;
   for (PoolId pool = 0; pool < by_pool_.size(); ++pool) {
     if (by_pool_[pool] == 0) continue;
-    const bool is_healthy = fabric_.pool(pool).impairment == 0;
+    const bool is_healthy = fabric_.pool(pool).faults.impairment == 0;
     const auto weight_of = [&](LinkId link) {
       if (is_healthy) return Rate{1};
       const LinkStates::State state = fabric_.states().of(link);
-      return state.is_down ? 1 : state.rate;
+      return state.faults.has_outage ? 1 : state.rate;
     };
     Wide weights = 0;
     fabric_.pools().for_each_link(pool, [&](LinkId link) { weights += weight_of(link); });

@@ -35,7 +35,8 @@ LinkReport::LinkReport(World& world, Strands& strands, Scheduler& scheduler, Run
       sampled_(world.plan.topology().links().size()),
       sampler_(
           world.scenario, sampled_.size(), *this,
-          [this](Time end, SampleRow& row) { sample(end, row); }, std::move(next_change),
+          [this](Time end, SampleRow& row) { sample(end, row); },
+          [this, next = std::move(next_change)] { return has_backlog_ ? 0 : next(); },
           least_duration_of(world)) {}
 
 std::vector<Bytes> LinkReport::fluid_totals() {
@@ -49,8 +50,17 @@ void LinkReport::sample(Time end, SampleRow& row) {
   scheduler_.skip_to(end);
   row.clear();
   const std::vector<Bytes> totals = fluid_totals();
+  const auto span = static_cast<double>(end - sampler_.row_start());
+  has_backlog_ = false;
   for (LinkId link = 0; link < totals.size(); ++link) {
-    row.links[link].tx_bytes = std::max<Bytes>(0, totals[link] - sampled_[link]);
+    Bytes& bytes = row.links[link].tx_bytes = std::max<Bytes>(0, totals[link] - sampled_[link]);
+    // A call that ends before the fluid had it do so leaves more than a row can hold.
+    const auto rate = static_cast<double>(world_.plan.topology().links()[link].spec.rate);
+    if (const Bytes most = std::llround(std::ceil(bytes_in(span, rate)));
+        bytes > most && !is_finished_) {
+      bytes = most;
+      has_backlog_ = true;
+    }
     sampled_[link] += row.links[link].tx_bytes;
   }
   if (zoomed_ && zoomed_->testbed != nullptr) {
@@ -166,6 +176,7 @@ void LinkReport::on_telemetry(const TelemetryRow& row) {
 }
 
 void LinkReport::finish(RunRecords& records) {
+  is_finished_ = true;
   sampler_.finish(records.sim_time);
   stream_events(records.sim_time);
   for (LinkRow& link : records.links) link.has_packets = false;

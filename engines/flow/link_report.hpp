@@ -64,6 +64,8 @@ class LinkReport final : private RunObserver {
   RunObserver& observer_;
   std::vector<Bytes> sampled_;  // by link, the fluid's totals at the last sample
   std::vector<Bytes> least_totals_;
+  bool has_backlog_ = false;  // of bytes that wait for a later row
+  bool is_finished_ = false;
   std::optional<Zoomed> zoomed_;
   SampleRow packets_;
   TelemetrySampler sampler_;

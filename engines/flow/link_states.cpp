@@ -15,10 +15,11 @@ std::uint64_t hash_of(const LinkFault& fault) {
 }
 
 LinkStates::State healthy(const LinkSpec& spec) {
-  LinkStates::State state{.rate = spec.rate, .is_lossy = spec.loss > 0 || spec.bit_error_rate > 0};
-  if (spec.loss > 0) state.impairment += hash_of({.probability = spec.loss});
+  LinkStates::State state{.rate = spec.rate,
+                          .faults = {.has_loss = spec.loss > 0 || spec.bit_error_rate > 0}};
+  if (spec.loss > 0) state.faults.impairment += hash_of({.probability = spec.loss});
   if (spec.bit_error_rate > 0) {
-    state.impairment +=
+    state.faults.impairment +=
         hash_of({.effect = LinkFault::Effect::bit_errors, .probability = spec.bit_error_rate});
   }
   return state;
@@ -48,10 +49,10 @@ void LinkStates::advance(Time now) {
     if (!fault.period.contains(now)) continue;
     frozen_.links.emplace_back(fault).period = {};
     State& state = impaired(fault.link);
-    state.impairment += hash_of(fault);
-    state.is_down |= fault.effect == LinkFault::Effect::down;
-    state.has_brief_fault |= fault.period.until - fault.period.from <= kBriefTime;
-    state.is_lossy |= fault.probability > 0;
+    state.faults.impairment += hash_of(fault);
+    state.faults.has_outage |= fault.effect == LinkFault::Effect::down;
+    state.faults.has_brief_fault |= fault.period.until - fault.period.from <= kBriefTime;
+    state.faults.has_loss |= fault.probability > 0;
     if (fault.effect == LinkFault::Effect::degrade) state.rate = std::min(state.rate, fault.rate);
   }
   // A slow receiver limits the links that lead to it.
@@ -60,8 +61,8 @@ void LinkStates::advance(Time now) {
     frozen_.receivers.emplace_back(fault).period = {};
     for (const Link& link : world_.plan.network().links_from(fault.host)) {
       State& state = impaired(world_.plan.topology().link_id(link.dst, link.dst_port));
-      state.impairment += combine(fault.rate, fault.buffer);
-      state.is_down |= fault.rate == 0;
+      state.faults.impairment += combine(fault.rate, fault.buffer);
+      state.faults.has_outage |= fault.rate == 0;
       if (fault.rate > 0) state.rate = std::min(state.rate, fault.rate);
     }
   }

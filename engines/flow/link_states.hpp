@@ -7,15 +7,27 @@
 
 namespace netweave {
 
+// The faults of some links, taken together.
+struct Faults {
+  std::uint64_t impairment = 0;  // equal for links with the same faults, and zero for none
+  bool has_outage = false;       // a dead link or a dead end
+  bool has_loss = false;         // of packets, at random
+  bool has_brief_fault = false;  // which ends before a transport would have settled
+
+  void add(const Faults& other) {
+    impairment += other.impairment;
+    has_outage |= other.has_outage;
+    has_loss |= other.has_loss;
+    has_brief_fault |= other.has_brief_fault;
+  }
+};
+
 // What the faults make of the links, from one change to the next.
 class LinkStates {
  public:
   struct State {
     Rate rate = 0;
-    bool is_down = false;
-    bool is_lossy = false;
-    bool has_brief_fault = false;  // which ends before a transport would have settled
-    std::uint64_t impairment = 0;  // equal for links with the same faults, and zero for none
+    Faults faults = {};
   };
 
   explicit LinkStates(const World& world);

@@ -12,6 +12,14 @@ Time end_of_step_at(Time time) { return ((time / kStep) + 1) * kStep; }
 
 }  // namespace
 
+// What has ended already is told of at once.
+Lockstep::Lockstep(Testbed& testbed) : testbed_(testbed) {
+  for (Outcome outcome : testbed.take_outcomes()) {
+    outcome.time = testbed.now();
+    outcomes_.push(outcome);
+  }
+}
+
 void Lockstep::give(Time now, Order order) {
   waiting_.push_back(std::move(order));
   if (now < step_end_) return;

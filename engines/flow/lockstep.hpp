@@ -17,7 +17,7 @@ class Lockstep {
   // It is called when the testbed has reached the time that it is given.
   using Order = std::function<void(Time)>;
 
-  explicit Lockstep(Testbed& testbed) : testbed_(testbed) {}
+  explicit Lockstep(Testbed& testbed);
 
   // `now` is the fluid's time, which the testbed must not be behind.
   void give(Time now, Order order);

@@ -8,14 +8,14 @@ namespace netweave {
 bool Outages::admit(StrandId id) {
   const Strand& strand = strands_[id];
   const Time now = scheduler_.now();
-  if (strand.is_zoomed || (waits_.empty() && !strand.transfer->footprint.meets_outage)) return true;
+  if (strand.is_zoomed || (waits_.empty() && !strand.transfer->meets_outage())) return true;
   if (const auto found = waits_.find(id); found != waits_.end()) {
     const Wait& wait = found->second;
     if (trials_ != nullptr && now < wait.covered_until)
       return !wait.has_failed && now >= wait.until;
     forget(id);
   }
-  if (!strand.transfer->footprint.meets_outage) return true;
+  if (!strand.transfer->meets_outage()) return true;
 
   const Crossing crossing = trials_ != nullptr ? crossing_of(strand) : Crossing{};
   if (crossing.duration == kForever) {
@@ -122,7 +122,7 @@ Outages::Crossing Outages::run_trial(const Strand& strand, double left) {
     double hops = 1;
     for (const Payload& payload : transfer.payloads) {
       const Footprint own = fabric_.footprint_of({&payload, 1}, transfer.chunk());
-      if (!own.meets_outage && !transfer.defeats_trials) continue;
+      if (!own.faults.has_outage && !transfer.defeats_trials) continue;
       traffic.connections.push_back(payload.connection);
       sizes.push_back(payload.framed());
       hops += own.hops;

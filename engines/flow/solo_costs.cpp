@@ -16,11 +16,9 @@ std::uint64_t log_bucket(double value, double steps) {
 
 Rhythm rhythm_of(Time rest, double estimate) {
   constexpr double kNoRest = 0.1;
-  // Congestion controls forget within a few milliseconds.
-  constexpr Time kShortRest = kMillisecond;
   if (rest == kForever) return Rhythm::first;
   if (static_cast<double>(rest) < kNoRest * estimate) return Rhythm::back_to_back;
-  return rest < kShortRest ? Rhythm::soon : Rhythm::rested;
+  return rest < kMemoryOfAControl ? Rhythm::soon : Rhythm::rested;
 }
 
 // Tells apart how far ahead of the last rank the others began, and whether the root was the last.
@@ -48,7 +46,7 @@ std::uint64_t skew_of(const Transfer& transfer, std::span<const Time> begun) {
 std::uint64_t SoloCosts::kind_of(const Transfer& transfer) const {
   const Footprint& footprint = transfer.footprint;
   const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
-  std::uint64_t kind = combine(transfer.workload, footprint.impairment);
+  std::uint64_t kind = combine(transfer.workload, footprint.faults.impairment);
   kind = combine(kind, log_bucket(footprint.delay, 2));
   if (!transfer.is_call()) {
     const Connection& connection =
@@ -68,18 +66,29 @@ std::uint64_t SoloCosts::kind_of(const Transfer& transfer) const {
   return combine(combine(kind, log_bucket(bytes, 2)), log_bucket(footprint.link_time / bytes, 8));
 }
 
+// A fault that packets cannot get through may yet end, as an outage does, so it is timed as one.
 SoloCost SoloCosts::of(Transfer& transfer, const Onset& onset) {
+  try {
+    return look_up(transfer, onset);
+  } catch (const TrialFailed&) {
+    defeating_kinds_.insert(transfer.kind);
+    return look_up(transfer, onset);
+  }
+}
+
+SoloCost SoloCosts::look_up(Transfer& transfer, const Onset& onset) {
   if (fabric_.place(transfer) && trials_ != nullptr) {
     transfer.kind = kind_of(transfer);
     transfer.fits_a_trial = transfer.footprint.hops <= hops_allowed(transfer);
-    if (transfer.footprint.meets_brief_fault && !transfer.footprint.meets_outage)
-      transfer.defeats_trials = transfer.footprint.meets_outage = true;
+    const Faults& faults = transfer.footprint.faults;
+    transfer.defeats_trials = faults.has_brief_fault && !faults.has_outage;
   }
+  transfer.defeats_trials |= !defeating_kinds_.empty() && defeating_kinds_.contains(transfer.kind);
   const double estimate = transfer.estimate;
   const Rhythm rhythm = rhythm_of(onset.rest, estimate);
   SoloCost cost{estimate, transfer.latency, nullptr, rhythm == Rhythm::back_to_back};
   // Packets would never get through an outage that does not end.
-  if (trials_ == nullptr || transfer.footprint.meets_outage) return cost;
+  if (trials_ == nullptr || transfer.meets_outage()) return cost;
   if (fabric_.is_scale_out_free() && transfer.footprint.network_bytes > 0) return cost;
 
   // Calls that follow each other back to back find their own skew in the trial. A trial that has no

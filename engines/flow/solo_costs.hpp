@@ -57,13 +57,23 @@ class SoloCosts {
     double time = 0;
     std::vector<double> ends = {};  // by rank
   };
+  // A transfer's time is `fixed`, and `slope` times its share of the full size.
+  struct Line {
+    double fixed;
+    double slope;
+    Timing last;
+  };
 
+  SoloCost look_up(Transfer& transfer, const Onset& onset);
   [[nodiscard]] std::uint64_t kind_of(const Transfer& transfer) const;
   [[nodiscard]] double hops_allowed(const Transfer& transfer) const;
   // Returns the share of the transfer that it ran.
   double measure(const Transfer& transfer, const Onset& onset, Measurement& measurement);
   double measure_once(const Transfer& transfer, const Onset& onset, double hops,
                       Measurement& measurement);
+  Line line_through(const Transfer& transfer, const Onset& onset, double smaller, double larger);
+  Line line_of_repeats(const Transfer& transfer, const Onset& onset, double share);
+  Line line_of_chain(const Transfer& transfer, const Onset& onset, double share);
   void measure_repeats(const Transfer& transfer, const Onset& onset, Measurement& measurement);
   double measure_beginning(const Transfer& transfer, double hops, Measurement& measurement);
   // Times the transfer at each of these shares of its size, on warm connections if it has run
@@ -80,6 +90,7 @@ class SoloCosts {
   Trials* trials_;
   std::unordered_map<std::uint64_t, Measurement> measurements_;
   std::unordered_set<std::uint64_t> notable_kinds_;  // which get longer trials
+  std::unordered_set<std::uint64_t> defeating_kinds_;
 };
 
 }  // namespace netweave

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <utility>
 
 #include "engines/flow/solo_costs.hpp"
 
@@ -77,6 +78,12 @@ bool is_steady(const Transfer& transfer) {
          std::ssize(transfer.payloads) == std::int64_t{plan.channels} * plan.shape.ranks();
 }
 
+bool is_chain(const Transfer& transfer) {
+  if (!transfer.is_call()) return false;
+  const Operation op = transfer.recipe->plan->call.op;
+  return op == Operation::broadcast || op == Operation::reduce;
+}
+
 // By least squares, for values at equal steps.
 double slope_of(std::span<const double> values) {
   const double middle = static_cast<double>(values.size() - 1) / 2;
@@ -106,9 +113,7 @@ double SoloCosts::measure(const Transfer& transfer, const Onset& onset, Measurem
   }
   const double hops = hops_allowed(transfer);
   const double share = measure_once(transfer, onset, hops, measurement);
-  const bool is_filling = transfer.is_call() && has_root(transfer.recipe->plan->call.op) &&
-                          share < least_share_of(transfer);
-  if (measurement.time >= kNotableTime || is_filling) notable_kinds_.insert(transfer.kind);
+  if (measurement.time >= kNotableTime) notable_kinds_.insert(transfer.kind);
   if (share == 1 || !notable_kinds_.contains(transfer.kind)) return share;
   const double more = trials_->draw_on_reserve(transfer.footprint.hops);
   return more < 2 * hops ? share : measure_once(transfer, onset, more, measurement);
@@ -128,31 +133,49 @@ double SoloCosts::measure_once(const Transfer& transfer, const Onset& onset, dou
     return 1;
   }
   if (transfer.is_call() &&
-      (is_steady(transfer) || smaller < least_share_of(transfer) ||
+      (is_steady(transfer) || (smaller < least_share_of(transfer) && !is_chain(transfer)) ||
        cut_down(transfer, smaller).second == 1 || cut_down(transfer, larger).second == 1))
     return measure_beginning(transfer, hops, measurement);
 
-  if (onset.repeats_last) {
-    const std::vector<Timing> timings = time_shares(transfer, onset, {smaller, smaller});
-    const double period = (timings.front().time + timings.back().time) / 2;
-    const double fixed = std::min(transfer.latency, period);
-    measurement.time =
-        std::max(transfer.footprint.link_time, fixed + ((period - fixed) / smaller)) / estimate;
-    measurement.fixed = fixed / estimate;
-    measurement.endings = endings_of(timings.back().ends, timings.back().time);
-    return room;
-  }
-
-  // The time is linear in the size, but no byte is quicker than the busiest link allows.
-  const std::vector<Timing> timings = time_shares(transfer, onset, {smaller, larger});
-  const Timing& one = timings.back();
-  const double steepest = one.time / larger;
-  const double slope = std::clamp((one.time - timings.front().time) / (larger - smaller),
-                                  std::min(transfer.footprint.link_time, steepest), steepest);
-  measurement.time = (one.time + (slope * (1 - larger))) / estimate;
-  measurement.fixed = (one.time - (slope * larger)) / estimate;
-  measurement.endings = endings_of(one.ends, one.time);
+  const Line line = is_chain(transfer)   ? line_of_chain(transfer, onset, room)
+                    : onset.repeats_last ? line_of_repeats(transfer, onset, smaller)
+                                         : line_through(transfer, onset, smaller, larger);
+  measurement.time = (line.fixed + line.slope) / estimate;
+  measurement.fixed = line.fixed / estimate;
+  measurement.endings = endings_of(line.last.ends, line.last.time);
   return room;
+}
+
+// No byte is quicker than the busiest link allows.
+SoloCosts::Line SoloCosts::line_through(const Transfer& transfer, const Onset& onset,
+                                        double smaller, double larger) {
+  const std::vector<Timing> timings = time_shares(transfer, onset, {smaller, larger});
+  const Timing& last = timings.back();
+  const double steepest = last.time / larger;
+  const double slope = std::clamp((last.time - timings.front().time) / (larger - smaller),
+                                  std::min(transfer.footprint.link_time, steepest), steepest);
+  return {last.time - (slope * larger), slope, last};
+}
+
+// Calls overlap when they follow each other at once, so only those of one size show their period.
+SoloCosts::Line SoloCosts::line_of_repeats(const Transfer& transfer, const Onset& onset,
+                                           double share) {
+  const std::vector<Timing> timings = time_shares(transfer, onset, {share, share});
+  const double period = (timings.front().time + timings.back().time) / 2;
+  const double fixed = std::min(transfer.latency, period);
+  return {fixed, std::max(transfer.footprint.link_time - fixed, (period - fixed) / share),
+          timings.back()};
+}
+
+// A small call along a chain mostly fills its pipeline. So the slope is that of arithmetic, unless
+// the packets were slower than that throughout.
+SoloCosts::Line SoloCosts::line_of_chain(const Transfer& transfer, const Onset& onset,
+                                         double share) {
+  const Timing last = time_shares(transfer, onset, {share}).back();
+  const double bandwidth = transfer.estimate - transfer.latency;
+  const double slope =
+      bandwidth * std::max(1.0, last.time / (transfer.latency + (share * bandwidth)));
+  return {std::max(0.0, last.time - (slope * share)), slope, last};
 }
 
 // A congestion control can take many calls to settle. So a call that goes on repeating is measured
@@ -195,7 +218,8 @@ void SoloCosts::measure_repeats(const Transfer& transfer, const Onset& onset,
   // The last rank is not always the same, so no rank's mean end is as late as the call's.
   const double shortfall = mean.time - std::ranges::max(mean.ends);
   for (double& end : mean.ends) end += shortfall;
-  measurement.time = mean.time / estimate;
+  const double drift =
+      std::abs((std::exchange(measurement.time, mean.time / estimate) * estimate / mean.time) - 1);
   measurement.fixed = std::min(measurement.time, transfer.latency / estimate);
   measurement.endings = endings_of(mean.ends, mean.time);
 
@@ -203,8 +227,9 @@ void SoloCosts::measure_repeats(const Transfer& transfer, const Onset& onset,
   const double error = 2 * std::sqrt(variance / std::max(1.0, count - 1)) / mean.time;
   const double covered =
       static_cast<double>(repeats) * std::max(mean.time, static_cast<double>(interval));
-  const bool is_random = transfer.footprint.impairment != 0;
-  if (repeats < most && (error > options.tolerance || covered < kSettlingTime || is_random))
+  const bool is_random = transfer.footprint.faults.impairment != 0;
+  if (repeats < most && (std::max(error, before > 0 ? drift : 0) > options.tolerance ||
+                         covered < kSettlingTime || is_random))
     measurement.uses_left = repeats - before;
 }
 
@@ -241,9 +266,7 @@ double SoloCosts::measure_beginning(const Transfer& transfer, double hops,
   // A slow pace is believed only if it has held from the start, as that of a control does.
   const double early = slope_of(std::span(shares).first(kReadings / 2)) * kReadings / window;
   const bool is_even = std::abs(early - pace) < pace / 4;
-  const bool is_chain = has_root(transfer.recipe->plan->call.op);
-  const bool has_pace =
-      pace > 0 && (is_even || (!is_chain && 1 / pace < 4 * estimate)) && shares.back() < 1;
+  const bool has_pace = pace > 0 && (1 / pace < 4 * estimate || is_even) && shares.back() < 1;
   const double time =
       has_pace ? launch + window + ((1 - shares.back()) * std::max(1 / pace, bandwidth)) : estimate;
   measurement.time = time / estimate;

@@ -8,7 +8,7 @@ namespace netweave {
 void StretchLog::add(StrandId id, std::span<const Time> begun) {
   const Strand& strand = strands_[id];
   const Transfer& transfer = *strand.transfer;
-  if (strand.is_zoomed || transfer.footprint.meets_outage || transfer.payloads.empty()) return;
+  if (strand.is_zoomed || transfer.meets_outage() || transfer.payloads.empty()) return;
   const Time now = strands_.now();
   Entry entry{.call = transfer.is_call() ? &transfer : nullptr,
               .workload = transfer.workload,

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "collectives/payloads.hpp"
+#include "engines/flow/link_states.hpp"
 #include "engines/flow/max_min.hpp"
 #include "engines/packet/testbed.hpp"
 
@@ -20,10 +21,7 @@ struct Footprint {
   // until its acknowledgement is back.
   double delay = 0;
   double reply_delay = 0;
-  std::uint64_t impairment = 0;  // equal for footprints that meet the same faults
-  bool meets_outage = false;     // some packets go into a dead link or a dead end
-  bool meets_loss = false;       // some cross a link that loses packets at random
-  bool meets_brief_fault = false;
+  Faults faults = {};
 
   [[nodiscard]] double round_trip() const { return delay + reply_delay; }
 };
@@ -44,9 +42,8 @@ struct Transfer {
   double estimate = 0;
   double latency = 0;
   bool fits_a_trial = false;
-  // A trial on which the faults stay as they are cannot time it, so it is timed as an outage.
-  bool defeats_trials = false;
-  std::uint64_t kind = 0;  // equal for transfers that are alike up to symmetry
+  bool defeats_trials = false;  // those on which the faults stay as they are
+  std::uint64_t kind = 0;       // equal for transfers that are alike up to symmetry
 
   // How many times it has been sent in this epoch, and how much of that the links have counted.
   double sent = 0;
@@ -54,6 +51,8 @@ struct Transfer {
   bool awaits_count = false;
 
   [[nodiscard]] bool is_call() const { return recipe != nullptr; }
+  // Whether only packets that meet the faults as they change can time it; see Outages.
+  [[nodiscard]] bool meets_outage() const { return footprint.faults.has_outage || defeats_trials; }
   [[nodiscard]] Bytes chunk() const { return is_call() ? recipe->plan->chunk : kForever; }
 };
 

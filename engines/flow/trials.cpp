@@ -86,13 +86,19 @@ std::vector<Outcome> Trials::advance(Testbed& testbed, std::int64_t endings) {
 }
 
 void Trials::count_cost(const Testbed& testbed) {
-  constexpr std::int64_t kHopsLikeAPort = 4;
   bytes_ += testbed.delivered();
+  hops_ += hops_of(testbed);
+}
+
+double hops_of(const Testbed& testbed) {
+  constexpr std::int64_t kHopsLikeAPort = 4;
+  double hops = 0;
   for (const auto& device : testbed.fabric().devices()) {
     if (device)
-      hops_ +=
+      hops +=
           static_cast<double>(device->data_hops() + (kHopsLikeAPort * std::ssize(device->ports())));
   }
+  return hops;
 }
 
 double least_share_of(const Transfer& transfer) {

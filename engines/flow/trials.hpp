@@ -12,6 +12,8 @@ namespace netweave {
 
 // No trial is cut shorter, so that a congestion control has time to react.
 inline constexpr double kLeastRoundTrips = 16;
+// Congestion controls forget within a few milliseconds.
+inline constexpr Time kMemoryOfAControl = kMillisecond;
 
 // The packets of a trial gave up, stalled or deadlocked.
 class TrialFailed : public InputError {
@@ -66,6 +68,8 @@ class Trials {
   std::int64_t failures_ = 0;
 };
 
+// What a testbed has cost so far, with the building of its devices.
+double hops_of(const Testbed& testbed);
 // The least share of a call that, as a call of its own, still spends most of its time on its bytes.
 double least_share_of(const Transfer& transfer);
 // The recipe for about that share of a call, and the share that it is for. That is the whole call

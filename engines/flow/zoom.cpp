@@ -12,8 +12,7 @@ bool has_tree_on(const std::vector<bool>& links, const Communicator& group, Flui
   for (Rank rank = 0; rank < group.shape().ranks(); ++rank) {
     for (const PipeEnd& out : group.pipes(rank).out) {
       if (!out.peer.is_tree()) continue;
-      const Payload byte{out.connection, 1};
-      for (const Load& load : fabric.footprint_of({&byte, 1}, 1).loads) {
+      for (const Load& load : fabric.footprint_of(out.connection).loads) {
         if (links[fabric.pool_of(load)]) return true;
       }
     }
@@ -44,6 +43,18 @@ std::optional<StopCause> Zoom::act(Time now) {
   return std::nullopt;
 }
 
+void Zoom::begin_unseen(Time now) {
+  parts_.scheduler.skip_to(now);
+  open();
+  parts_.network.settle();
+}
+
+void Zoom::end_unseen(Time now) {
+  parts_.scheduler.skip_to(now);
+  close(now);
+  parts_.network.settle();
+}
+
 void Zoom::open() {
   FluidNetwork& network = parts_.network;
   const World& world = network.fabric().world();
@@ -61,32 +72,67 @@ void Zoom::open() {
       world, traffic,
       Testbed::Conditions{world.faults, world.fabric.shared_routes(), world.traffic.table().seed,
                           threads_ > 0 ? threads_ : usable_cores()});
+  std::vector<std::uint32_t> others;
+  for (std::uint32_t actor = 0; actor < groups_.size(); ++actor) {
+    if (can_catch_up(groups_[actor])) {
+      catch_up(actor);
+    } else {
+      others.push_back(actor);
+    }
+  }
   testbed_->advance(last_progress_ = network.now());
   lockstep_ = std::make_unique<Lockstep>(*testbed_);
-  for (std::uint32_t actor = 0; actor < groups_.size(); ++actor) take_over(actor);
+  for (const std::uint32_t actor : others) take_over(actor);
+  for (Group& group : groups_) group.calls->hand_over(*this, group.has_taken_strand);
   parts_.messages.hand_over(*this);
   network.settle();
   background_.emplace(network, *testbed_, *lockstep_, links_);
   for (const StrandId id : network.strands().all()) background_->update(id);
 }
 
-// What is left of a call under way runs as a smaller call. If that would be all latency, the whole
+// A call that nothing has disturbed so far can run again from its start, if that costs no more than
+// its share of a trial. Its packets then stand just where they would have.
+bool Zoom::can_catch_up(const Group& group) const {
+  constexpr double kAsIfAlone = 0.98;
+  const FluidNetwork& network = parts_.network;
+  if (group.calls->strand() == kNoId || network.trials() == nullptr) return false;
+  const Strand& strand = network.strands()[group.calls->strand()];
+  const double done = strand.progress_at(network.now());
+  return strand.progress_before_epoch == 0 &&
+         done * strand.cost.time >=
+             kAsIfAlone * static_cast<double>(network.now() - strand.started) &&
+         done * strand.transfer->footprint.hops * static_cast<double>(network.strands().count()) <=
+             network.trials()->options().hops;
+}
+
+void Zoom::catch_up(std::uint32_t actor) {
+  Group& group = groups_[actor];
+  const Strand& strand = parts_.network.strands()[group.calls->strand()];
+  // A longer lead changes nothing.
+  const Time earliest = strand.started - std::llround(strand.cost.time);
+  ++calls_taken_over_;
+  group.has_taken_strand = true;
+  for (Rank rank = 0; rank < group.only_helps.size(); ++rank, ++awaited_) {
+    group.only_helps[rank] = group.calls->has_ended_first(rank);
+    testbed_->call(actor, rank, *strand.transfer->recipe,
+                   std::max(earliest, group.calls->begun_at(rank)));
+  }
+}
+
+// What is left of any other call runs as a smaller call. If that would be all latency, the whole
 // call stands in for it where the zoom ends first, and otherwise it goes on as background.
 void Zoom::take_over(std::uint32_t actor) {
   Group& group = groups_[actor];
   CallGroup& calls = *group.calls;
-  if (calls.strand() == kNoId) {
-    calls.hand_over(*this, false);
-    return;
-  }
+  if (calls.strand() == kNoId) return;
   const Strand& strand = parts_.network.strands()[calls.strand()];
   const Time now = parts_.network.now();
   const double left = 1 - strand.progress_at(now);
   const double least = least_share_of(*strand.transfer);
   const bool outlasts_zoom = left >= strand.speed * static_cast<double>(scope_.span().until - now);
   const auto [recipe, share] = cut_down(*strand.transfer, left >= least ? left : 1);
-  const bool takes_it = share <= 1.1 * left || outlasts_zoom;
-  if (takes_it) {
+  group.has_taken_strand = share <= 1.1 * left || outlasts_zoom;
+  if (group.has_taken_strand) {
     ++calls_taken_over_;
     group.first_progress = 1 - left;
     group.share = share;
@@ -95,7 +141,6 @@ void Zoom::take_over(std::uint32_t actor) {
       testbed_->call(actor, rank, recipe, now);
     }
   }
-  calls.hand_over(*this, takes_it);
 }
 
 void Zoom::begin(CallGroup& group, Rank rank, const Transfer& transfer) {
@@ -148,13 +193,13 @@ void Zoom::check_progress() {
   if (awaited_ == 0) last_progress_ = testbed_->now();
   if (testbed_->now() - last_progress_ < fabric.world().stall_horizon) return;
   last_progress_ = testbed_->now();
-  const Bytes before = std::exchange(bytes_, testbed_->delivered());
+  const Bytes before = std::exchange(bytes_at_last_check_, testbed_->delivered());
   const Strands& strands = parts_.network.strands();
   const auto is_stuck = [&](StrandId id) {
     return strands[id].is_zoomed &&
            last_progress_ - strands[id].started >= fabric.world().stall_horizon;
   };
-  if (before == bytes_ && fabric.next_change() == kForever &&
+  if (before == bytes_at_last_check_ && fabric.next_change() == kForever &&
       std::ranges::any_of(strands.all(), is_stuck)) {
     scope_.settings().fail("",
                            "its packets ended in a deadlock or a stall, which the flow engine "
@@ -247,8 +292,12 @@ void Zoom::close(Time now) {
   }
   if (phase_ == Phase::showing) parts_.report.end_zoom(now, now == scope_.span().until);
   phase_ = phase_ == Phase::showing ? Phase::over : Phase::waiting;
-  bytes_ = testbed_->delivered();
-  awaited_ = 0;
+  bytes_ += testbed_->delivered();
+  awaited_ = bytes_at_last_check_ = 0;
+  groups_.clear();
+  actor_of_group_.clear();
+  actor_of_line_.clear();
+  lines_.clear();
   lockstep_.reset();
   testbed_.reset();
 }

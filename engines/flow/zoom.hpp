@@ -39,6 +39,11 @@ class Zoom final : public Coordinator,
   [[nodiscard]] Time next_time() const override;
   std::optional<StopCause> act(Time now) override;
 
+  // Between these two it runs as in a warm-up, so the result shows none of its queues.
+  void begin_unseen(Time now);
+  void end_unseen(Time now);
+  [[nodiscard]] double hops() const { return hops_of(*testbed_); }
+
   // Returns kForever while no call or message waits for packets.
   [[nodiscard]] Time next_event() const;
   // Runs the packets up to `limit`, or a little way if they may end a call before that.
@@ -66,8 +71,9 @@ class Zoom final : public Coordinator,
   struct Group {
     CallGroup* calls;
     std::vector<bool> only_helps = {};  // by rank: it had ended the call that it is running
-    double first_progress = 0;          // of the present call, when it was taken over
-    double share = 1;                   // of it, that runs as packets
+    bool has_taken_strand = false;
+    double first_progress = 0;  // of the present call, when it was taken over
+    double share = 1;           // of it, that runs as packets
     std::unordered_map<ConnectionId, double> bytes_before = {};  // of the calls that have ended
   };
   struct Line {
@@ -78,6 +84,8 @@ class Zoom final : public Coordinator,
   };
 
   void open();
+  [[nodiscard]] bool can_catch_up(const Group& group) const;
+  void catch_up(std::uint32_t actor);
   void take_over(std::uint32_t actor);
   [[nodiscard]] double progress_of(Group& group) const;
   void close(Time now);
@@ -104,6 +112,7 @@ class Zoom final : public Coordinator,
   Time last_progress_ = 0;
   Time last_event_ = 0;
   Bytes bytes_ = 0;
+  Bytes bytes_at_last_check_ = 0;
   std::int64_t calls_taken_over_ = 0;
 };
 

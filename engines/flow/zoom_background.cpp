@@ -13,10 +13,8 @@ bool ZoomBackground::crosses(const Footprint& footprint) const {
 
 bool ZoomBackground::crosses(ConnectionId connection) {
   const auto [entry, is_new] = crosses_.try_emplace(connection);
-  if (is_new && !network_.fabric().world().traffic.table().connections[connection].is_of_tree()) {
-    const Payload byte{connection, 1};
-    entry->second = crosses(network_.fabric().footprint_of({&byte, 1}, 1));
-  }
+  if (is_new && !network_.fabric().world().traffic.table().connections[connection].is_of_tree())
+    entry->second = crosses(network_.fabric().footprint_of(connection));
   return entry->second;
 }
 

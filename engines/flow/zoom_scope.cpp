@@ -64,6 +64,14 @@ ZoomScope::ZoomScope(const Settings& settings, const Cluster& cluster)
   }
 }
 
+ZoomScope::ZoomScope(const Cluster& cluster)
+    : settings_(cluster.scenario.section("reuse")),
+      span_{kForever, kForever},
+      warm_up_start_(kForever),
+      workloads_(cluster.workloads.size(), true),
+      hosts_(cluster.plan.topology().nodes().size(), true),
+      is_narrowed_(false) {}
+
 void ZoomScope::check_traffic(const ConnectionTable& table) const {
   const auto is_followed = [this](const Connection& each) { return follows(each); };
   if (is_narrowed_ && std::ranges::none_of(table.connections, is_followed))
@@ -88,8 +96,7 @@ std::vector<bool> ZoomScope::links(FluidFabric& fabric) const {
        id += connections[id].qp_count) {
     const Connection& connection = connections[id];
     if (connection.is_control || connection.src == connection.dst || !follows(connection)) continue;
-    const Payload byte{id, 1};
-    const Footprint footprint = fabric.footprint_of({&byte, 1}, 1);
+    const Footprint footprint = fabric.footprint_of(id);
     for (const auto* loads : {&footprint.loads, &footprint.replies}) {
       for (const Load& load : *loads) {
         const PoolId pool = fabric.pool_of(load);

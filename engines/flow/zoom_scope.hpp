@@ -11,6 +11,8 @@ class ZoomScope {
  public:
   // Throws an InputError for a workload or host that the cluster lacks.
   ZoomScope(const Settings& settings, const Cluster& cluster);
+  // All traffic, but no span. It is for `reuse`.
+  explicit ZoomScope(const Cluster& cluster);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Period& span() const { return span_; }

@@ -167,6 +167,7 @@ void TelemetrySampler::amend_held(Time end) {
   // The run may have ended before the previous sample. A link that stayed paused then reports a
   // negative pause time.
   for (const LinkId link : held_.busy) {
+    held_.links[link].tx_bytes += sample_.links[link].tx_bytes;
     if (end < held_end_ && sample_.links[link].paused < 0)
       held_.links[link].paused -= held_end_ - end;
   }

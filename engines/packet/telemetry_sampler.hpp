@@ -36,6 +36,8 @@ class TelemetrySampler final : public Coordinator {
   // Returns kForever when telemetry is off.
   [[nodiscard]] Time next_time() const override { return next_cut_; }
   std::optional<StopCause> act(Time now) override;
+  // Of the row that is being gathered.
+  [[nodiscard]] Time row_start() const { return start_; }
   void finish(Time end);
 
  private:

@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 
 ON = "--set=reuse=on"
-# Where jobs contend, the flow engine is further from packets than this file allows.
-MISSES = pytest.mark.xfail(reason="the cost of contention is too rough")
 # Every hop of a ring over these crosses the one spine.
 FIRST, SECOND = [0, 2, 4, 6], [1, 3, 5, 7]
 
@@ -71,10 +69,9 @@ def table(netweave, name, *columns):
         servers(training(jitter=0.05, stragglers=[{"rank": 1, "factor": 1.3}])),
         servers(collective("all_reduce", "8MiB", 60, algorithm="nvls_tree")),
         servers(collective("all_to_all", "8MiB", 80)),
-        pytest.param(thin_fabric("uec-400g", collective("all_to_all", "8MiB", 300)), marks=MISSES),
         two_jobs(),
     ],
-    ids=["training", "uneven", "trees", "all_to_all", "congested", "two_jobs"],
+    ids=["training", "uneven", "trees", "all_to_all", "two_jobs"],
 )
 def test_replays_give_the_same_steps(netweave, scenario):
     exact, reused = netweave.run(scenario), netweave.run(scenario, ON)
@@ -86,7 +83,24 @@ def test_replays_give_the_same_steps(netweave, scenario):
     assert share > 0.5
 
 
-@MISSES
+def test_replays_of_congested_calls_count_all_bytes_but_those_sent_again(netweave):
+    scenario = thin_fabric("uec-400g", collective("all_to_all", "8MiB", 300))
+    exact, reused = netweave.run(scenario), netweave.run(scenario, ON)
+    assert reused["step_ps"]["mean"] == pytest.approx(exact["step_ps"]["mean"], rel=0.02)
+    assert reused["reuse"]["skipped_share"] > 0.5
+    first_sent = 1 - exact["packets"]["retransmitted"] / exact["packets"]["data_sent"]
+    assert first_sent <= reused["links"]["tx_bytes"] / exact["links"]["tx_bytes"] < 1
+
+
+def test_reuse_says_that_it_overrides_a_choice_of_packets(netweave):
+    path = netweave.write(thin_fabric("ib-400g", ring(3)))
+    assert "engine: has no effect" in netweave("run", path, ON, "--set=engine=packet").stderr
+    assert "warning" not in netweave("run", path, ON, "-o", "result.h5").stderr
+    with h5py.File(netweave.folder / "result.h5") as file:
+        stored = file["scenario"][()].decode()
+    assert "warning" not in netweave("run", netweave.write(stored)).stderr
+
+
 @pytest.mark.parametrize(("hidden", "tensor", "start"), [(512, 2, "119us"), (1024, 4, "0us")])
 def test_two_jobs_of_short_calls_still_take_turns(netweave, hidden, tensor, start):
     model = {"layers": 2, "hidden": hidden, "heads": 8, "vocabulary": 0}
@@ -116,7 +130,6 @@ def test_the_result_file_adds_up_and_says_what_was_replayed(netweave):
     assert "of the bytes were replayed" in netweave("run", netweave.write(two_jobs()), ON).stdout
 
 
-@pytest.mark.xfail(reason="one transfer's replies take no share from another's data")
 def test_no_row_of_telemetry_outruns_its_link(netweave):
     netweave.run(two_jobs(), ON, "-o", "result.h5")
     (rates,) = table(netweave, "links", "rate_bps")
@@ -132,10 +145,7 @@ def test_threads_and_telemetry_change_nothing(netweave, scenario):
     assert (one["digest"], one["reuse"]) == (other["digest"], other["reuse"])
 
 
-@pytest.mark.parametrize(
-    "algorithm",
-    ["ring", pytest.param("tree", marks=MISSES), pytest.param("halving_doubling", marks=MISSES)],
-)
+@pytest.mark.parametrize("algorithm", ["ring", "tree", "halving_doubling"])
 def test_a_flow_meets_a_replayed_call(netweave, algorithm):
     job = collective("all_reduce", "32MiB", 32, hosts=FIRST, algorithm=algorithm)
     call = netweave.run(thin_fabric("ib-400g", job))["step_ps"]["mean"]
@@ -156,7 +166,6 @@ def test_calls_that_drift_are_not_taken_for_settled(netweave):
     assert_close(netweave.run(scenario), netweave.run(scenario, ON))
 
 
-@pytest.mark.xfail(strict=True, reason="a call's credits are not counted on the links")
 def test_a_rank_that_runs_ahead_leaves_each_node_its_bytes(netweave):
     scenario = servers(collective("scatter", "1536KiB", 30, hosts=[1, 7, 2]))
     links = []
@@ -164,7 +173,8 @@ def test_a_rank_that_runs_ahead_leaves_each_node_its_bytes(netweave):
         netweave.run(scenario, "-o", "result.h5", *words)
         sources, sent = table(netweave, "links", "src", "tx_bytes")
         links.append(np.bincount(sources, sent))
-    assert links[1] == pytest.approx(links[0], rel=0.02, abs=1000)
+    # How many acknowledgements a message gets depends on timing: allow one, on each of four pipes.
+    assert links[1] == pytest.approx(links[0], rel=0.02, abs=30 * 4 * 30)
 
 
 SLOW_LINK = """

@@ -124,12 +124,16 @@ def test_a_ring_leaves_room_for_its_own_acknowledgements(netweave):
     assert column(netweave, "links/tx_bytes").max() <= summary["sim_time_ps"] / 1000
 
 
-@pytest.mark.xfail(strict=True, reason="one transfer's replies take no share from another's data")
-def test_no_link_outruns_its_rate_with_traffic_both_ways(netweave):
-    scenario = star(flows((0, 1, "10MB"), (1, 0, "10MB")))
+@pytest.mark.parametrize("engine", [PLAIN, "flow"], ids=["plain", "trials"])
+@pytest.mark.parametrize("other_class", [3, 1])
+def test_acknowledgements_take_their_share_from_traffic_the_other_way(
+    netweave, engine, other_class
+):
+    back = flows((1, 0, "10MB"), **{"class": other_class})
+    scenario = star(flows((0, 1, "10MB"), **{"class": 3}), back)
     scenario["transport"]["ack"] = 60
-    summary = run(netweave, scenario, "flow")
-    assert column(netweave, "links/tx_bytes").max() <= summary["sim_time_ps"] / 1000
+    # Each packet of 1,000 bytes shares its link with one acknowledgement of 60.
+    assert finishes(netweave, scenario, engine) == pytest.approx([10_600] * 2, rel=0.002)
 
 
 # Beside packets
@@ -466,9 +470,33 @@ def test_a_brief_fault_is_timed_by_packets_that_see_it_end(netweave):
 def test_a_run_that_is_mostly_a_timeout_says_so(netweave):
     fault = {"kind": "link_down", "link": ["host0", "leaf0"], "at": "50us", "until": "1s"}
     scenario = clos(flows((0, 2, "5MB")), preset="roce-400g", faults=[fault], engine="flow")
-    errors = netweave("run", netweave.write(scenario | {"stop": {"stall": "10ms"}})).stderr
-    assert "which is most of the run" in errors
-    assert "stop.stall: has no effect" in errors
+    assert "which is most of the run" in netweave("run", netweave.write(scenario)).stderr
+
+
+@pytest.mark.parametrize("engine", ["packet", "flow"])
+def test_a_wait_longer_than_stop_stall_ends_the_run(netweave, engine):
+    fault = {"kind": "link_down", "link": ["host0", "leaf0"], "at": "50us", "until": "1s"}
+    scenario = clos(flows((0, 2, "5MB")), preset="roce-400g", faults=[fault])
+    summary = run(netweave, scenario | {"stop": {"stall": "10ms"}}, engine, code=3)
+    assert (summary["status"], summary["engine"]["checked_error"]) == ("stalled", None)
+
+
+def test_a_late_rank_that_also_ends_early_delays_no_later_call(netweave):
+    job = all_reduce("160KB", algorithm="ring", iterations=20, late=[{"rank": 3, "by": "40us"}])
+    agreed_time(netweave, clos(job, spines=2, preset="roce-100g"), USUAL)
+
+
+def test_repeated_calls_last_until_their_last_rank_ends_whichever_that_is(netweave):
+    job = {"kind": "collective", "op": "all_gather", "size": "2MB", "iterations": 100}
+    scenario = clos(job | {"algorithm": "halving_doubling"}, spines=2, preset="htsim-400g")
+    agreed_time(netweave, scenario, 0.05)
+
+
+def test_a_broadcast_too_large_for_a_trial_is_not_judged_while_its_pipeline_fills(netweave):
+    job = {"kind": "collective", "op": "broadcast", "size": "320MB"}
+    agreed_time(
+        netweave, {"extends": "dgx-h100-ib", "topology": {"servers": 4}, "workloads": [job]}
+    )
 
 
 def test_a_zoom_that_follows_nothing_is_refused(netweave):

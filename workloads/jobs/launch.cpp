@@ -1,6 +1,7 @@
 #include "workloads/jobs/launch.hpp"
 
 #include <algorithm>
+#include <boost/sort/flat_stable_sort/flat_stable_sort.hpp>
 #include <map>
 #include <numeric>
 #include <stdexcept>
@@ -137,7 +138,11 @@ class JobWorkload final : public Workload {
       }
       kinds.forget_sources();
     }
-    std::ranges::stable_sort(records, {}, &CollectiveRecord::start);
+    if (records.empty()) return records;
+    // The standard's stable sort would take half as much memory again.
+    boost::sort::flat_stable_sort(
+        records.begin(), records.end(),
+        [](const auto& one, const auto& other) { return one.start < other.start; });
     return records;
   }
 
