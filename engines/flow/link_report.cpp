@@ -102,6 +102,7 @@ void LinkReport::begin_zoom(Testbed& testbed, const std::vector<bool>& is_zoomed
     zoomed.links.push_back(link);
     zoomed.totals.push_back(packet_totals(link, now));
     zoomed.fluid_bytes_before.push_back(fluid_bytes[link]);
+    zoomed.sampled_before.push_back(sampled_[link]);
   }
   zoomed.longest_queues.resize(zoomed.links.size());
 
@@ -145,8 +146,9 @@ void LinkReport::end_zoom(Time now, bool ends_pauses) {
     LinkTotals& totals = zoomed.totals[index];
     totals = difference(packet_totals(link, now), totals);
     totals.max_queue_bytes = zoomed.longest_queues[index];
-    least_totals_[link] = sampled_[link] = zoomed.fluid_bytes_before[index] + totals.tx_bytes;
-    strands_.ledger().adjust(link, sampled_[link] - fluid_bytes[link]);
+    sampled_[link] = zoomed.sampled_before[index] + totals.tx_bytes;
+    least_totals_[link] = zoomed.fluid_bytes_before[index] + totals.tx_bytes;
+    strands_.ledger().adjust(link, least_totals_[link] - fluid_bytes[link]);
   }
   zoomed.span.until = now;
   zoomed.sampler.reset();

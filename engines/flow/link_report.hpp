@@ -45,6 +45,7 @@ class LinkReport final : private RunObserver {
     // the span.
     std::vector<LinkTotals> totals = {};
     std::vector<Bytes> fluid_bytes_before = {};
+    std::vector<Bytes> sampled_before = {};
     std::vector<Bytes> longest_queues = {};
     std::set<std::pair<LinkId, std::int8_t>> paused = {};  // with the class
     std::vector<LinkEvent> events = {};                    // that have yet to be passed on

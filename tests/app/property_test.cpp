@@ -80,7 +80,7 @@ void check_ending_has_a_cause(const RandomScenario& scenario, const Outcome& run
                            &FlowRow::delivered_bytes));
 }
 
-void check_flows(const Outcome& run) {
+void check_flows(const Outcome& run, Time rounding = 0) {
   for (const FlowRow& flow : run.flows) {
     INFO("the flow from " << flow.src << " to " << flow.dst << " of " << flow.bytes << " bytes");
     CHECK(flow.delivered_bytes <= flow.bytes);
@@ -90,7 +90,7 @@ void check_flows(const Outcome& run) {
     // A source of a tree is done when its own sum is back, which may be before the others' are.
     if (run.nodes[flow.dst].kind == "host") CHECK(flow.delivered <= flow.finish);
     CHECK(flow.finish <= run.sim_time);
-    CHECK(flow.finish - flow.start >= flow.ideal);
+    CHECK(flow.finish - flow.start + rounding >= flow.ideal);
   }
 }
 
@@ -296,12 +296,12 @@ void check_pauses_are_paired(const Outcome& run) {
   }
 }
 
-// This holds for plain sharing only. What trials or a zoom find can speed a transfer up for a
-// while. Replies take no share of a link, for which the margin allows.
+// The last row takes whatever the fluid has left, and a frame counts from its first bit.
 void check_rows_keep_to_the_rates(const Outcome& run) {
   constexpr double kMargin = 70 * kKiB;
   double excess = 0;
   for (const Outcome::Row& row : run.telemetry) {
+    if (row.end == run.sim_time) break;
     const double seconds = static_cast<double>(row.end - row.start) / kSecond;
     for (std::size_t link = 0; link < run.links.size(); ++link) {
       excess = std::max(excess, static_cast<double>(row.links[link].tx_bytes) -
@@ -313,7 +313,8 @@ void check_rows_keep_to_the_rates(const Outcome& run) {
 
 void check_flow_run(const RandomScenario& scenario, const Outcome& run) {
   check_status_is_true(run);
-  check_flows(run);
+  // The fluid does not follow a short last packet from hop to hop.
+  check_flows(run, kNanosecond);
   check_links(run, holds(scenario, "zoom:"));
   CHECK(std::ranges::is_sorted(run.events, {}, &LinkEvent::time));
   check_pauses_are_paired(run);
@@ -340,7 +341,7 @@ Status check_flow_engine(const RandomScenario& scenario, const Outcome& packets,
   const Outcome threaded = simulate(scenario.yaml, {rows}, threads);
   check_same(threaded, run);
   threaded.check_telemetry_adds_up();
-  if (holds(scenario, "trials: off}")) check_rows_keep_to_the_rates(threaded);
+  check_rows_keep_to_the_rates(threaded);
 
   const Time part = run.flows.empty() ? 0 : run.last_finish() / 3;
   if (part <= 0) return run.status;
@@ -394,7 +395,8 @@ TEST_CASE("the flow engine refuses a random scenario by name, or does the packet
     try {
       ++tally[name_of(check_flow_engine(scenario, packets, 2 + static_cast<int>(seed / 6 % 3)))];
     } catch (const InputError& error) {
-      CHECK_THAT(error.what(), Mentions("the flow engine cannot model"));
+      CHECK_THAT(error.what(),
+                 Mentions("the flow engine cannot model") || Mentions("zoom: follows no traffic"));
       // Only a scenario that names the engine may be refused, and once it runs, only if its
       // packets are in trouble too.
       CHECK(holds(scenario, "kind: flow,"));

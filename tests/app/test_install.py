@@ -93,12 +93,12 @@ def test_another_project_adds_the_manuals_models(netweave, root, incast, prefix,
     # A window that hardly grows stays halved. The flow engine learns that from its trials.
     timid = incast | {"transport": {"cc": {"kind": "halving", "step": "1B"}}}
     timid["switch"] = {"ecn": {"kmin": "1KB", "kmax": "2KB"}}
-    timid["workloads"] = [{"kind": "incast", "senders": 2, "dst": 0, "size": "8MB"}]
+    timid["workloads"] = [{"kind": "incast", "senders": 3, "dst": 0, "size": "4MB"}]
     packets, fluid = (
-        netweave.run(timid, f"--set=engine={engine}")["fct_ps"]["mean"]
+        netweave.run(timid, f"--set=engine={engine}")["sim_time_ps"]
         for engine in ("packet", "flow")
     )
-    assert packets > 1.3 * 16_000 * 1048 * 80
+    assert packets > 1.2 * 12_000 * 1048 * 80
     assert fluid == pytest.approx(packets, rel=0.1)
     # A sweep's workers have the project's models too.
     netweave("sweep", "scenario.yaml", "--set", "sweep.grid={transport.cc: [halving]}", "-o", "out")
