@@ -90,6 +90,10 @@ def test_another_project_adds_the_manuals_models(netweave, root, incast, prefix,
     halving = netweave.run(incast, "--set", "transport.cc=halving")
     assert halving["flows"]["finished"] == 8
     assert halving["pfc"]["pauses"] == 0 < uncontrolled["pfc"]["pauses"]
+    # A sweep's workers have the project's models too.
+    netweave("sweep", "scenario.yaml", "--set", "sweep.grid={transport.cc: [halving]}", "-o", "out")
+    assert halving["digest"] in (netweave.folder / "out/summary.csv").read_text()
+
     # A window that hardly grows stays halved. The flow engine learns that from its trials.
     timid = incast | {"transport": {"cc": {"kind": "halving", "step": "1B"}}}
     timid["switch"] = {"ecn": {"kmin": "1KB", "kmax": "2KB"}}
@@ -100,9 +104,6 @@ def test_another_project_adds_the_manuals_models(netweave, root, incast, prefix,
     )
     assert packets > 1.2 * 12_000 * 1048 * 80
     assert fluid == pytest.approx(packets, rel=0.1)
-    # A sweep's workers have the project's models too.
-    netweave("sweep", "scenario.yaml", "--set", "sweep.grid={transport.cc: [halving]}", "-o", "out")
-    assert halving["digest"] in (netweave.folder / "out/summary.csv").read_text()
 
     # Four flows of 1 MB cross the middle each way, in 4,000 packets of 1,048 B and their 60 B ACKs.
     incast["topology"] = {"kind": "dumbbell", "pairs": 4, "middle": {"rate": "50Gbps"}}
