@@ -23,15 +23,28 @@ void ContentionZoom::on_new_speed(StrandId id) {
   if (!zoom_.is_open()) next_look_ = std::max(network_.now(), last_look_ + kBetweenLooks);
 }
 
-// Packets that could not even end what is under way would only disturb it.
-bool ContentionZoom::can_afford_a_zoom() const {
+// Faults that lose packets, or may yet, are left to Outages, since a zoom's start or end would cut
+// a timeout short. And packets that could not even end what is under way would only disturb it.
+bool ContentionZoom::can_begin(Time now) const {
+  const FluidFabric& fabric = network_.fabric();
+  if (fabric.faults().has_outage || fabric.faults().has_loss || fabric.next_change() < kForever ||
+      network_.outages().has_waits())
+    return false;
   double hops = 0;
   for (const StrandId id : network_.strands().all()) {
     const Strand& strand = network_.strands()[id];
     if (strand.transfer->meets_outage()) return false;
-    hops += (1 - strand.progress_at(network_.now())) * strand.transfer->footprint.hops;
+    hops += (1 - strand.progress_at(now)) * strand.transfer->footprint.hops;
   }
   return hops <= hops_left_;
+}
+
+// A transfer that the fluid would have ended may be waiting for a timeout.
+bool ContentionZoom::is_over(Time now) const {
+  const Strands& strands = network_.strands();
+  return now - last_contention_ >= kMemoryOfAControl &&
+         std::ranges::none_of(strands.all(),
+                              [&](StrandId id) { return strands[id].progress_at(now) == 1; });
 }
 
 std::optional<StopCause> ContentionZoom::act(Time now) {
@@ -39,9 +52,8 @@ std::optional<StopCause> ContentionZoom::act(Time now) {
   if (std::ranges::any_of(network_.strands().all(), [&](StrandId id) { return is_contended(id); }))
     last_contention_ = now;
   if (!zoom_.is_open()) {
-    if (last_contention_ == now && can_afford_a_zoom()) zoom_.begin_unseen(now);
-  } else if (const double hops = zoom_.hops();
-             hops >= hops_left_ || now - last_contention_ >= kMemoryOfAControl) {
+    if (last_contention_ == now && can_begin(now)) zoom_.begin_unseen(now);
+  } else if (const double hops = zoom_.hops(); hops >= hops_left_ || is_over(now)) {
     hops_left_ -= hops;
     zoom_.end_unseen(now);
   }

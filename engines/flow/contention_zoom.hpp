@@ -19,7 +19,8 @@ class ContentionZoom final : public Coordinator, public StrandWatcher {
 
  private:
   [[nodiscard]] bool is_contended(StrandId id) const;
-  [[nodiscard]] bool can_afford_a_zoom() const;
+  [[nodiscard]] bool can_begin(Time now) const;
+  [[nodiscard]] bool is_over(Time now) const;
 
   FluidNetwork& network_;
   Zoom& zoom_;

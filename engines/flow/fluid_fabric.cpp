@@ -44,11 +44,13 @@ void FluidFabric::find_routes() {
 // A dead link keeps its capacity. The time that traffic loses to it comes from an outage's trial.
 void FluidFabric::find_capacities() {
   pool_states_.assign(world_.plan.topology().links().size(), {});
+  faults_ = {};
   for (LinkId link = 0; link < pool_states_.size(); ++link) {
     const LinkStates::State state = states_.of(link);
     Pool& pool = pool_states_[pools_->pool_of(link)];
     pool.capacity += bytes_in(1.0, static_cast<double>(state.rate));
     pool.faults.add(state.faults);
+    faults_.add(state.faults);
   }
 }
 

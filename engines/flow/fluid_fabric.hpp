@@ -44,6 +44,7 @@ class FluidFabric {
   [[nodiscard]] LinkPools& pools() { return *pools_; }
   [[nodiscard]] const LinkPools& pools() const { return *pools_; }
   [[nodiscard]] const Pool& pool(PoolId id) const { return pool_states_[id]; }
+  [[nodiscard]] const Faults& faults() const { return faults_; }  // of all links
   [[nodiscard]] const SchedulingPolicy& policy_at(PoolId pool) const;
   // Those that carry data.
   [[nodiscard]] const std::vector<std::uint8_t>& classes() const { return classes_; }
@@ -88,6 +89,7 @@ class FluidFabric {
   std::unique_ptr<RouteTracer> tracer_;
   std::unique_ptr<LinkPools> pools_;
   std::vector<Pool> pool_states_;
+  Faults faults_;
   std::int64_t epoch_ = 0;
   RouteTracer::Route route_;
   Sums data_;

@@ -27,6 +27,7 @@ class Outages final : private EventHandler {
   // For a strand that is new, or at the start of an epoch. Returns whether it may move now.
   bool admit(StrandId id);
   void forget(StrandId id);
+  [[nodiscard]] bool has_waits() const { return !waits_.empty(); }
   // How many strands will never move again, or not in this epoch.
   [[nodiscard]] std::size_t stuck() const { return stuck_; }
   // How many others wait for longer than a run may go without progress.

@@ -190,14 +190,15 @@ void Zoom::advance(Time limit) {
 // Pauses are refreshed for ever in a deadlock, so the packets would never run out of events.
 void Zoom::check_progress() {
   FluidFabric& fabric = parts_.network.fabric();
+  // A call sends nothing while it is launched.
+  const Time horizon = std::max(fabric.world().stall_horizon, kMillisecond);
   if (awaited_ == 0) last_progress_ = testbed_->now();
-  if (testbed_->now() - last_progress_ < fabric.world().stall_horizon) return;
+  if (testbed_->now() - last_progress_ < horizon) return;
   last_progress_ = testbed_->now();
   const Bytes before = std::exchange(bytes_at_last_check_, testbed_->delivered());
   const Strands& strands = parts_.network.strands();
   const auto is_stuck = [&](StrandId id) {
-    return strands[id].is_zoomed &&
-           last_progress_ - strands[id].started >= fabric.world().stall_horizon;
+    return strands[id].is_zoomed && last_progress_ - strands[id].started >= horizon;
   };
   if (before == bytes_at_last_check_ && fabric.next_change() == kForever &&
       std::ranges::any_of(strands.all(), is_stuck)) {

@@ -273,6 +273,17 @@ def test_calls_are_measured_afresh_after_a_fault(netweave):
     assert skipped[(starts > 3e9) & (ends < 15e9)].sum() > 10
 
 
+@pytest.mark.parametrize("contention", ["0us", "2ms"])
+@pytest.mark.parametrize("work", [ring(3), intruder("0us")], ids=["call", "flow"])
+def test_contention_elsewhere_cuts_no_timeout_short(netweave, work, contention):
+    rivals = [{"src": src, "dst": 7, "size": "5MB", "start": contention} for src in (5, 6)]
+    blip = {"kind": "link_down", "link": ["leaf0", "spine0"], "at": "80us", "until": "200us"}
+    scenario = thin_fabric("roce-400g", work, {"kind": "flows", "flows": rivals}, faults=[blip])
+    exact, reused = netweave.run(scenario), netweave.run(scenario, ON)
+    assert exact["sim_time_ps"] > 4e12
+    assert reused["sim_time_ps"] == pytest.approx(exact["sim_time_ps"], rel=0.02)
+
+
 # Packets get through once the loss is over, but never in a trial, in which it lasts.
 HEAVY_LOSS = {"kind": "loss", "link": ["leaf0", "spine0"], "probability": 1, "until": "600us"}
 
