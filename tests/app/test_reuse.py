@@ -274,7 +274,11 @@ def test_calls_are_measured_afresh_after_a_fault(netweave):
 
 
 @pytest.mark.parametrize("contention", ["0us", "2ms"])
-@pytest.mark.parametrize("work", [ring(3), intruder("0us")], ids=["call", "flow"])
+@pytest.mark.parametrize(
+    "work",
+    [ring(3), {"kind": "flows", "flows": [{"src": 1, "dst": 3, "size": "5MB"}]}],
+    ids=["call", "flow"],
+)
 def test_contention_elsewhere_cuts_no_timeout_short(netweave, work, contention):
     rivals = [{"src": src, "dst": 7, "size": "5MB", "start": contention} for src in (5, 6)]
     blip = {"kind": "link_down", "link": ["leaf0", "spine0"], "at": "80us", "until": "200us"}
