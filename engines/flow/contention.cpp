@@ -74,15 +74,31 @@ Contention::Keys Contention::keys_of(StrandId id) const {
   };
   // One bit for each kind, so that neither their order nor their numbers matter.
   std::uint64_t others = 0;
-  strands_.links().for_each_user(pressure.pool, [&](const MaxMin::User& user) {
-    if (user.strand != id) others |= std::uint64_t{1} << (kind_of(strands_[user.strand]) % 64);
-  });
+  bool meets_other_job = false;
   const Transfer& transfer = *strand.transfer;
+  const auto note_users = [&](PoolId pool) {
+    strands_.links().for_each_user(pool, [&](const MaxMin::User& user) {
+      const Strand& other = strands_[user.strand];
+      if (user.strand != id) others |= std::uint64_t{1} << (kind_of(other) % 64);
+      meets_other_job |= other.transfer->workload != transfer.workload;
+    });
+  };
+  if (transfer.is_call()) {
+    note_users(pressure.pool);
+  } else {
+    // A message waits in every queue on its way.
+    for (const Load& load : transfer.footprint.loads) {
+      if (const PoolId pool = fabric_.pool_of(load);
+          pool == pressure.pool || pressure_at(strands_.links(), pool, id, load.amount) > 0)
+        note_users(pool);
+    }
+  }
   std::uint64_t wide = combine(combine(transfer.workload, pressure.level),
                                std::llround(std::log2(strand.cost.time) / 2));
   wide = combine(combine(wide, transfer.is_call() ? transfer.recipe->algorithm : ""),
                  transfer.footprint.network_bytes > 0 ? 1 : 0);
-  return {combine(combine(kind_of(strand), pressure.level), others), wide};
+  return {combine(combine(kind_of(strand), pressure.level), others),
+          combine(wide, meets_other_job ? 1 : 0)};
 }
 
 // Their cost grows slowly with the run, so that they never take most of a long one.

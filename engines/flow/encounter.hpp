@@ -15,7 +15,7 @@ class Encounter {
  public:
   struct Loss {
     double stretch = 1;
-    double delay = 0;
+    double delay = 0;  // below zero for one that got ahead, so that a mean is fair
   };
   struct Verdict {
     StrandId strand;

@@ -171,7 +171,7 @@ std::vector<Encounter::Verdict> Encounter::fit() const {
       verdict.loss.stretch += stretches[index] / count;
       verdict.weight += weights[index] * endings[index].pressed / count;
       if (parts_[index].is_short)
-        verdict.loss.delay = std::max(0.0, parts_[index].packet_end - endings[index].time);
+        verdict.loss.delay = parts_[index].packet_end - endings[index].time;
     }
   }
   return verdicts;

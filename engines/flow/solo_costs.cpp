@@ -47,6 +47,8 @@ std::uint64_t SoloCosts::kind_of(const Transfer& transfer) const {
   const Footprint& footprint = transfer.footprint;
   const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
   std::uint64_t kind = combine(transfer.workload, footprint.faults.impairment);
+  // Routes that avoid a dead link meet no fault, but they are other routes.
+  if (fabric_.faults().has_outage) kind = combine(kind, fabric_.faults().impairment);
   kind = combine(kind, log_bucket(footprint.delay, 2));
   if (!transfer.is_call()) {
     const Connection& connection =

@@ -492,6 +492,20 @@ def test_repeated_calls_last_until_their_last_rank_ends_whichever_that_is(netwea
     agreed_time(netweave, scenario, 0.05)
 
 
+def test_short_messages_stop_waiting_once_the_job_that_delayed_them_has_ended(netweave):
+    scenario = {
+        "extends": "spectrum-x-like-400g",
+        "seed": 2050,
+        "topology": {"kind": "fat_tree", "k": 6, "core_oversubscription": 3},
+        "transport": {"cc": "none"},
+    }
+    crowd = {"kind": "collective", "op": "all_to_all", "algorithm": "direct", "size": 11_823_104}
+    server = {"kind": "parameter_server", "workers": 12, "servers": 4, "size": 31_744}
+    server |= {"compute": "4489ns", "jitter": 0.05, "start": "1120551ns", "iterations": 423}
+    jobs = crowd | {"ranks": 28, "iterations": 17}, server
+    agreed_time(netweave, scenario | {"workloads": [job | {"placement": "random"} for job in jobs]})
+
+
 def test_a_broadcast_too_large_for_a_trial_is_not_judged_while_its_pipeline_fills(netweave):
     job = {"kind": "collective", "op": "broadcast", "size": "320MB"}
     agreed_time(
