@@ -10,9 +10,11 @@ std::optional<std::vector<Payload>> payloads_of(const Communicator& communicator
   const double multicast_framing = (1 / communicator.options().nvls_efficiency) - 1;
   std::vector<Payload> payloads;
   const std::shared_ptr<const Outline> outline = recipe.outline.lock();
+  std::vector<Outline::Send> followed;
   for (Rank rank = 0; rank < communicator.shape().ranks(); ++rank) {
     const std::vector<PipeEnd>& ends = communicator.pipes(rank).out;
-    for (const auto& [to, bytes] : outline ? outline->sends[rank] : sends_of(plan, rank, nullptr)) {
+    if (!outline) followed = sends_of(plan, rank, nullptr);
+    for (const auto& [to, bytes] : outline ? outline->sends[rank] : followed) {
       const Peer peer = to.is_tree() ? Peer::tree(recipe.trees[to.rank]) : to;
       const auto end = std::ranges::lower_bound(ends, peer, {}, &PipeEnd::peer);
       if (end == ends.end() || end->peer != peer) return std::nullopt;

@@ -5,8 +5,7 @@
 namespace netweave {
 
 // Under reuse, runs everything as packets while transfers contend, up to a quarter of a trial's
-// hops in all. Brief encounters are then timed in place, and only lasting ones are
-// left to trials.
+// hops in all. Brief encounters are then timed in place, and only lasting ones are left to trials.
 // NOLINTNEXTLINE(misc-multiple-inheritance): the bases hold no state
 class ContentionZoom final : public Coordinator, public StrandWatcher {
  public:

@@ -54,6 +54,7 @@ void LinkReport::sample(Time end, SampleRow& row) {
   has_backlog_ = false;
   for (LinkId link = 0; link < totals.size(); ++link) {
     Bytes& bytes = row.links[link].tx_bytes = std::max<Bytes>(0, totals[link] - sampled_[link]);
+    if (bytes == 0) continue;
     // A call that ends before the fluid had it do so leaves more than a row can hold.
     const auto rate = static_cast<double>(world_.plan.topology().links()[link].spec.rate);
     if (const Bytes most = std::llround(std::ceil(bytes_in(span, rate)));
@@ -61,7 +62,7 @@ void LinkReport::sample(Time end, SampleRow& row) {
       bytes = most;
       has_backlog_ = true;
     }
-    sampled_[link] += row.links[link].tx_bytes;
+    sampled_[link] += bytes;
   }
   if (zoomed_ && zoomed_->testbed != nullptr) {
     sample_packets(end);

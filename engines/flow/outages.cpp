@@ -134,13 +134,14 @@ Outages::Crossing Outages::run_trial(const Strand& strand, double left) {
                     {now, std::llround(crossing.share * static_cast<double>(sizes[index]))});
     }
   }
-  if (const auto finish = trials_->try_to_finish(*testbed, endings)) {
+  if (const auto finish = trials_->try_to_advance(*testbed, endings)) {
     crossing.duration = finish->outcomes.empty() ? 0 : finish->outcomes.back().time - now;
     crossing.is_silent = finish->has_outwaited_a_stall;
   } else if (testbed->has_failed()) {
     crossing.duration = testbed->last_activity() - now;
     crossing.has_failed = true;
   }
+  trials_->count_cost(*testbed);
   crossing.is_all_left = crossing.share >= left;
   return crossing;
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace netweave {
 namespace {
@@ -37,6 +38,21 @@ std::uint64_t skew_of(const Transfer& transfer, std::span<const Time> begun) {
   const Call& call = transfer.recipe->plan->call;
   const bool is_root_last = has_root(call.op) && begun[call.root] == last;
   return (2 * bucket) + static_cast<std::uint64_t>(is_root_last);
+}
+
+// Calls that follow each other with no pause on any rank find their own skew in the trial. A trial
+// that has no room to repeat any other call can only tell a later one from the first.
+std::pair<Onset, Rhythm> onset_in_trial(const Transfer& transfer, Onset onset, Rhythm rhythm) {
+  if (!transfer.is_call()) return {{}, Rhythm::first};
+  onset.repeats_last &= rhythm == Rhythm::back_to_back &&
+                        rhythm_of(onset.longest_pause, transfer.estimate) == Rhythm::back_to_back;
+  if (onset.repeats_last) {
+    onset.begun = {};
+    return {onset, rhythm};
+  }
+  const bool keeps_rhythm =
+      rhythm == Rhythm::first || (rhythm == Rhythm::rested && transfer.fits_a_trial);
+  return {onset, keeps_rhythm ? rhythm : Rhythm::soon};
 }
 
 }  // namespace
@@ -93,20 +109,7 @@ SoloCost SoloCosts::look_up(Transfer& transfer, const Onset& onset) {
   if (trials_ == nullptr || transfer.meets_outage()) return cost;
   if (fabric_.is_scale_out_free() && transfer.footprint.network_bytes > 0) return cost;
 
-  // Calls that follow each other back to back find their own skew in the trial. A trial that has no
-  // room to repeat a call can only tell a later one from the first.
-  Onset measured = onset;
-  measured.repeats_last &=
-      cost.is_back_to_back && rhythm_of(onset.longest_pause, estimate) == Rhythm::back_to_back;
-  if (measured.repeats_last) measured.begun = {};
-  Rhythm pace = rhythm;
-  if (!measured.repeats_last &&
-      (cost.is_back_to_back || (pace != Rhythm::first && !transfer.fits_a_trial)))
-    pace = Rhythm::soon;
-  if (!transfer.is_call()) {
-    pace = Rhythm::first;
-    measured = {};
-  }
+  const auto [measured, pace] = onset_in_trial(transfer, onset, rhythm);
   const auto pattern = (skew_of(transfer, measured.begun) * 4) + static_cast<std::uint64_t>(pace);
   Measurement& measurement = measurements_[combine(transfer.kind, pattern)];
   if (measurement.uses_left == 0) cost.as_packets = measure(transfer, measured, measurement);

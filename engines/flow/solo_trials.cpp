@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <utility>
 
 #include "engines/flow/solo_costs.hpp"
 
@@ -218,8 +217,8 @@ void SoloCosts::measure_repeats(const Transfer& transfer, const Onset& onset,
   // The last rank is not always the same, so no rank's mean end is as late as the call's.
   const double shortfall = mean.time - std::ranges::max(mean.ends);
   for (double& end : mean.ends) end += shortfall;
-  const double drift =
-      std::abs((std::exchange(measurement.time, mean.time / estimate) * estimate / mean.time) - 1);
+  const double drift = before > 0 ? std::abs((measurement.time * estimate / mean.time) - 1) : 0;
+  measurement.time = mean.time / estimate;
   measurement.fixed = std::min(measurement.time, transfer.latency / estimate);
   measurement.endings = endings_of(mean.ends, mean.time);
 
@@ -228,8 +227,8 @@ void SoloCosts::measure_repeats(const Transfer& transfer, const Onset& onset,
   const double covered =
       static_cast<double>(repeats) * std::max(mean.time, static_cast<double>(interval));
   const bool is_random = transfer.footprint.faults.impairment != 0;
-  if (repeats < most && (std::max(error, before > 0 ? drift : 0) > options.tolerance ||
-                         covered < kSettlingTime || is_random))
+  if (repeats < most &&
+      (std::max(error, drift) > options.tolerance || covered < kSettlingTime || is_random))
     measurement.uses_left = repeats - before;
 }
 

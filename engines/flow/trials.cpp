@@ -61,12 +61,6 @@ std::optional<Trials::Finish> Trials::try_to_advance(Testbed& testbed, std::int6
   return finish;
 }
 
-std::optional<Trials::Finish> Trials::try_to_finish(Testbed& testbed, std::int64_t endings) {
-  std::optional<Finish> finish = try_to_advance(testbed, endings);
-  count_cost(testbed);
-  return finish;
-}
-
 std::vector<Outcome> Trials::finish(Testbed& testbed, std::int64_t endings) {
   std::vector<Outcome> outcomes = advance(testbed, endings);
   count_cost(testbed);

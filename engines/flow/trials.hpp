@@ -48,17 +48,15 @@ class Trials {
     bool has_outwaited_a_stall = false;  // for once nothing arrived for longer than `stop.stall`
   };
   // Runs until so many calls have ended on a rank or messages have been acknowledged. It returns
-  // nothing if the packets never get that far.
-  std::optional<Finish> try_to_finish(Testbed& testbed, std::int64_t endings);
+  // nothing if the packets never get that far. The caller counts the cost.
+  std::optional<Finish> try_to_advance(Testbed& testbed, std::int64_t endings) const;
   // The same, but then it throws a TrialFailed, which refuses the scenario unless it is caught.
-  std::vector<Outcome> finish(Testbed& testbed, std::int64_t endings);
-  // As finish(), for a testbed that may run on. The caller counts its cost.
   std::vector<Outcome> advance(Testbed& testbed, std::int64_t endings);
+  // As advance(), for a testbed that runs no further. It counts the cost.
+  std::vector<Outcome> finish(Testbed& testbed, std::int64_t endings);
   void count_cost(const Testbed& testbed);
 
  private:
-  std::optional<Finish> try_to_advance(Testbed& testbed, std::int64_t endings) const;
-
   const FluidFabric& fabric_;
   TrialOptions options_;
   Bytes bytes_ = 0;

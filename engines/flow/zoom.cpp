@@ -105,25 +105,28 @@ bool Zoom::can_catch_up(const Group& group) const {
              network.trials()->options().hops;
 }
 
-void Zoom::catch_up(std::uint32_t actor) {
+// Each rank begins `recipe` when it began its call, but no sooner than `earliest`.
+void Zoom::take_strand(std::uint32_t actor, const Recipe& recipe, Time earliest) {
   Group& group = groups_[actor];
-  const Strand& strand = parts_.network.strands()[group.calls->strand()];
-  // A longer lead changes nothing.
-  const Time earliest = strand.started - std::llround(strand.cost.time);
   ++calls_taken_over_;
   group.has_taken_strand = true;
   for (Rank rank = 0; rank < group.only_helps.size(); ++rank, ++awaited_) {
     group.only_helps[rank] = group.calls->has_ended_first(rank);
-    testbed_->call(actor, rank, *strand.transfer->recipe,
-                   std::max(earliest, group.calls->begun_at(rank)));
+    testbed_->call(actor, rank, recipe, std::max(earliest, group.calls->begun_at(rank)));
   }
+}
+
+void Zoom::catch_up(std::uint32_t actor) {
+  const Strand& strand = parts_.network.strands()[groups_[actor].calls->strand()];
+  // A longer lead changes nothing.
+  take_strand(actor, *strand.transfer->recipe, strand.started - std::llround(strand.cost.time));
 }
 
 // What is left of any other call runs as a smaller call. If that would be all latency, the whole
 // call stands in for it where the zoom ends first, and otherwise it goes on as background.
 void Zoom::take_over(std::uint32_t actor) {
   Group& group = groups_[actor];
-  CallGroup& calls = *group.calls;
+  const CallGroup& calls = *group.calls;
   if (calls.strand() == kNoId) return;
   const Strand& strand = parts_.network.strands()[calls.strand()];
   const Time now = parts_.network.now();
@@ -131,16 +134,10 @@ void Zoom::take_over(std::uint32_t actor) {
   const double least = least_share_of(*strand.transfer);
   const bool outlasts_zoom = left >= strand.speed * static_cast<double>(scope_.span().until - now);
   const auto [recipe, share] = cut_down(*strand.transfer, left >= least ? left : 1);
-  group.has_taken_strand = share <= 1.1 * left || outlasts_zoom;
-  if (group.has_taken_strand) {
-    ++calls_taken_over_;
-    group.first_progress = 1 - left;
-    group.share = share;
-    for (Rank rank = 0; rank < group.only_helps.size(); ++rank, ++awaited_) {
-      group.only_helps[rank] = calls.has_ended_first(rank);
-      testbed_->call(actor, rank, recipe, now);
-    }
-  }
+  if (share > 1.1 * left && !outlasts_zoom) return;
+  group.first_progress = 1 - left;
+  group.share = share;
+  take_strand(actor, recipe, now);
 }
 
 void Zoom::begin(CallGroup& group, Rank rank, const Transfer& transfer) {

@@ -85,6 +85,7 @@ class Zoom final : public Coordinator,
 
   void open();
   [[nodiscard]] bool can_catch_up(const Group& group) const;
+  void take_strand(std::uint32_t actor, const Recipe& recipe, Time earliest);
   void catch_up(std::uint32_t actor);
   void take_over(std::uint32_t actor);
   [[nodiscard]] double progress_of(Group& group) const;
