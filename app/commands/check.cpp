@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <iostream>
+#include <optional>
 
 #include "app/commands/scenario_options.hpp"
 #include "app/output/fabric_table.hpp"
@@ -8,6 +9,7 @@
 #include "core/display/readable.hpp"
 #include "core/io/yaml.hpp"
 #include "core/system/output_file.hpp"
+#include "net/circuits/circuit_table.hpp"
 #include "sim/forecast/forecast_facts.hpp"
 #include "sim/pipeline.hpp"
 #include "sim/summary/fabric_summary.hpp"
@@ -37,8 +39,11 @@ void try_graph_files(const Arguments& arguments) {
   }
 }
 
-void write_graph_files(const Arguments& arguments, const Topology& topology) {
+void write_graph_files(const Arguments& arguments, const Topology& whole) {
   try_graph_files(arguments);  // the set-up has read more inputs
+  std::optional<Topology> first_set;
+  if (whole.circuits() != nullptr) first_set = as_first_set(whole);
+  const Topology& topology = first_set ? *first_set : whole;
   for (const GraphFormat& format : kGraphFormats) {
     for (const std::string& path : arguments.values(format.option)) {
       write_text_file(path, [&](std::ostream& out) { format.write(topology, out); });

@@ -160,6 +160,13 @@ def test_rewiring_changes_neither_the_price_nor_the_ports(netweave):
     assert rewired["fabric"]["tiers"]["spine"]["ports"] == 4 * 2 * HOSTS
 
 
+def test_an_exported_graph_has_only_the_first_circuits(netweave):
+    jobs = between([(0, 1)], 1), between([(0, 2)], 1, start="1ms")
+    netweave("check", netweave.write(pods(*jobs)), "--dot", "pods.dot")
+    # Hosts have a link to their leaf and one in their server, and leaves as many to their spine.
+    assert (netweave.folder / "pods.dot").read_text().count(" -- ") == 3 * 4 * HOSTS + 2 * HOSTS
+
+
 def test_check_judges_each_job_on_its_own_circuits(netweave):
     def job(other, start):
         hosts = [pod * HOSTS + host for pod in (0, other) for host in range(HOSTS)]

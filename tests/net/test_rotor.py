@@ -136,10 +136,10 @@ def test_the_flow_engine_gives_the_same_shares(netweave, traffic, routing, circu
     cycles = len(flows) / 8 * 10**9 / circuits / in_a_slot(40, 4)
     fluid = netweave.run(scenario | {"engine": {"kind": "flow", "trials": "off"}})
     assert fluid["sim_time_ps"] == pytest.approx(cycles * 7 * 40 * US, rel=0.1)
-    # A trial spans few cycles, so it counts too much of the wait for the first and the last.
     tried = netweave.run(scenario | {"engine": "flow"})
-    error = max(0.1, tried["engine"]["checked_error"])
-    assert tried["sim_time_ps"] == pytest.approx(cycles * 7 * 40 * US, rel=error)
+    # A trial is short, and its last cycles are not full, which adds to the time of two hops.
+    excess = 0.2 if (traffic, routing) == (shift, "two_hop") else 0.1
+    assert tried["sim_time_ps"] == pytest.approx(cycles * 7 * 40 * US, rel=excess)
 
 
 def test_a_failed_rotor_switch_takes_its_matchings_and_traffic_goes_round(netweave):
