@@ -1,8 +1,10 @@
 // A scheduled fabric, after Zilberman, Bracha and Schzukin, "Stardust", NSDI 2019.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/format.hpp"
+#include "core/quantity.hpp"
 #include "net/faults/fault.hpp"
 #include "net/links/physical_layer.hpp"
 #include "net/scheduled/fabric_adapter.hpp"
@@ -36,6 +38,7 @@ class ScheduledFabric final : public SwitchArchitecture {
     };
     for (const char* key : {"cell", "cell_header", "speedup"})
       settings_.if_unread(key, "no link joins two switches");
+    std::set<Rate> rates;
     for (auto& [one, other, spec] : blueprint.cables) {
       if (!is_switch(one) || !is_switch(other)) continue;
       spec.cells = {static_cast<std::uint16_t>(settings_.size("cell")),
@@ -44,7 +47,9 @@ class ScheduledFabric final : public SwitchArchitecture {
       spec.makeup.medium = medium_of(spec);
       spec.rate = std::min<Rate>(
           std::llround(static_cast<double>(spec.rate) * settings_.number("speedup")), kFastestRate);
+      rates.insert(spec.rate);
     }
+    for (const Rate rate : rates) settings_.note("speedup", "links of " + format_rate(rate));
   }
 
   void fit(const FabricPlan& plan) override {

@@ -217,6 +217,20 @@ def test_a_ports_queue_includes_what_waits_for_its_credits(netweave):
     assert links["max_queue_bytes"][links["dst"] == 0] == pytest.approx(2 * 2000 * PACKET, rel=0.01)
 
 
+def test_a_stored_run_tells_a_flows_wait_for_credit(netweave):
+    run(netweave, fabric(TWO_STAGES, flows([(0, 8)], MTU)))
+    story = json.loads(netweave("diagnose", "out.h5", "--flow=0", "--json").stdout)
+    assert story["split_ps"]["held"] == pytest.approx(2 * (2 * LINK + SPINE + LEAF), abs=2)
+
+
+@pytest.mark.parametrize("topology", [TWO_STAGES, {"kind": "star", "hosts": 9}])
+def test_the_output_of_check_runs_without_the_tiers_that_the_preset_describes(netweave, topology):
+    scenario = fabric(topology, flows([(0, 8)], MTU))
+    first = netweave.run(scenario)
+    again = netweave.run(netweave("check", netweave.write(scenario)).stdout)
+    assert (again["digest"], again["warnings"]) == (first["digest"], [])
+
+
 def test_the_speedup_is_priced(netweave):
     scenario = netweave.write(fabric(TWO_STAGES, flows([(0, 8)], 1)))
     cost = json.loads(netweave("check", scenario, "--json").stdout)["cost"]
