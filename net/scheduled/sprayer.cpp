@@ -12,7 +12,11 @@ Sprayer::Sprayer(SwitchContext context, ScheduledDomain& domain,
       others_(std::move(others)),
       random_(context.seed(), 0, "cell spraying") {}
 
-// The turns begin at random, so that no two switches go round their links in step.
+// In bytes, up to one packet.
+float Sprayer::draw_jitter() {
+  return static_cast<float>(random_.uniform() * static_cast<double>(context_.largest_packet()));
+}
+
 Sprayer::Spread& Sprayer::spread_to(std::uint32_t target, Time now) {
   if (spreads_.empty()) spreads_.resize(domain_.layout.targets().size());
   if (!spreads_[target]) spreads_[target] = std::make_unique<Spread>();
@@ -22,11 +26,9 @@ Sprayer::Spread& Sprayer::spread_to(std::uint32_t target, Time now) {
   spread.is_reachable =
       domain_.reachability.weigh_ports(context_.id(), target, now, spread.weights);
   spread.latest_turn = 0;
-  spread.turns.clear();
-  for (const double weight : spread.weights) {
-    const double bytes = random_.uniform() * static_cast<double>(context_.largest_packet());
-    spread.turns.push_back(weight > 0 ? bytes / weight : 0);
-  }
+  spread.turns.assign(spread.weights.size(), 0);
+  spread.jitters.resize(spread.weights.size());
+  for (float& jitter : spread.jitters) jitter = draw_jitter();
   return spread;
 }
 
@@ -43,7 +45,8 @@ PortId Sprayer::choose(const Packet& packet, std::span<const PortId> candidates,
     const double weight = spread.weights[port];
     if (weight == 0) continue;
     const Bytes ahead = ports[port].queue_bytes + packet.wire_bytes;
-    const double end = spread.turns[port] + (static_cast<double>(ahead) / weight);
+    const double end =
+        spread.turns[port] + ((static_cast<double>(ahead) + spread.jitters[port]) / weight);
     if (end >= soonest) continue;
     soonest = end;
     best = port;
@@ -57,6 +60,7 @@ PortId Sprayer::choose(const Packet& packet, std::span<const PortId> candidates,
   spread.latest_turn = std::max(spread.latest_turn, turn);
   const CellFormat& cells = context_.topology().links_from(context_.id())[*best].spec.cells;
   turn += static_cast<double>(packet.wire_bytes + cells.overhead(packet.wire_bytes)) / weight;
+  spread.jitters[*best] = draw_jitter();
   return *best;
 }
 

@@ -28,9 +28,13 @@ class Sprayer final : public RoutingPolicy {
     // By port. A turn is the bytes so far over the weight.
     std::vector<double> weights;
     std::vector<double> turns;
+    // Added to the turns and drawn anew each time, so that no flow falls into step with a few
+    // links.
+    std::vector<float> jitters;
   };
 
   Spread& spread_to(std::uint32_t target, Time now);
+  float draw_jitter();
 
   SwitchContext context_;
   ScheduledDomain& domain_;

@@ -179,6 +179,11 @@ def test_fabric_links_share_the_bytes_evenly_with_their_cell_headers(netweave, e
     assert uplinks == pytest.approx([packets * in_cells(PACKET) / 8] * 8, rel=0.002)
 
 
+def test_each_flow_of_an_incast_uses_all_links(netweave):
+    summary = run(netweave, fabric(TWO_STAGES, flows([(host, 0) for host in range(8, 16)], "2MB")))
+    assert list(summary["/flows"]["paths"]) == [8] * 8
+
+
 @pytest.mark.parametrize(("voqs", "shares"), [("port", [1, 1, 1, 1]), ("leaf", [1, 1, 1, 3])])
 def test_a_port_is_shared_equally_among_its_voqs(netweave, voqs, shares):
     scenario = fabric(TWO_STAGES, flows([(8, 0), (9, 0), (10, 0), (16, 0)], "100MB"))
@@ -220,7 +225,7 @@ def test_a_ports_queue_includes_what_waits_for_its_credits(netweave):
 def test_a_stored_run_tells_a_flows_wait_for_credit(netweave):
     run(netweave, fabric(TWO_STAGES, flows([(0, 8)], MTU)))
     story = json.loads(netweave("diagnose", "out.h5", "--flow=0", "--json").stdout)
-    assert story["split_ps"]["held"] == pytest.approx(2 * (2 * LINK + SPINE + LEAF), abs=2)
+    assert story["parts_ps"]["held"] == pytest.approx(2 * (2 * LINK + SPINE + LEAF), abs=2)
 
 
 @pytest.mark.parametrize("topology", [TWO_STAGES, {"kind": "star", "hosts": 9}])
