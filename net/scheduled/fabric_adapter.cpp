@@ -12,7 +12,7 @@ void FabricAdapter::on_arrival(Arrival& arrival) {
     return;
   }
   if (port != arrival.port) {
-    Switch::on_arrival(arrival);
+    FabricElement::on_arrival(arrival);
     schedule(port);
     return;
   }
@@ -34,7 +34,7 @@ void FabricAdapter::on_arrival(Arrival& arrival) {
       context_.remove(packet, kCellTag);
     }
   }
-  Switch::on_arrival(arrival);
+  FabricElement::on_arrival(arrival);
 }
 
 // Whatever may have shortened a port's queue lets its credits go on.
@@ -43,7 +43,7 @@ void FabricAdapter::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
   if (kind == kNextCredit) {
     egresses_[index]->has_timer = false;
   } else {
-    Switch::on_timer(now, kind, index);
+    FabricElement::on_timer(now, kind, index);
   }
   if (kind == kNextCredit || kind == kPortFree) schedule(static_cast<PortId>(index));
   if (kind == kPauseExpiry || kind == kWatchdog)
@@ -55,7 +55,7 @@ void FabricAdapter::on_host_packet(Arrival& arrival) {
   const std::span<const PortId> candidates = context_.routes().next_hops(id(), packet.dst);
   const ScheduledLayout::Exit* exit = candidates.empty() ? nullptr : exit_for(packet);
   if (exit == nullptr) {
-    Switch::on_arrival(arrival);
+    FabricElement::on_arrival(arrival);
     return;
   }
   const Source from{arrival.port, packet.traffic_class};
