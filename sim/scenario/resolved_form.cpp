@@ -72,9 +72,6 @@ void restore(Config& value, const Parameter& place, const Config& usual,
     }
     return;
   }
-  // A tier that a preset describes may be missing from the topology.
-  if (place.detail == "switch" && value.key != "switch" && !preset_values.empty())
-    value.where.author = Author::preset;
   for (Config& child : value.children) {
     if (value.is_list()) {
       restore(child, place_of_items(place), {}, {});

@@ -229,7 +229,7 @@ def test_a_stored_run_tells_a_flows_wait_for_credit(netweave):
 
 
 @pytest.mark.parametrize("topology", [TWO_STAGES, {"kind": "star", "hosts": 9}])
-def test_the_output_of_check_runs_without_the_tiers_that_the_preset_describes(netweave, topology):
+def test_the_output_of_check_is_the_same_fabric(netweave, topology):
     scenario = fabric(topology, flows([(0, 8)], MTU))
     first = netweave.run(scenario)
     again = netweave.run(netweave("check", netweave.write(scenario)).stdout)
@@ -271,7 +271,7 @@ def test_the_flow_engine_agrees_with_packets(netweave, op):
         ("switch.routing=adaptive", "sprays its cells itself"),
         ("switch.flow_control=credit", "must be pfc or none"),
         ("switch.aggregation=sharp", "cannot reduce"),
-        ("switch.forwarding=cut_through", "store whole packets"),
+        ("switch.tiers.leaf.forwarding=cut_through", "store whole packets"),
         ("topology={kind: torus, dims: [4, 4]}", "needs a Clos"),
     ],
 )
