@@ -179,6 +179,11 @@ def test_fabric_links_share_the_bytes_evenly_with_their_cell_headers(netweave, e
     assert uplinks == pytest.approx([packets * in_cells(PACKET) / 8] * 8, rel=0.002)
 
 
+def test_each_flow_of_an_incast_uses_all_links(netweave):
+    summary = run(netweave, fabric(TWO_STAGES, flows([(host, 0) for host in range(8, 16)], "2MB")))
+    assert list(summary["/flows"]["paths"]) == [8] * 8
+
+
 @pytest.mark.parametrize(("voqs", "shares"), [("port", [1, 1, 1, 1]), ("leaf", [1, 1, 1, 3])])
 def test_a_port_is_shared_equally_among_its_voqs(netweave, voqs, shares):
     scenario = fabric(TWO_STAGES, flows([(8, 0), (9, 0), (10, 0), (16, 0)], "100MB"))
@@ -217,6 +222,20 @@ def test_a_ports_queue_includes_what_waits_for_its_credits(netweave):
     assert links["max_queue_bytes"][links["dst"] == 0] == pytest.approx(2 * 2000 * PACKET, rel=0.01)
 
 
+def test_a_stored_run_tells_a_flows_wait_for_credit(netweave):
+    run(netweave, fabric(TWO_STAGES, flows([(0, 8)], MTU)))
+    story = json.loads(netweave("diagnose", "out.h5", "--flow=0", "--json").stdout)
+    assert story["parts_ps"]["held"] == pytest.approx(2 * (2 * LINK + SPINE + LEAF), abs=2)
+
+
+@pytest.mark.parametrize("topology", [TWO_STAGES, {"kind": "star", "hosts": 9}])
+def test_the_output_of_check_is_the_same_fabric(netweave, topology):
+    scenario = fabric(topology, flows([(0, 8)], MTU))
+    first = netweave.run(scenario)
+    again = netweave.run(netweave("check", netweave.write(scenario)).stdout)
+    assert (again["digest"], again["warnings"]) == (first["digest"], [])
+
+
 def test_the_speedup_is_priced(netweave):
     scenario = netweave.write(fabric(TWO_STAGES, flows([(0, 8)], 1)))
     cost = json.loads(netweave("check", scenario, "--json").stdout)["cost"]
@@ -252,7 +271,7 @@ def test_the_flow_engine_agrees_with_packets(netweave, op):
         ("switch.routing=adaptive", "sprays its cells itself"),
         ("switch.flow_control=credit", "must be pfc or none"),
         ("switch.aggregation=sharp", "cannot reduce"),
-        ("switch.forwarding=cut_through", "store whole packets"),
+        ("switch.tiers.leaf.forwarding=cut_through", "store whole packets"),
         ("topology={kind: torus, dims: [4, 4]}", "needs a Clos"),
     ],
 )
