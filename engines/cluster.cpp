@@ -26,8 +26,4 @@ Cluster::Cluster(const Settings& settings, const Variant& differences,
   if (workloads.empty()) scenario.fail("workloads", "is empty; there is nothing to simulate");
 }
 
-bool has_ideal_network(const Settings& workload) {
-  return workload.config().find("network") != nullptr && workload.text("network") == "ideal";
-}
-
 }  // namespace netweave

@@ -41,6 +41,4 @@ struct Cluster {
   FaultPlan faults;                      // known once the workloads are made
 };
 
-bool has_ideal_network(const Settings& workload);
-
 }  // namespace netweave

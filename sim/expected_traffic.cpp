@@ -4,7 +4,6 @@
 #include <set>
 
 #include "collectives/payloads.hpp"
-#include "engines/ideal/ideal_engine.hpp"
 #include "engines/packet/connection_set.hpp"
 
 namespace netweave {
@@ -55,16 +54,12 @@ ExpectedTraffic expected_traffic(const Settings& scenario) {
   return [scenario](std::span<const std::uint32_t> block_of) {
     Cluster draft(scenario.unrecorded(), {.is_draft = true});
     ConnectionSet connections(draft, kMostDraftConnections);
-    const std::unique_ptr<Engine> ideal = make_ideal_engine(draft);
     std::vector<ExpectedWorkload> all;
     for (std::uint32_t position = 0; position < draft.workloads.size(); ++position) {
       WorkloadEntry& entry = draft.workloads[position];
-      const bool is_ideal = has_ideal_network(entry.settings);
-      const std::unique_ptr<Network> network =
-          is_ideal ? ideal->network_for(position) : connections.network_for(position);
-      entry.workload = entry.settings.make<WorkloadMaker>(*network);
+      // A job with `network: ideal` counts too, so that the other workloads keep their circuits.
+      entry.workload = entry.settings.make<WorkloadMaker>(*connections.network_for(position));
       all.push_back({entry.name, entry.settings.time("start")});
-      if (is_ideal) continue;
       add_expected_bytes(*entry.workload, position, connections.table().connections, block_of,
                          all.back());
     }

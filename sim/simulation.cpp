@@ -51,7 +51,9 @@ struct Simulation::Parts {
   [[nodiscard]] std::array<Engine*, 2> engines() const { return {fabric.get(), ideal.get()}; }
 
   [[nodiscard]] Engine& engine_of(const Settings& workload) const {
-    return has_ideal_network(workload) ? *ideal : *fabric;
+    const bool is_ideal =
+        workload.config().find("network") != nullptr && workload.text("network") == "ideal";
+    return is_ideal ? *ideal : *fabric;
   }
 
   PriceList prices;  // first, so that a fault in it does not wait for a large fabric

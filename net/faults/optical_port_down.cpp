@@ -13,7 +13,11 @@ void make_optical_port_down(const Settings& settings, FaultSite& site) {
   if (table == nullptr) settings.fail("kind", "needs a topology with circuits");
   const std::int64_t port = settings.integer("port");
   std::vector<bool> is_chosen(topology.nodes().size());
-  for (const NodeId node : site.switches()) is_chosen[node] = true;
+  bool has_optical_ports = false;
+  for (const NodeId node : site.switches()) {
+    is_chosen[node] = true;
+    has_optical_ports |= table->optical_ports[node] > 0;
+  }
   FaultSite::Directions links;
   for (const CircuitCable& cable : table->cables) {
     const auto is_down = [&](const CircuitCable::End& end) {
@@ -24,8 +28,9 @@ void make_optical_port_down(const Settings& settings, FaultSite& site) {
       links.push_back(topology.link_id(end.node, end.port));
   }
   if (links.empty()) {
-    settings.fail("port", fmt::format("no circuit ever uses optical port {} of {}", port,
-                                      settings.text("switch")));
+    settings.warn("", has_optical_ports
+                          ? fmt::format("has no effect, as no circuit uses optical port {}", port)
+                          : "has no effect, as that switch has no optical ports");
   }
   site.add(links, {.effect = LinkFault::Effect::down}, site.period());
 }

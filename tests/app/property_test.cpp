@@ -69,7 +69,8 @@ void check_ending_has_a_cause(const RandomScenario& scenario, const Outcome& run
       return run.packets.dropped > 0 && diagnosis.find(cause) != std::string::npos;
     };
     CHECK((scenario.has_stuck_receiver || blames("the fabric is partitioned") ||
-           blames("it neither resends nor is rerouted") || blames("a tree is never rerouted")));
+           blames("no circuit joins") || blames("it neither resends nor is rerouted") ||
+           blames("a tree is never rerouted")));
   }
   if (run.status == Status::failed) return;
   // It was right to give up: with far more patience, it ends the same way.

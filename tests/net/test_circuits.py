@@ -221,6 +221,15 @@ def test_cubes_are_cut_anew_for_the_next_job(netweave):
     assert netweave.run(scenario)["packets"]["data_hops"] == 3 * hops_of_all_pairs(4, 8)
 
 
+def test_a_job_on_the_ideal_network_keeps_its_slice(netweave):
+    job = {"name": "a", "kind": "collective", "op": "all_reduce", "size": "1KB", "ranks": 32}
+    scenario = torus(2, job, shapes=[{"workload": "a", "dims": [8, 4]}])
+    real, ideal = (
+        netweave.run(scenario, *words) for words in ([], ["--set", "workloads.0.network=ideal"])
+    )
+    assert ideal["fabric"] == real["fabric"]
+
+
 def test_a_job_whose_cubes_are_taken_too_early_is_told_so(netweave):
     jobs = all_pairs("a", [0, 1], "100KB"), all_pairs("b", [1], start="20us")
     summary = netweave.run(torus(2, *jobs), code=3)
