@@ -208,6 +208,12 @@ def test_each_job_gets_a_torus_of_its_own(netweave, shapes, sides):
     assert hops == hops_of_all_pairs(*sides) + hops_of_all_pairs(4, 4)
 
 
+def test_a_cube_has_the_96_fibres_of_tpu_v4(netweave):
+    scenario = torus(1, between([(0, 1)], 1))
+    del scenario["topology"]["cube"]
+    assert netweave.run(scenario)["fabric"]["circuit_ports"] == 96
+
+
 def test_a_lossless_slice_does_not_deadlock(netweave):
     scenario = torus(3, all_pairs("a", [0, 1, 2], "40KB"))
     scenario["switch"]["flow_control"] = {"kind": "credit", "credits": "4KB"}
