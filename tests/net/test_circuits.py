@@ -77,7 +77,7 @@ def test_circuits_from_a_skewed_matrix_beat_a_uniform_mesh(engine):
 
 
 def test_they_also_beat_a_mesh_with_two_hop_routing(netweave):
-    # The mesh then adds two paths of two circuits, but the two pairs share the four that these take.
+    # Each pair has two circuits, and shares two paths of two circuits with the other pair.
     size = 20_000_000
     scenario = pods(between([(0, 1), (1, 0), (2, 3), (3, 2)], size), kind="uniform")
     scenario["switch"]["routing"] = "two_hop"
