@@ -95,6 +95,7 @@ void join_cubes(const Slice& slice, const SliceShape& shape, std::vector<Circuit
 void note_slice(const Settings& settings, const Slice& slice, const SliceShape& shape,
                 const CircuitSite& site) {
   std::vector<std::string> sides;
+  sides.reserve(shape.size());
   for (std::size_t dimension = 0; dimension < shape.size(); ++dimension)
     sides.push_back(std::to_string(shape[dimension] * site.cube[dimension]));
   settings.note("shapes", join(sides, "x") + " for " + join(slice.jobs, " and "));

@@ -42,6 +42,7 @@ class PhaseFinder {
       if (!workload.hosts.empty()) starts.insert(workload.start);
     }
     std::vector<TrafficPhase> phases;
+    phases.reserve(starts.size());
     for (const Time start : starts) phases.push_back(phase_of(start, running_at(start), {}));
     phases.front().at = 0;
     return phases;
@@ -90,6 +91,7 @@ class PhaseFinder {
 
   [[nodiscard]] Chosen named(const Settings& entry) const {
     std::vector<std::string> known;
+    known.reserve(workloads_.size());
     for (const ExpectedWorkload& workload : workloads_) known.push_back(workload.name);
     Chosen chosen;
     for (const std::string& name : entry.texts("workloads")) {

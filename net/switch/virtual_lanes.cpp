@@ -77,6 +77,12 @@ VirtualLanes::VirtualLanes(const SwitchModel& model, const TrafficFacts& traffic
     model.settings.section("routing").note("lanes",
                                            fmt::format("class {} on{}", traffic_class, names));
   }
+  // A switch program may send in a class that no host uses.
+  for (std::uint8_t lane = 0; lane < kTrafficClasses; ++lane) {
+    if (((traffic.classes | borrowed_) & class_bit(lane)) != 0) continue;
+    class_[lane] = next_[lane] = lane;
+    lanes_[lane] = class_bit(lane);
+  }
 }
 
 }  // namespace netweave

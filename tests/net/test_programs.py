@@ -230,3 +230,16 @@ def test_the_manuals_program_keeps_the_queue_short(netweave, root, incast):
     assert warned["sim_time_ps"] < 1.1 * unwarned["sim_time_ps"]
     extra = warned["packets"]["sent"] - unwarned["packets"]["sent"]
     assert extra == warned["program"]["warning"]["sent"] > 0
+
+
+def test_feedback_crosses_virtual_channels_in_a_class_that_no_host_uses(netweave):
+    summary = netweave.run(
+        {
+            "extends": "roce-100g",
+            "topology": {"kind": "torus", "dims": [6]},
+            "transport": {"cc": "bolt", "ack_class": "data"},
+            "workloads": [{"kind": "incast", "senders": 5, "dst": 0, "size": "200KB"}],
+        }
+    )
+    assert summary["status"] == "complete"
+    assert summary["cc"]["bolt"]["reports"] > 0
