@@ -270,3 +270,30 @@ def test_the_manuals_model_is_a_plugin_and_cannot_overbook_a_port(netweave, root
     words = "--plugin", "ring.cpp", "--set", "topology.circuits.width=4"
     done = netweave("check", netweave.write(scenario), *words, code=2)
     assert "more circuits than its 6 ports" in done.stderr
+
+
+@pytest.mark.parametrize("job", ["dense", "experts"])
+def test_the_engines_agree_on_a_job_and_its_neighbour_in_a_cluster_of_pods(netweave, job):
+    model = {"kind": "llama3_8b", "layers": 1, "hidden": 1024, "ffn": 2048, "vocabulary": 0}
+    jobs = {
+        "dense": {"kind": "training", "model": model, "batch": 32, "sequence": 512},
+        "experts": {"kind": "moe", "layers": 1, "tokens": 32},
+    }
+    neighbour = {"kind": "collective", "op": "all_reduce", "size": "16MiB"}
+    scenario = {
+        "extends": ["dgx-h100-ib", "uec-400g"],
+        "topology": {
+            "kind": "optical_pods",
+            "servers": 8,
+            "servers_per_leaf": 2,
+            "servers_per_pod": 2,
+            "core_oversubscription": 2,
+        },
+        "workloads": [
+            keys | {"hosts": [host for host in range(64) if host // 8 % 2 == half]}
+            for half, keys in enumerate([jobs[job], neighbour])
+        ],
+    }
+    packets, flows = (netweave.run(scenario | {"engine": each}) for each in ("packet", "flow"))
+    for exact, fluid in zip(packets["workloads"], flows["workloads"], strict=True):
+        assert fluid["step_ps"]["mean"] == pytest.approx(exact["step_ps"]["mean"], rel=0.1)

@@ -335,7 +335,7 @@ def test_cost_adds_up_from_the_catalogue(netweave):
     assert cost == pytest.approx(
         parts
         | {"purchase": purchase, "power_w": watts, "years": 3, "energy": energy, "total": total}
-        | {"maintenance": 0.3 * purchase}
+        | {"maintenance": 0.3 * purchase, "circuit_switches": 0}
         | {"purchase_per_gbps": purchase / 800, "total_per_gbps": total / 800}
     )
 

@@ -69,8 +69,8 @@ const Patterns& topology_patterns() {
        "$server}>"},
       {"rotor",
        "racks: <4|5>, hosts_per_rack: 2, uplinks: <2|3>, circuits: <{slot: <25us|60us>, dark: "
-       "<0us|3us><|, staggered: true>}|{slot: 30us}|{kind: traffic, dark: 4us}>" +
-           kServers},
+       "<0us|3us><|, staggered: true>}|{slot: 30us}|{kind: traffic, dark: 4us}>"
+       "<|||, server: {gpus: 2, $server}>"},
       {"star", "hosts: <8|12>" + kServers},
       {"torus", "dims: <[4, 3]|[5], hosts_per_router: 2, parallel_links: 2>" + kUplink},
   };
