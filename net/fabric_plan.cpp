@@ -21,19 +21,22 @@ std::unique_ptr<Topology> without_scale_up(const Blueprint& blueprint, std::size
   std::vector<NodeSpec> nodes = blueprint.nodes;
   while (nodes.back().tier == kScaleUpTier) nodes.pop_back();
   const std::span<const Cable> kept = std::span(blueprint.cables).first(cables);
-  return std::make_unique<Topology>(std::move(nodes), std::vector(kept.begin(), kept.end()));
+  return std::make_unique<Topology>(std::move(nodes), std::vector(kept.begin(), kept.end()),
+                                    blueprint.circuits);
 }
 
 }  // namespace
 
 FabricPlan::FabricPlan(const Settings& topology, const Settings& switches,
-                       const std::vector<Settings>& faults)
-    : nic_(topology) {
+                       const std::vector<Settings>& faults, const ExpectedTraffic& traffic)
+    : nic_(topology), architecture_(switches.section("architecture").make<ArchitectureMaker>()) {
   try {
     Blueprint blueprint = topology.make<TopologyMaker>();
     join_sites(blueprint, topology);
     if (!blueprint.has_servers) add_servers(blueprint, topology);
+    if (blueprint.draw_circuits) blueprint.draw_circuits(blueprint, traffic);
     swap_cables(blueprint, faults);
+    if (architecture_) architecture_->shape(blueprint);
     build(std::move(blueprint));
     check_route_length(routes_->most_hops());
   } catch (const ValueError& error) {
@@ -54,6 +57,7 @@ FabricPlan::FabricPlan(const Settings& topology, const Settings& switches,
     server.if_unread("pcie_rate", "the NIC has no pcie_rate");
     if (nic_.pcie_rate && server.has("pcie_rate")) gpu_pcie_rate_ = server.rate("pcie_rate");
   }
+  if (architecture_) architecture_->fit(*this);
   check_equipment(*this, topology);
 }
 
@@ -65,7 +69,8 @@ void FabricPlan::build(Blueprint blueprint) {
   if (inside > 0 && !blueprint.routes_through_servers) {
     network_ = without_scale_up(blueprint, blueprint.cables.size() - inside);
   }
-  topology_ = std::make_unique<Topology>(std::move(blueprint.nodes), blueprint.cables);
+  topology_ =
+      std::make_unique<Topology>(std::move(blueprint.nodes), blueprint.cables, blueprint.circuits);
   bisection_half_ = std::move(blueprint.bisection_half);
   routes_ = blueprint.routes(network());
   if (inside > 0) server_routes_ = netweave::server_routes(*topology_);
@@ -185,6 +190,7 @@ void FabricPlan::assign_models(const Settings& switches) {
     if (tiers.section(tier).has("tiers")) tiers.fail(tier, "cannot have tiers of its own");
     if (!tiers.section(tier).sections("overrides").empty())
       tiers.fail(tier, "cannot have overrides; list them under switch.overrides");
+    tiers.section(tier).if_unread("architecture", "switch.architecture holds for all tiers");
     bool is_used = false;
     for (NodeId node = 0; node < level_.size(); ++node) {
       if (tier_of(node) != tier) continue;

@@ -6,8 +6,10 @@
 #include <memory>
 #include <vector>
 
+#include "net/circuits/expected_traffic.hpp"
 #include "net/links/nic_spec.hpp"
 #include "net/routing/routes.hpp"
+#include "net/switch/architecture.hpp"
 #include "net/switch/model.hpp"
 #include "net/switch/overrides.hpp"
 
@@ -45,7 +47,7 @@ struct NicPorts {
 class FabricPlan {
  public:
   FabricPlan(const Settings& topology, const Settings& switches,
-             const std::vector<Settings>& faults = {});
+             const std::vector<Settings>& faults = {}, const ExpectedTraffic& traffic = {});
 
   [[nodiscard]] const Topology& topology() const { return *topology_; }
   // The same without the servers' scale-up fabrics, unless traffic between servers crosses them.
@@ -74,6 +76,14 @@ class FabricPlan {
   [[nodiscard]] const SwitchModel& host_model() const { return models_.front(); }
   [[nodiscard]] const SwitchModel& model_of(NodeId node) const {
     return models_[model_index_[node]];
+  }
+  // Null where each switch forwards by itself.
+  [[nodiscard]] const SwitchArchitecture* architecture() const { return architecture_.get(); }
+  // How long a packet of an idle fabric waits to be let in.
+  [[nodiscard]] Time entry_wait(HostId src, HostId dst, unsigned traffic_class = 0) const {
+    return architecture_ && !share_a_server(src, dst)
+               ? architecture_->entry_wait(src, dst, traffic_class)
+               : 0;
   }
   // One of kSwitchTiers; empty for a host, or a node in a server.
   [[nodiscard]] std::string_view tier_of(NodeId node) const;
@@ -117,6 +127,7 @@ class FabricPlan {
   void add_scale_up_model(const Settings& topology, const Settings& switches);
 
   NicSpec nic_;
+  std::unique_ptr<SwitchArchitecture> architecture_;
   std::optional<Rate> gpu_pcie_rate_;
   std::unique_ptr<Topology> topology_;
   std::unique_ptr<Topology> network_;

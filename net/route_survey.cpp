@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "net/circuits/circuit_table.hpp"
 #include "net/routing/group_routes.hpp"
 #include "net/routing/regular_routes.hpp"
 
@@ -15,7 +16,9 @@ void add_switch(RouteFacts& route, const SwitchModel& model) {
 }
 
 Time round_trip_of(const FabricPlan& fabric, const Link& link, Bytes bytes) {
-  return (2 * (link.spec.delay + fabric.latency_of(link.dst))) +
+  const Topology& network = fabric.network();
+  const Time waits = is_circuit(network, link) ? network.circuits()->longest_waits() : 0;
+  return waits + (2 * (link.spec.delay + fabric.latency_of(link.dst))) +
          time_for(bytes + (2 * link.spec.frame_overhead), link.spec.rate);
 }
 
@@ -31,8 +34,12 @@ Time round_trip_along(const FabricPlan& fabric, std::span<const LinkId> route, B
 RouteFacts whole_network(const FabricPlan& fabric, Bytes bytes) {
   const Topology& network = fabric.network();
   RouteFacts route{.switches = std::max(0, fabric.most_hops() - 1)};
-  route.round_trip =
-      std::max<Time>(round_trip_along(fabric, fabric.network_routes().longest_route(), bytes), 1);
+  const std::vector<LinkId> longest = fabric.network_routes().longest_route();
+  route.round_trip = std::max<Time>(round_trip_along(fabric, longest, bytes), 1);
+  if (!longest.empty()) {
+    route.round_trip += fabric.entry_wait(network.links()[longest.front()].src,
+                                          network.links()[longest.back()].dst);
+  }
   for (const Link& link : network.links())
     route.slowest_link = std::min(route.slowest_link, link.spec.rate);
   for (const SwitchModel* model : fabric.switch_models()) add_switch(route, *model);
@@ -93,7 +100,8 @@ Time RouteSurvey::round_trip(HostId src, HostId dst, Bytes bytes) {
   // A detour is as long between two routers that a global link joins as between any others.
   const Time of_detours =
       may_detour(src, dst) ? round_trip_along(fabric_, longest_route_, bytes) : 0;
-  return std::max({survey(src, dst, bytes).route.round_trip, of_detours, Time{1}});
+  return std::max({survey(src, dst, bytes).route.round_trip, of_detours, Time{1}}) +
+         fabric_.entry_wait(src, dst);
 }
 
 bool RouteSurvey::may_detour(HostId src, HostId dst) const {
