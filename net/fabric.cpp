@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "net/graph_lanes.hpp"
 #include "net/partition.hpp"
 #include "net/switch/overrides.hpp"
 #include "net/trees/aggregating_switch.hpp"
@@ -55,10 +56,11 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
       extension_{static_cast<std::size_t>(std::max(0, plan.most_hops() - 1) +
                                           (live_routes_->ever_change() ? kHopsAroundFailures : 0))},
       extension_pool_(extension_.bytes()) {
-  build(traffic, {std::vector(plan_of_.size(), true), faults, live_routes_, trees, seed},
+  traffic_ = traffic;
+  channels_ = plan_graph_lanes(plan, *live_routes_, traffic_);
+  build(traffic_, {std::vector(plan_of_.size(), true), faults, live_routes_, trees, seed},
         make_host);
   list_fault_events(faults);
-  traffic_ = traffic;
   check_later_overrides();
 }
 

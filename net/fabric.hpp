@@ -10,6 +10,7 @@
 #include "net/faults/fault.hpp"
 #include "net/links/device.hpp"
 #include "net/route_survey.hpp"
+#include "net/routing/graph_channels.hpp"
 #include "net/routing/live_routes.hpp"
 #include "net/switch/plan.hpp"
 #include "net/trees/tree.hpp"
@@ -50,6 +51,8 @@ class Fabric {
   [[nodiscard]] const Routes& routes() const {
     return live_routes_->ever_change() ? *live_routes_ : plan_.network_routes();
   }
+  // Null unless the topology is a graph with lossless traffic.
+  [[nodiscard]] const GraphChannels* graph_channels() const { return channels_.get(); }
   // How a switch divides its buffer at the start of the run.
   [[nodiscard]] const SwitchPlan& plan_of(NodeId node) const { return *plan_of_[node]; }
   // The seed of a switch's own random streams.
@@ -96,6 +99,7 @@ class Fabric {
   Time longest_wait_in_servers_ = 0;
   std::vector<std::unique_ptr<Device>> devices_;
   TrafficFacts traffic_;
+  std::unique_ptr<GraphChannels> channels_;
   Extensions::Shape extension_;
   BlockPool extension_pool_;
   std::vector<ThreadLocals> locals_;

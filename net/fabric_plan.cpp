@@ -68,6 +68,7 @@ void FabricPlan::build(Blueprint blueprint) {
   topology_ = std::make_unique<Topology>(std::move(blueprint.nodes), blueprint.cables);
   bisection_half_ = std::move(blueprint.bisection_half);
   routes_ = blueprint.routes(network());
+  may_need_channels_ = blueprint.may_need_channels && !routes_->is_uniform();
   if (inside > 0) server_routes_ = netweave::server_routes(*topology_);
 }
 

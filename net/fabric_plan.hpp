@@ -53,6 +53,8 @@ class FabricPlan {
   [[nodiscard]] const Topology& network() const { return network_ ? *network_ : *topology_; }
   // Between the hosts of network(), before any failure.
   [[nodiscard]] const Routes& network_routes() const { return *routes_; }
+  // See Blueprint.
+  [[nodiscard]] bool may_need_channels() const { return may_need_channels_; }
   [[nodiscard]] const std::vector<HostId>& bisection_half() const { return bisection_half_; }
   [[nodiscard]] bool has_scale_up() const { return server_routes_ != nullptr; }
   // These three need has_scale_up().
@@ -126,6 +128,7 @@ class FabricPlan {
   Bytes scale_up_unit_ = 0;
   int most_scale_up_ports_ = 0;  // of one host
   int longest_detour_ = 0;
+  bool may_need_channels_ = false;
   std::vector<HostId> bisection_half_;
   std::vector<std::uint8_t> level_;  // by node: hops from the nearest host
   std::deque<SwitchModel> models_;

@@ -127,10 +127,12 @@ void refuse_keys(const Cluster& cluster) {
   }
 }
 
-// A Clos sends all packets up and then down, and a direct network has virtual channels.
+// A Clos sends all packets up and then down, and direct networks and graphs have virtual channels.
 void refuse_cyclic_routes(const World& world) {
   const FabricPlan& plan = world.plan;
   if (plan.host_model().flow_control.lossless == 0) return;
+  const GraphChannels* channels = world.fabric.graph_channels();
+  if (channels != nullptr && channels->cycle().empty() && plan.longest_detour() == 0) return;
   const bool is_safe_when_intact =
       plan.host_model().direct_routes != nullptr ||
       (plan.network_routes().is_uniform() && plan.longest_detour() == 0);

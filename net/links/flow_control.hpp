@@ -12,6 +12,8 @@
 
 namespace netweave {
 
+class GraphChannels;
+
 // Published constants were chosen for round trips up to about 20 us. Beyond that, this scales a
 // default in proportion to the round trip.
 inline Time scaled_to_round_trip(Time usual, Time round_trip) {
@@ -35,6 +37,9 @@ struct TrafficFacts {
   std::span<const std::uint32_t> ecn_users = {};
   // What its congestion controls need at each switch.
   std::span<const ProgramScheme> programs = {};
+  // Where a graph's routes need them, and for which classes. The fabric fills these in.
+  const GraphChannels* channels = nullptr;
+  ClassMask classes_with_channels = 0;
 
   // Returns the facts for one port, given its link's entry in `round_trips`.
   [[nodiscard]] TrafficFacts at_port(Time longest_round_trip) const {

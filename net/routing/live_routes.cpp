@@ -67,6 +67,23 @@ std::vector<LiveRoutes::Change> LiveRoutes::schedule_of(const Topology& whole,
   return changes;
 }
 
+std::vector<std::vector<bool>> LiveRoutes::stages() const {
+  std::vector<std::vector<bool>> all;
+  std::vector<int> outages(network_.links().size());
+  const auto note = [&] {
+    std::vector<bool> is_down(outages.begin(), outages.end());
+    if (all.empty() || all.back() != is_down) all.push_back(std::move(is_down));
+  };
+  Time time = 0;
+  for (const Change& change : schedule_) {
+    if (!change.is_global) continue;
+    if (std::exchange(time, change.time) != change.time) note();
+    outages[change.link] += change.step;
+  }
+  note();
+  return all;
+}
+
 void LiveRoutes::advance(Time now) {
   bool reconverges = false;
   for (; next_change() <= now; ++changes_made_) {

@@ -30,6 +30,9 @@ class LiveRoutes final : public Routes {
   // The same routes as they were at time 0, to go through their changes again.
   [[nodiscard]] LiveRoutes rewound() const { return {network_, healthy_, schedule_}; }
 
+  // The links that all nodes avoid, by id: from the start, and after each change of that set.
+  [[nodiscard]] std::vector<std::vector<bool>> stages() const;
+
   // Whether no link is being avoided.
   [[nodiscard]] bool are_intact() const { return are_intact_; }
   // Whether all nodes now follow other routes than the healthy ones.

@@ -6,7 +6,11 @@ namespace {
 const SectionRegistration section{{
     .name = "routing",
     .help = "How a switch picks among routes.",
-    .parameters = {{"hash", Type::section, "{}", "How it tells flows apart", "hash"}},
+    .parameters = {{"hash", Type::section, "{}", "How it tells flows apart", "hash"},
+                   {"lanes", Type::integer, "auto",
+                    "The most virtual channels for a lossless class on a graph or a topology file; "
+                    "auto is as many as fit, and 1 lets cyclic routes deadlock",
+                    "1..8"}},
     .default_kind = "auto",
 }};
 

@@ -18,7 +18,7 @@ Switch::Switch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan,
                           ? model.flow_control.lossless | plan.lanes.borrowed()
                           : 0),
       gives_credit_(model.flow_control.kind == FlowControl::Kind::credit),
-      changes_lanes_(plan.lanes.borrowed() != 0 && model.direct_routes->is_router(id())),
+      changes_lanes_(plan.lanes.change_at(id())),
       trail_bits_(trail_bits(ports_.size())),
       buffer_(plan),
       random_(seed, 0, "switch"),
@@ -62,8 +62,7 @@ void Switch::discard(Packet& packet, Source from, PortId to, Time now, DropCause
 
 void Switch::change_lane(Packet& packet, PortId from, PortId to) const {
   if (!changes_lanes_) return;
-  packet.traffic_class =
-      lanes_.after(packet.traffic_class, model_.direct_routes->turn(id(), from, to));
+  packet.traffic_class = lanes_.after(packet.traffic_class, id(), from, to);
 }
 
 template <Models kModels>

@@ -46,16 +46,32 @@ void check_they_fit(const Counts& counts, const SwitchModel& model) {
                   is_usual ? "" : fmt::format("routing '{}', ", usual)));
 }
 
+Counts channels_on_a_graph(const TrafficFacts& traffic) {
+  Counts counts{};
+  for (unsigned traffic_class = 0; traffic_class < kTrafficClasses; ++traffic_class) {
+    const ClassMask bit = class_bit(traffic_class);
+    counts[traffic_class] = (traffic.classes_with_channels & bit) != 0
+                                ? traffic.channels->count()
+                                : static_cast<int>((traffic.classes & bit) != 0);
+  }
+  return counts;
+}
+
 }  // namespace
 
-VirtualLanes::VirtualLanes(const SwitchModel& model, const TrafficFacts& traffic) {
-  if (model.direct_routes == nullptr) return;
-  const int minimal = model.direct_routes->minimal_channels();
-  const Channels channels = model.routing.channels.value_or(Channels{minimal, minimal});
-  const Counts counts = channels_needed(channels, model, traffic);
-  check_they_fit(counts, model);
+VirtualLanes::VirtualLanes(const SwitchModel& model, const TrafficFacts& traffic)
+    : direct_(model.direct_routes), graph_(traffic.channels) {
+  Counts counts{};
+  if (graph_ != nullptr) {
+    counts = channels_on_a_graph(traffic);
+  } else if (direct_ != nullptr) {
+    const int minimal = direct_->minimal_channels();
+    const Channels channels = model.routing.channels.value_or(Channels{minimal, minimal});
+    counts = channels_needed(channels, model, traffic);
+    check_they_fit(counts, model);
+    restarts_ = channels.restart_in_each_dimension;
+  }
 
-  restarts_ = channels.restart_in_each_dimension;
   for (std::uint8_t traffic_class = 0; traffic_class < kTrafficClasses; ++traffic_class) {
     std::string names;
     std::uint8_t previous = traffic_class;
@@ -70,6 +86,7 @@ VirtualLanes::VirtualLanes(const SwitchModel& model, const TrafficFacts& traffic
       names += ' ' + std::to_string(lane);
       previous = lane;
       class_[lane] = traffic_class;
+      channel_[lane] = static_cast<std::uint8_t>(channel);
       next_[lane] = lane;
       lanes_[traffic_class] |= class_bit(lane);
     }

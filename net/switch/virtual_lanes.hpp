@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "net/routing/graph_channels.hpp"
 #include "net/switch/model.hpp"
 
 namespace netweave {
@@ -10,7 +11,7 @@ namespace netweave {
 // first channel is its own lane; a lossless class borrows the others from classes with no traffic.
 class VirtualLanes {
  public:
-  // Refuses the routing when eight are too few.
+  // Refuses the routing of a direct network when eight are too few.
   VirtualLanes(const SwitchModel& model, const TrafficFacts& traffic);
 
   [[nodiscard]] ClassMask borrowed() const { return borrowed_; }
@@ -23,15 +24,24 @@ class VirtualLanes {
     return classes;
   }
 
+  [[nodiscard]] bool change_at(NodeId node) const {
+    return borrowed_ != 0 &&
+           (graph_ != nullptr ? graph_->is_router(node) : direct_->is_router(node));
+  }
   // A packet on its last channel stays there, as it can have to after a failure.
-  [[nodiscard]] std::uint8_t after(std::uint8_t lane, Turn turn) const {
+  [[nodiscard]] std::uint8_t after(std::uint8_t lane, NodeId node, PortId from, PortId to) const {
+    const Turn turn = graph_ != nullptr ? graph_->turn(node, from, to, channel_[lane])
+                                        : direct_->turn(node, from, to);
     if (turn == Turn::back) return next_[lane];
     return turn == Turn::to_host || (turn == Turn::to_next_dimension && restarts_) ? class_[lane]
                                                                                    : lane;
   }
 
  private:
+  const DirectRoutes* direct_;
+  const GraphChannels* graph_;
   std::array<std::uint8_t, kTrafficClasses> class_{};
+  std::array<std::uint8_t, kTrafficClasses> channel_{};
   std::array<std::uint8_t, kTrafficClasses> next_{};
   std::array<ClassMask, kTrafficClasses> lanes_{};
   ClassMask borrowed_ = 0;

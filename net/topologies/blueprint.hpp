@@ -14,6 +14,8 @@ struct Blueprint {
   std::vector<NodeSpec> nodes;
   std::vector<Cable> cables;
   RoutesMaker routes = shortest_path_routes;
+  // Whether lossless traffic gets virtual channels, should its shortest paths form cycles.
+  bool may_need_channels = false;
   // One side of the narrowest cut that halves the hosts; empty means the lower-numbered half.
   std::vector<HostId> bisection_half;
 

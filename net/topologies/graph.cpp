@@ -57,7 +57,9 @@ Blueprint make(const Settings& settings) {
   for (std::size_t index = 0; const Config& link : settings.raw("links").children) {
     add_link(link, path_of(fmt::format("links.{}", index++)), builder);
   }
-  return builder.finish(false);
+  Blueprint plan = builder.finish(false);
+  plan.may_need_channels = true;
+  return plan;
 }
 
 const Registration<TopologyMaker> registration{

@@ -229,7 +229,7 @@ void cdf(const std::string& text) {
   for (const double share : {0.0, 0.5, 0.999999}) std::ignore = sizes.quantile(share);
 }
 
-void topology(const std::string& text, std::string_view format) {
+void topology(const std::string& text, std::string_view format, std::string_view keys = "") {
   // Millions of nodes are allowed, and take their time.
   const std::vector<std::string_view> words = split_words(text);
   const bool is_counted = format == "hpcc" || format == "simai";
@@ -295,6 +295,8 @@ Target chosen_target() {
       {"topology_graphml", [](const std::string& text) { topology(text, "graphml"); }},
       {"topology_hpcc", [](const std::string& text) { topology(text, "hpcc"); }},
       {"topology_htsim", [](const std::string& text) { topology(text, "htsim"); }},
+      {"topology_plain_graphml",
+       [](const std::string& text) { topology(text, "graphml", ", hosts_per_switch: 1"); }},
       {"topology_simai", [](const std::string& text) { topology(text, "simai"); }},
       {"yaml", yaml}};
   const char* name = std::getenv("FUZZ_TARGET");

@@ -107,7 +107,7 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("a ring deadlocks when read from a file, and not as a torus") {
+TEST_CASE("a ring deadlocks on one lane, and not with those of a file or a torus") {
   const char* flow_control = GENERATE(kTightPfc, kTightCredits);
   const char* acks = GENERATE("transport.ack_class=7", "transport.ack_class=data");
   std::string ring = "16 8 16  8 9 10 11 12 13 14 15\n";
@@ -116,8 +116,10 @@ TEST_CASE("a ring deadlocks when read from a file, and not as a torus") {
                         8 + ((node + 1) % 8));
   }
   const std::string load = shifts(8, {3}, "300KB");
-  const Outcome stuck = simulate(kBase, {topology_file(ring), flow_control, acks, load});
+  const Outcome stuck =
+      simulate(kBase, {topology_file(ring), flow_control, acks, load, "switch.routing.lanes=1"});
   CHECK(stuck.status == Status::deadlock);
+  simulate(kBase, {topology_file(ring), flow_control, acks, load}).require_sound();
   const Outcome run = simulate(kBase, {flow_control, acks, load});
   run.require_sound();
   CHECK(run.total(&LinkTotals::drops) == 0);

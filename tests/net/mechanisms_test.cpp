@@ -21,7 +21,7 @@ Overrides ring() {
                         5 + ((i + 1) % 5));
     flows += fmt::format("{{src: {}, dst: {}, size: 5MB}}, ", i, (i + 2) % 5);
   }
-  return {topology_file(text), "workloads.0.flows=[" + flows + "]",
+  return {topology_file(text), "workloads.0.flows=[" + flows + "]", "switch.routing.lanes=1",
           "switch.threshold={kind: static, limit: 50KB}"};
 }
 

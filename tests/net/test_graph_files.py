@@ -201,3 +201,68 @@ def test_the_manuals_scenarios_run(netweave, root):
     assert blocks
     for block in blocks:
         assert netweave.run(scenario(NAMED) | yaml.safe_load(block))["status"] == "complete"
+
+
+PLAIN = """<?xml version="1.0" encoding="utf-8"?>
+<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+  <key id="a" for="node" attr.name="label" attr.type="string"/>
+  <key id="b" for="edge" attr.name="LinkSpeedRaw" attr.type="double"/>
+  <key id="c" for="node" attr.name="hosts" attr.type="int"/>
+  <graph edgedefault="undirected">
+    <node id="0"><data key="a">Quay</data></node>
+    <node id="1"><data key="a">Mill</data></node>
+    <node id="2"><data key="a">Hill</data></node>
+    <edge source="0" target="1"><data key="b">10000000000.0</data></edge>
+    <edge source="1" target="2"><data key="b">2.5e9</data></edge>
+  </graph>
+</graphml>
+"""
+
+
+def test_hosts_are_attached_to_a_plain_graph(netweave):
+    (netweave.folder / "in.graphml").write_text(PLAIN)
+    assert "topology.hosts_per_switch" in netweave.refuses(
+        "check", netweave.write(scenario(FROM_FILE))
+    )
+    found = tables(netweave, scenario(FROM_FILE | {"hosts_per_switch": 1}))
+    names = found["names"]
+    assert names == ["host0", "host1", "host2", "Quay", "Mill", "Hill"]
+    ends = zip(found["src"], found["dst"], found["rate_bps"], strict=True)
+    assert {(names[src], names[dst]): rate for src, dst, rate in ends if src < dst} == {
+        ("host0", "Quay"): 100e9,
+        ("host1", "Mill"): 100e9,
+        ("host2", "Hill"): 100e9,
+        ("Quay", "Mill"): 10e9,
+        ("Mill", "Hill"): 2.5e9,
+    }
+
+
+def test_a_map_may_repeat_a_name_and_say_where_hosts_are(netweave):
+    text = PLAIN.replace("Hill", "Quay").replace(
+        "Mill</data>", 'host1</data><data key="c">0</data>'
+    )
+    text = text.replace("</graph>", '<edge source="2" target="2"/></graph>')
+    (netweave.folder / "in.graphml").write_text(text)
+    given = scenario(FROM_FILE | {"hosts_per_switch": 2})
+    names = tables(netweave, given)["names"]
+    assert names == ["host0", "host2", "host3", "host4", "Quay", "host1", "Quay_2"]
+    assert "from '2' to itself is left out" in netweave.run(given)["warnings"][0]
+    (netweave.folder / "in.graphml").write_text(text.replace(">0</data>", ">-1</data>"))
+    assert "in.graphml:8: a switch has 0 to" in netweave.refuses("check", netweave.write(given))
+
+
+@pytest.mark.parametrize("engine", ["packet", "flow"])
+def test_a_torus_that_is_read_back_gets_lanes_or_names_a_cycle(netweave, engine):
+    work = [{"kind": "permutation", "size": "100KB"}]
+    torus = {"topology": {"kind": "torus", "dims": [6, 6]}, "workloads": work}
+    netweave("check", netweave.write(torus), "--graphml", "in.graphml")
+    given = {"topology": FROM_FILE, "workloads": work, "engine": engine}
+    assert re.search(
+        r"routing.lanes +class 3 on 3 0", netweave("check", netweave.write(given)).stdout
+    )
+    summary = netweave.run(given)
+    assert (summary["status"], summary["warnings"]) == ("complete", [])
+    # Seven lossless classes leave one spare lane, which is too few to share.
+    work += [work[0] | {"class": each} for each in (0, 1, 2, 4, 5)]
+    text = netweave("check", netweave.write(given | {"engine": "packet"})).stdout
+    assert re.search(r"can deadlock in the cycle (switch\d+)( -> switch\d+){3,} -> \1; ", text)
