@@ -9,6 +9,7 @@
 #include "net/partition.hpp"
 #include "net/switch/overrides.hpp"
 #include "net/trees/aggregating_switch.hpp"
+#include "net/trees/atp_switch.hpp"
 
 namespace netweave {
 namespace {
@@ -133,6 +134,9 @@ void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFact
     if (part.trees.vertex_counts.empty() || part.trees.vertex_counts[node] == 0) {
       devices_[node] = std::make_unique<Switch>(std::move(wiring), model, sizes, own_routes, seen,
                                                 seed_of(node));
+    } else if (!part.trees.atp_trees.empty()) {
+      devices_[node] = std::make_unique<AtpSwitch>(std::move(wiring), model, sizes, own_routes,
+                                                   seen, seed_of(node), part.trees);
     } else {
       devices_[node] = std::make_unique<AggregatingSwitch>(
           std::move(wiring), model, sizes, own_routes, seen, seed_of(node), part.trees);

@@ -255,6 +255,9 @@ void Host::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
     case kWake:
       client_->on_wake();
       break;
+    case kAnswer:
+      send_answer(index);
+      break;
     default:
       on_link_timer(now, kind, index);
   }

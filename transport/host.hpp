@@ -37,6 +37,15 @@ class Host final : public Nic {
     return post(table_.process_of[host], host, kSignalPort, {time, 0});
   }
 
+  // What all hosts of a tree had finished when it was replaced.
+  struct TreeRestart {
+    std::int64_t messages = 0;
+    std::int64_t packets = 0;
+    Bytes bytes = 0;
+  };
+  // Between windows, once this host is member `row` of the new tree. It may set a timer.
+  void restart_in_tree(std::uint32_t row, const TreeRestart& restart, Time now);
+
   void on_start() override;
   void on_arrival(Arrival& arrival) override;
   void on_timer(Time now, std::uint8_t kind, std::uint32_t index) override;
@@ -59,6 +68,7 @@ class Host final : public Nic {
     kPassage,
     kStart,
     kWake,
+    kAnswer,
   };
   struct Granter {
     decltype(ReceiverScheme::create) create;
@@ -92,9 +102,20 @@ class Host final : public Nic {
   // host_trees.cpp
   TreeEnd& tree_end(std::uint32_t member);
   void send_into_tree(ConnectionId id, Bytes bytes);
-  void on_tree_packet(const Packet& packet, Lead lead);
+  void queue_for_tree(std::uint32_t row, Bytes bytes);
+  [[gnu::noinline]] void on_tree_packet(const Packet& packet, Lead lead);
   void take_sum(const Packet& packet, TreeEnd& end);
   void free_slot(const Packet& packet, const TreeMember& member, TreeEnd& end);
+  void count_done(const Packet& packet, const TreeMember& member, TreeEnd& end, int messages);
+
+  // host_atp.cpp
+  std::unique_ptr<PathSelector> open_worker(std::uint32_t row, Packet& blank);
+  AtpServer& server_at(std::uint32_t row);
+  void add_own_message(std::uint32_t row, Bytes bytes);
+  void on_atp_packet(const Packet& packet, std::uint32_t row, Lead lead);
+  void take_checked_sum(const Packet& packet, const AtpTree& atp, TreeEnd& end);
+  void serve_sum(std::uint32_t row, Packet sum, Lead lead);
+  [[gnu::noinline]] void send_answer(std::uint32_t row);
 
   // host.cpp
   void process_packet(Packet& packet, PortId port, Lead lead);

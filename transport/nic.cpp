@@ -219,6 +219,20 @@ void Nic::send_control(PortId port, const Packet& packet, FineInstant now) {
   }
 }
 
+void Nic::unlist(Sender& sender) {
+  if (!std::exchange(sender.scheduling.is_listed, false)) return;
+  Outlet& outlet = outlets_[sender.scheduling.port];
+  ReadyList& list = outlet.ready[sender.traffic_class()];
+  Sender* before = nullptr;
+  for (Sender* each = list.head; each != &sender; each = each->scheduling.next_ready) before = each;
+  (before == nullptr ? list.head : before->scheduling.next_ready) =
+      std::exchange(sender.scheduling.next_ready, nullptr);
+  if (list.tail == &sender) list.tail = before;
+  --outlet.listed;
+  if (list.head == nullptr) outlet.data_waiting ^= class_bit(sender.traffic_class());
+  ports_[sender.scheduling.port].waiting = outlet.data_waiting | outlet.control_waiting;
+}
+
 void Nic::close(Connection& connection) {
   Sender& sender = *connection.sender;
   sender.scheduling.is_closed = true;

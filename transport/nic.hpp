@@ -39,6 +39,8 @@ class Nic : public Device {
   void send_control(PortId port, const Packet& packet, FineInstant now);
   // Frees a connection's sender, now or when it has left its port's list.
   static void close(Connection& connection);
+  // Takes a sender out of its port's list, if it is in that.
+  void unlist(Sender& sender);
   [[nodiscard]] std::span<const PortId> ports_to(HostId peer, bool is_in_server) const {
     return (is_in_server ? fabric_.server_routes() : routes_).next_hops(id(), peer);
   }

@@ -65,6 +65,10 @@ class Sender {
   }
   // Lets a packet that has waited for long go sooner, where the rate has risen meanwhile.
   void check_pacing(Time now);
+  // That of the packet which next_packet() would make.
+  std::int64_t next_sequence() {
+    return scoreboard_.has_lost() ? scoreboard_.next_lost() : scoreboard_.next_sequence();
+  }
   // `sharing` counts the connections that wait at the NIC, this one included.
   Packet next_packet(Time now, int sharing);
   // Lets the control fill the header of the packet that next_packet() has just made.

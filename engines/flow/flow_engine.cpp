@@ -57,7 +57,9 @@ class FlowEngine final : public FabricEngine {
     meter_ = ThroughputMeter::of(*world_);
     explain_hidden_keys(*world_);
     recorder_.set_recording(false);
-    if (!cluster_.variant.is_scale_out_free) refuse_cyclic_routes(*world_);
+    if (cluster_.variant.is_scale_out_free) return;
+    refuse_cyclic_routes(*world_);
+    refuse_crowded_slots(*world_);
   }
 
   [[nodiscard]] const World& world() const override { return *world_; }

@@ -11,8 +11,8 @@ void write_tree_ends(const Connection& source, ConnectionTable& table) {
   for (std::uint32_t row = tree.first_member; row < tree.first_member + tree.members; ++row) {
     std::unique_ptr<TreeEnd>& end = table.tree_ends[row];
     if (!end) end = std::make_unique<TreeEnd>();
-    end->delivered_bytes = source.delivered_bytes;
-    end->messages_delivered = source.messages_delivered;
+    end->delivered_bytes.reported = source.delivered_bytes;
+    end->messages_delivered.reported = source.messages_delivered;
     end->delivered = source.delivered;
   }
 }

@@ -28,6 +28,7 @@ double pcie_share(const World& world, LinkId id) {
 FluidFabric::FluidFabric(const World& world)
     : world_(world),
       states_(world),
+      trees_(world.traffic.table(), world.fabric),
       data_(world.plan.topology().links().size()),
       replies_(world.plan.topology().links().size()) {
   ClassMask used = 0;
@@ -42,12 +43,14 @@ FluidFabric::FluidFabric(const World& world)
 }
 
 Time FluidFabric::next_change() const {
-  return std::min(states_.next_change(), world_.fabric.live_routes().next_change());
+  return std::min(
+      {states_.next_change(), world_.fabric.live_routes().next_change(), trees_.next_time()});
 }
 
 void FluidFabric::advance(Time now) {
   ++epoch_;
   states_.advance(now);
+  trees_.act(now);
   LiveRoutes& routes = *world_.fabric.shared_routes();
   if (routes.next_change() <= now) {
     routes.advance(now);

@@ -7,6 +7,7 @@
 #include "engines/flow/link_pools.hpp"
 #include "engines/flow/link_states.hpp"
 #include "engines/flow/transfer.hpp"
+#include "engines/packet/tree_updates.hpp"
 
 namespace netweave {
 
@@ -19,7 +20,7 @@ class FluidFabric {
     Faults faults = {};
   };
 
-  // It advances the world's routes.
+  // It advances the world's routes and trees.
   explicit FluidFabric(const World& world);
 
   [[nodiscard]] Time next_change() const;
@@ -85,6 +86,7 @@ class FluidFabric {
 
   const World& world_;
   LinkStates states_;
+  TreeUpdates trees_;
   std::vector<std::uint8_t> classes_;
   std::unique_ptr<RouteTracer> tracer_;
   std::unique_ptr<LinkPools> pools_;

@@ -213,7 +213,10 @@ void FluidFabric::add_tree(const Connection& source, double bytes, Footprint& fo
     data_.add(pools_->pool_of(topology.link_id(node, port)), wire_bytes);
     footprint.hops += packets * (tree.is_in_server ? kPacketsLikeAMessage : 1);
   };
-  add(member.host, member.parent.port);
+  // An ATP server keeps its own part, and sends only an all-reduce's sums in its place.
+  const bool is_server =
+      tree.is_atp() && table.trees.atp_trees[tree.atp].server == source.tree_member;
+  if (!is_server || !tree.needs_receipts) add(member.host, member.parent.port);
   if (member.connection != tree.blank.connection) return;
   for (const TreeVertex& vertex :
        std::span(table.trees.vertices).subspan(tree.first_vertex, tree.vertices)) {

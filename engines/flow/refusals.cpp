@@ -1,8 +1,10 @@
 #include "engines/flow/refusals.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "core/format.hpp"
 #include "engines/flow/route_tracer.hpp"
 
 namespace netweave {
@@ -124,6 +126,25 @@ void refuse_keys(const Cluster& cluster) {
     if (fault.kind() == "slow_receiver") {
       throw Refused(fault, "", "a slow receiver on a lossless fabric starts a PFC storm");
     }
+  }
+}
+
+void refuse_crowded_slots(const World& world) {
+  const TreeTable& table = world.traffic.table().trees;
+  std::map<NodeId, std::map<std::uint64_t, std::int64_t>> windows;  // by switch and reservation
+  for (const Tree& tree : table.trees) {
+    if (!tree.is_atp() || tree.state != Tree::State::in_use) continue;
+    const AtpTree& atp = table.atp_trees[tree.atp];
+    for (const NodeId node : atp.adders) windows[node][atp.reservation] += tree.slots;
+  }
+  for (const auto& [node, groups] : windows) {
+    std::int64_t wanted = 0;
+    for (const auto& [reservation, slots] : groups) wanted += slots;
+    const SwitchModel& model = world.plan.model_of(node);
+    if (groups.size() == 1 || wanted <= model.aggregation.value_or(Aggregation{}).pool) continue;
+    throw Refused(model.settings.section("aggregation"), "slots",
+                  fmt::format("{} groups compete for the slots of {}, and could fill {}",
+                              groups.size(), world.plan.topology().name(node), wanted));
   }
 }
 

@@ -25,6 +25,8 @@ class Refused : public InputError {
 
 // Looks at the scenario's keys and faults, before any workload is made.
 void refuse_keys(const Cluster& cluster);
+// Jobs that collide in a switch's slots need not share any link, so no trial would have them meet.
+void refuse_crowded_slots(const World& world);
 // Looks at the routes that the traffic will take, for a cycle in which lossless queues could wait
 // for each other. It goes through all the changes of the routes.
 void refuse_cyclic_routes(const World& world);

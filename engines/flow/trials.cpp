@@ -18,7 +18,7 @@ std::unique_ptr<Testbed> Trials::frozen(const Testbed::Traffic& traffic) {
   return std::make_unique<Testbed>(
       world, traffic,
       Testbed::Conditions{fabric_.states().frozen(), world.fabric.shared_routes(),
-                          combine(world.traffic.table().seed, count_++)});
+                          combine(world.traffic.table().seed, count_++), 1, true});
 }
 
 std::unique_ptr<Testbed> Trials::live(const Testbed::Traffic& traffic, Time now) {
@@ -37,7 +37,9 @@ std::optional<Trials::Finish> Trials::try_to_advance(Testbed& testbed, std::int6
   // Only a testbed with routes of its own may advance them.
   LiveRoutes& routes = testbed.fabric().live_routes();
   const bool is_live = &routes != &world.fabric.live_routes();
-  const Time last_change = is_live ? fabric_.states().last_change() : 0;
+  const Time last_change =
+      is_live ? std::max(fabric_.states().last_change(), world.traffic.table().trees.last_rebuild())
+              : 0;
   Finish finish;
   Bytes delivered = 0;
   Time last_progress = testbed.now();

@@ -24,9 +24,9 @@ FlowRow flow_row(std::span<const Connection> queue_pairs, PacketTotals& packets)
   bool is_acknowledged = is_delivered;
   for (const Connection& qp : queue_pairs) {
     const Sender* sender = qp.sender.get();
-    row.packets += sender != nullptr ? sender->packets_sent() : qp.packets;
-    row.retransmitted += sender != nullptr ? sender->retransmitted() : qp.retransmitted;
-    row.timeouts += sender != nullptr ? sender->timeouts() : qp.timeouts;
+    row.packets += qp.packets + (sender != nullptr ? sender->packets_sent() : 0);
+    row.retransmitted += qp.retransmitted + (sender != nullptr ? sender->retransmitted() : 0);
+    row.timeouts += qp.timeouts + (sender != nullptr ? sender->timeouts() : 0);
     if (const Arrivals* arrivals = qp.arrivals()) {
       row.ecn_marks += arrivals->marked;
       row.reordered += arrivals->reordered;

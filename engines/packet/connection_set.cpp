@@ -195,6 +195,7 @@ std::unique_ptr<Network> ConnectionSet::network_for(std::uint32_t workload, Inte
 const TrafficFacts& ConnectionSet::gather_facts(const FaultPlan& faults) {
   transports_.leave_out_dead_links(faults, cluster_.scenario.section("reconvergence"));
   transports_.assign_profiles(facts_);
+  if (trees_) trees_->finish(faults, cluster_.scenario.section("reconvergence"));
   std::int64_t rows = 0;
   for (Connection& qp : table_.connections) {
     if (!qp.is_control) qp.row = qp.qp_index == 0 ? rows++ : rows - 1;
@@ -215,7 +216,7 @@ const TrafficFacts& ConnectionSet::gather_facts(const FaultPlan& faults) {
 
 void ConnectionSet::set_timers(const Fabric& fabric, const FaultPlan& faults) {
   transports_.set_timers(fabric, faults);
-  if (trees_) trees_->finish();
+  if (trees_) trees_->set_timers();
 }
 
 }  // namespace netweave

@@ -101,7 +101,11 @@ std::vector<std::string> run_warnings(const World& world, const RunRecords& resu
   for (const LinkRow& link : results.links) {
     headroom_drops += link.totals.drops_by_cause[static_cast<std::size_t>(DropCause::headroom)];
   }
-  const auto has_timed_out = [](const FlowRow& flow) { return flow.timeouts > 0; };
+  // Under ATP, a collision can take a timeout to resolve.
+  const bool has_atp = !world.traffic.table().trees.atp_trees.empty();
+  const auto has_timed_out = [&](const FlowRow& flow) {
+    return flow.timeouts > 0 && !(has_atp && results.nodes[flow.dst].kind != "host");
+  };
   if (results.packets.dropped == 0 && std::ranges::any_of(results.flows, has_timed_out)) {
     warnings.emplace_back(
         "packets timed out although none was dropped; a longer transport.rto avoids those resends");

@@ -10,6 +10,7 @@
 #include "engines/packet/measures/packet_measures.hpp"
 #include "engines/packet/stall_watch.hpp"
 #include "engines/packet/telemetry_sampler.hpp"
+#include "engines/packet/tree_updates.hpp"
 #include "net/deadlock.hpp"
 
 namespace netweave {
@@ -79,18 +80,21 @@ struct PacketEngine::Running {
         watch(*engine.world_, context.activity),
         routes(engine.world_->fabric.live_routes()),
         switches(engine),
+        trees(engine.world_->traffic.table(), engine.world_->fabric,
+              [&engine](NodeId node) { engine.note_new_timers({&node, 1}); }),
         sampler(
             engine.cluster_.scenario, engine.cluster_.plan.topology().links().size(), observer,
             [links = LinkSampler(engine.world_->fabric, kernel)](Time end, SampleRow& row) mutable {
               links.sample(end, row);
             },
-            [this] { return kernel.next_time(); }) {}
+            [this] { return trees.awaited_before(kernel.next_time()); }) {}
 
   RunObserver& observer;
   Kernel kernel;
   StallWatch watch;
   RouteUpdates routes;
   SwitchUpdates switches;
+  TreeUpdates trees;
   TelemetrySampler sampler;
   std::vector<LinkEvent> events;
 };
@@ -117,7 +121,8 @@ std::vector<Coordinator*> PacketEngine::start(const RunContext& context) {
   world_->fabric.connect_threads(threads);
   measures_->start(context.observer);
   if (context.threads == 0) running_->kernel.let_threads_sleep();
-  return {&running_->watch, &running_->routes, &running_->switches, &running_->sampler};
+  return {&running_->watch, &running_->routes, &running_->switches, &running_->trees,
+          &running_->sampler};
 }
 
 bool PacketEngine::advance(Time limit) {
@@ -131,7 +136,9 @@ void PacketEngine::note_new_timers(std::span<const NodeId> nodes) {
     running_->kernel.note_new_timer(world_->fabric.partition().process_of[node]);
 }
 
-Time PacketEngine::next_event() const { return running_->kernel.next_time(); }
+Time PacketEngine::next_event() const {
+  return running_->trees.awaited_before(running_->kernel.next_time());
+}
 
 std::int64_t PacketEngine::events_run() const { return running_->kernel.events(); }
 

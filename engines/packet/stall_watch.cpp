@@ -25,6 +25,7 @@ StallWatch::StallWatch(const World& world, std::function<Activity()> activity)
     if (period.until != kForever) last_repair_ = std::max(last_repair_, period.until);
   };
   last_repair_ = std::max(last_repair_, world.fabric.live_routes().last_change());
+  last_repair_ = std::max(last_repair_, world.traffic.table().trees.last_rebuild());
   for (const LinkFault& fault : world.faults.links) await(fault.period);
   for (const ReceiverFault& fault : world.faults.receivers) await(fault.period);
 }

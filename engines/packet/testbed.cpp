@@ -60,6 +60,7 @@ ConnectionId Testbed::copy_connection(ConnectionId original, std::uint32_t actor
   if (!whole.connections[original].is_of_tree()) return copy;
   if (table_.trees.trees.empty()) {
     table_.trees = whole.trees;
+    for (Tree& tree : table_.trees.trees) tree.blank.connection = kNoId;
     table_.tree_ends.resize(whole.trees.members.size());
   }
   TreeMember& member = table_.trees.members[whole.connections[original].tree_member];
@@ -129,6 +130,10 @@ void Testbed::build(const Traffic& traffic, const Conditions& conditions) {
   kernel_ = std::make_unique<Kernel>(fabric_->nodes(), fabric_->partition(), threads);
   fabric_->connect_threads(threads);
   kernel_->let_threads_sleep();
+  if (conditions.is_frozen) table_.trees.rebuilds_made = table_.trees.rebuilds.size();
+  trees_ = std::make_unique<TreeUpdates>(table_, *fabric_, [this](NodeId node) {
+    kernel_->note_new_timer(fabric_->partition().process_of[node]);
+  });
 }
 
 void Testbed::attach(HostId host, std::uint32_t actor, std::unique_ptr<Agent> agent) {
@@ -167,7 +172,12 @@ void Testbed::send(std::uint32_t stream, const Burst& burst) {
 }
 
 void Testbed::advance(Time limit) {
-  while (!kernel_->advance(limit)) {
+  for (;;) {
+    const Time until = std::min(limit, trees_->next_time());
+    while (!kernel_->advance(until)) {
+    }
+    if (until == limit) break;
+    trees_->act(until);
   }
   now_ = std::max(now_, limit);
 }

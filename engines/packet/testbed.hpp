@@ -8,6 +8,7 @@
 #include "collectives/library.hpp"
 #include "core/kernel/kernel.hpp"
 #include "engines/packet/testbed_agents.hpp"
+#include "engines/packet/tree_updates.hpp"
 #include "engines/packet/world.hpp"
 
 namespace netweave {
@@ -35,6 +36,7 @@ class Testbed {
     std::shared_ptr<LiveRoutes> routes;  // which the caller advances
     std::uint64_t loss_seed = 0;
     int threads = 1;
+    bool is_frozen = false;  // its time is not the run's, so no tree is rebuilt
   };
 
   Testbed(const World& world, const Traffic& traffic, const Conditions& conditions);
@@ -56,7 +58,7 @@ class Testbed {
   [[nodiscard]] Time now() const { return now_; }
   // The latest time that an order has been given for.
   [[nodiscard]] Time last_order() const { return last_order_; }
-  [[nodiscard]] Time next_event() const { return kernel_->next_time(); }
+  [[nodiscard]] Time next_event() const { return trees_->awaited_before(kernel_->next_time()); }
   // Returns those since the last call, in order of time.
   std::vector<Outcome> take_outcomes() { return outcomes_.take(); }
 
@@ -99,6 +101,7 @@ class Testbed {
   std::deque<PacketHost> hosts_;
   std::unordered_map<HostId, PacketHost*> host_at_;
   std::unique_ptr<Kernel> kernel_;
+  std::unique_ptr<TreeUpdates> trees_;
   Time now_ = 0;
   Time last_order_ = 0;
 };

@@ -8,19 +8,20 @@
 namespace netweave {
 namespace {
 
-std::span<const TreeMember> members_of(const TreeTable& table, const Tree& tree) {
-  return std::span(table.members).subspan(tree.first_member, tree.members);
-}
-
 // Returns, for each tree that lost packets, one link that lost them. A link that was down is
 // preferred.
 std::map<std::uint32_t, TreeLoss> find_losses(const World& world) {
-  const ConnectionTable& table = world.traffic.table();
+  const TreeTable& trees = world.traffic.table().trees;
+  const Topology& topology = world.plan.topology();
   std::map<std::uint32_t, TreeLoss> losses;
   for (const auto& device : world.fabric.devices()) {
     for (const TreeLoss& loss : device->tree_losses()) {
+      // A host's own queue overflows only with what it receives.
+      const Link& link = topology.links()[loss.link];
+      const bool is_for_host = topology.is_host(link.src) ? loss.cause == DropCause::overflow
+                                                          : topology.is_host(link.dst);
       const std::uint32_t tree =
-          table.trees.members[table.connections[loss.connection].tree_member].tree;
+          is_for_host ? trees.members[loss.addressee].tree : trees.vertices[loss.addressee].tree;
       if (!losses.contains(tree) || loss.cause == DropCause::link_down) losses[tree] = loss;
     }
   }
@@ -33,10 +34,17 @@ TreeOutcomes::Delivery delivery_of(const ConnectionTable& table, const Tree& tre
     if (!table.trees.members[row].is_destination) continue;
     const TreeEnd* end = table.tree_ends[row].get();
     if (end == nullptr) return {0, 0, kNever};
-    all = {std::min(all.bytes, end->delivered_bytes),
-           std::min(all.messages, end->messages_delivered), std::max(all.time, end->delivered)};
+    all = {std::min(all.bytes, end->delivered_bytes.reported),
+           std::min(all.messages, end->messages_delivered.reported),
+           std::max(all.time, end->delivered)};
   }
   return all;
+}
+
+std::string_view outlook_of(const Tree& tree, DropCause cause) {
+  if (tree.successor != kNoId) return "it has yet to be rebuilt";
+  if (cause == DropCause::link_down) return "no other tree can be built";
+  return tree.recovers ? "its hosts resend, but in vain" : "its hosts do not resend";
 }
 
 }  // namespace
@@ -46,7 +54,7 @@ TreeOutcomes::TreeOutcomes(const World& world)
   for (const Tree& tree : table_.trees)
     deliveries_.push_back(delivery_of(world.traffic.table(), tree));
   for (const auto& [tree, loss] : find_losses(world))
-    is_broken_[tree] = !table_.trees[tree].recovers;
+    is_broken_[tree] = !table_.trees[tree].recovers && table_.trees[tree].successor == kNoId;
 }
 
 void TreeOutcomes::complete(const Connection& source, FlowRow& row) const {
@@ -73,8 +81,9 @@ std::vector<std::string> diagnose_trees(const World& world) {
   std::vector<std::string> lines;
   for (std::uint32_t id = 0; id < table.trees.trees.size(); ++id) {
     const Tree& tree = table.trees.trees[id];
+    if (tree.state != Tree::State::in_use) continue;
     std::vector<const Connection*> sources;
-    for (const TreeMember& member : members_of(table.trees, tree)) {
+    for (const TreeMember& member : table.trees.members_of(tree)) {
       if (member.is_source) sources.push_back(&table.connections[member.connection]);
     }
     if (std::ranges::all_of(sources, [](const Connection* source) {
@@ -93,8 +102,7 @@ std::vector<std::string> diagnose_trees(const World& world) {
       lines.push_back(fmt::format("{} lost packets from {} to {} ({}); {}", name,
                                   topology.name(link.src), topology.name(link.dst),
                                   kDropCauseNames[static_cast<std::size_t>(loss->second.cause)],
-                                  tree.recovers ? "its hosts resend, but a tree is never rerouted"
-                                                : "it neither resends nor is rerouted"));
+                                  outlook_of(tree, loss->second.cause)));
     } else if (last->messages_sent != first->messages_sent) {
       lines.push_back(fmt::format("{} waits for message {} from {}", name, last->messages_sent + 1,
                                   topology.name(last->src)));

@@ -14,7 +14,7 @@ class TreeOutcomes {
   // What has reached all of a tree's destinations.
   struct Delivery {
     Bytes bytes = kForever;
-    std::uint32_t messages = kNoId;
+    std::int64_t messages = kForever;
     Time time = kNever;
   };
 

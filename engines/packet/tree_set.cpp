@@ -25,7 +25,7 @@ TreeSet::TreeSet(const Settings& scenario, const FabricPlan& fabric, TransportSe
       transports_(transports),
       table_(table),
       planner_(fabric, with_scenario_faults({}, scenario, fabric.topology()),
-               servers_multicast(scenario.section("topology")), table.trees) {}
+               servers_multicast(scenario.section("topology")), table.trees, table.seed) {}
 
 std::vector<ConnectionId> TreeSet::connect(const TreeRequest& request, std::uint32_t workload,
                                            std::uint8_t traffic_class) {
@@ -47,7 +47,6 @@ std::vector<ConnectionId> TreeSet::connect(const TreeRequest& request, std::uint
   Tree& tree = table_.trees.trees[*id];
   const std::uint32_t profile = profile_for(tree, workload, base);
   expect_traffic(tree, workload);
-  table_.tree_ends.resize(table_.trees.members.size());
 
   std::map<HostId, std::uint32_t> rows;
   for (std::uint32_t row = tree.first_member; row < tree.first_member + tree.members; ++row)
@@ -93,13 +92,13 @@ void TreeSet::warn_if_lossy(const Tree& tree) const {
   if (tree.recovers || (root.flow_control.lossless & class_bit(tree.data_class)) != 0) return;
   root.settings.warn("aggregation",
                      fmt::format("class {} is lossy, and a tree that loses a packet fails; use "
-                                 "flow control, or the kind 'switchml'",
+                                 "flow control, or the kind 'switchml' or 'atp'",
                                  tree.data_class));
 }
 
 std::uint32_t TreeSet::profile_for(const Tree& tree, std::uint32_t workload,
                                    const TransportProfile& base) {
-  const std::tuple key(workload, tree.is_in_server, tree.payload, tree.recovers);
+  const std::tuple key(workload, tree.is_in_server, tree.payload, tree.recovers, tree.is_atp());
   if (const auto known = source_profiles_.find(key); known != source_profiles_.end())
     return known->second.row;
   const std::string keys = fmt::format("{{mtu: {}, header: {}, cc: none}}", tree.payload,
@@ -113,15 +112,26 @@ std::uint32_t TreeSet::profile_for(const Tree& tree, std::uint32_t workload,
   return row;
 }
 
-void TreeSet::finish() {
-  planner_.divide_slots();
+void TreeSet::finish(const FaultPlan& faults, const Settings& reconvergence) {
+  planner_.finish(faults, reconvergence);
+  table_.tree_ends.resize(table_.trees.members.size());
+}
+
+void TreeSet::set_timers() {
+  constexpr Time kAtpTimeout = 200 * kMicrosecond;
   for (auto& [key, source] : source_profiles_) {
-    const auto [workload, is_in_server, payload, recovers] = key;
+    const auto [workload, is_in_server, payload, recovers, is_atp] = key;
     if (!recovers) continue;
     // The tree's hosts resend in software, so the queue pair's timer does not apply.
     RetransmissionTimer& timer = source.profile.timer;
-    timer = transports_.longest(workload).queue_timer;
+    const TransportProfile& longest = transports_.longest(workload);
+    timer = longest.queue_timer;
     timer.retries = std::max(1, timer.retries);
+    if (!is_atp || longest.settings.has("rto")) continue;
+    // A collision can leave a sum waiting for a resend, so ATP does not wait for queues to drain.
+    const Time duration = timer.retry_duration();
+    timer.timeout = std::max(kAtpTimeout, 3 * longest.facts.round_trip);
+    while (timer.retry_duration() < duration / 2) ++timer.retries;
   }
 }
 

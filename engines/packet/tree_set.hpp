@@ -22,8 +22,10 @@ class TreeSet {
   // Implements Network::connect_tree.
   std::vector<ConnectionId> connect(const TreeRequest& request, std::uint32_t workload,
                                     std::uint8_t traffic_class);
-  // Must be called after all trees are connected and the workloads' own timeouts are set.
-  void finish();
+  // Must be called after all trees are connected, and before the switches are built.
+  void finish(const FaultPlan& faults, const Settings& reconvergence);
+  // Must be called after the workloads' own timeouts are set.
+  void set_timers();
 
  private:
   struct SourceProfile {
@@ -40,8 +42,8 @@ class TreeSet {
   TransportSet& transports_;
   ConnectionTable& table_;
   TreePlanner planner_;
-  // The key is the workload, and the tree's `is_in_server`, `payload` and `recovers`.
-  std::map<std::tuple<std::uint32_t, bool, Bytes, bool>, SourceProfile> source_profiles_;
+  // The key is the workload, and the tree's `is_in_server`, `payload`, `recovers` and `is_atp`.
+  std::map<std::tuple<std::uint32_t, bool, Bytes, bool, bool>, SourceProfile> source_profiles_;
 };
 
 }  // namespace netweave

@@ -5,6 +5,20 @@
 #include "core/quantity.hpp"
 
 namespace netweave {
+namespace {
+
+// Their hosts do not wait for the queue pairs' timeout.
+bool sends_only_into_trees(const ConnectionTable& table, std::uint32_t workload) {
+  bool has_tree = false;
+  for (const Connection& connection : table.connections) {
+    if (connection.workload != workload || connection.is_in_server) continue;
+    if (!connection.is_of_tree()) return false;
+    has_tree = true;
+  }
+  return has_tree;
+}
+
+}  // namespace
 
 World::World(const Cluster& described, ConnectionSet& connections)
     : cluster(described),
@@ -42,7 +56,8 @@ World::World(const Cluster& described, ConnectionSet& connections)
     const Time delay = scenario.section("reconvergence").time("global");
     const Time timeout = profile.timer.timeout;
     if (fabric.live_routes().last_change() > 0 && delay > 0 && timeout > delay &&
-        !traffic.transports().has_given_timeout(workload)) {
+        !traffic.transports().has_given_timeout(workload) &&
+        !sends_only_into_trees(traffic.table(), workload)) {
       profile.settings.warn(
           "rto", "is " + format_time(timeout) +
                      ", longer than reconvergence.global, so it sets the pause after a failure");

@@ -107,7 +107,7 @@ void Device::drop(PortId port, const Packet& packet, DropCause cause) {
   count(port, packet.traffic_class, &ClassCounters::drops);
   if (packet.extension != kNoId) locals().extensions.give(packet.extension);
   if (!packet.is_of_tree()) return;
-  const TreeLoss loss{packet.connection, details_[port].spec.link, cause};
+  const TreeLoss loss{packet.expected, details_[port].spec.link, cause};
   if (std::ranges::find(tree_losses_, loss) == tree_losses_.end()) tree_losses_.push_back(loss);
 }
 

@@ -24,9 +24,9 @@ struct Wiring {
   std::vector<PortDetail> details;
 };
 
-// Records that a reduction tree, named by one of its connections, has lost a packet.
+// Records that a reduction tree has lost a packet.
 struct TreeLoss {
-  ConnectionId connection = 0;
+  std::uint32_t addressee = 0;  // the index of its TreeAddress
   LinkId link = 0;
   DropCause cause = DropCause::loss;
 

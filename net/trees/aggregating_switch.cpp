@@ -50,7 +50,7 @@ void AggregatingSwitch::on_arrival(Arrival& arrival) {
             .now = {arrival.time, arrival.lead},
             .from = Source{arrival.port, packet.traffic_class}};
   // What is older is a repeat, whose sender has had its answer since.
-  if (step.number >= pool.first()) {
+  if (step.number >= pool.first() && !step.tree.is_retired()) {
     if (packet.kind == PacketKind::contribution) {
       on_contribution(step, arrival);
     } else if (packet.kind == PacketKind::sum) {

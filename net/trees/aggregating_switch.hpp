@@ -10,7 +10,7 @@ namespace netweave {
 
 // A switch that trees pass through. It takes their packets in as they arrive, whatever its queues
 // hold, so no tree adds a link to a cycle of waits.
-class AggregatingSwitch final : public Switch {
+class AggregatingSwitch : public Switch {
  public:
   // `trees` must outlive it.
   AggregatingSwitch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan,
@@ -20,8 +20,15 @@ class AggregatingSwitch final : public Switch {
   void on_arrival(Arrival& arrival) override;
   void on_timer(Time now, std::uint8_t kind, std::uint32_t index) override;
 
+ protected:
+  enum TreeTimer : std::uint8_t { kAdded = kFirstDerivedTimer, kSumArrived, kFirstAtpTimer };
+
+  // When enough of the packet is here for every port of the vertex to stream it out.
+  Time streamable_at(const TreeVertex& vertex, const Arrival& arrival);
+
+  const TreeTable& trees_;
+
  private:
-  enum TreeTimer : std::uint8_t { kAdded = kFirstDerivedTimer, kSumArrived };
   using Slot = SlotPool::Slot;
 
   // The packet number of one vertex that is being worked on.
@@ -47,8 +54,6 @@ class AggregatingSwitch final : public Switch {
   };
 
   VertexState& state_of(const TreeVertex& vertex);
-  // When enough of the packet is here for every port of the vertex to stream it out.
-  Time streamable_at(const TreeVertex& vertex, const Arrival& arrival);
   void defer(const Step& step, TreeTimer timer, Time time);
   void on_contribution(Step& step, const Arrival& arrival);
   void on_repeat(Step& step, std::uint32_t branch);
@@ -63,7 +68,6 @@ class AggregatingSwitch final : public Switch {
                Source from = {kOwnPort, 0});
   static void free_slots(const Step& step);
 
-  const TreeTable& trees_;
   std::vector<VertexState> vertex_states_;
   // Those that wait for their timer, whose index is a place here.
   std::vector<Deferred> deferred_;

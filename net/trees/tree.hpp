@@ -1,9 +1,11 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/ids.hpp"
 #include "net/packet.hpp"
+#include "net/trees/atp.hpp"
 
 // A reduction tree numbers its packets. Number n climbs from every source as a `contribution`, and
 // descends from the root to every destination as a `sum`. Where the sources are the destinations,
@@ -43,6 +45,9 @@ struct TreeVertex {
   // Counts of the branches that have any.
   std::uint32_t sources = 0;
   std::uint32_t destinations = 0;
+  // Under ATP, the run of its tree's groups that it adds up.
+  std::uint8_t first_group = 0;
+  std::uint8_t groups = 0;
 
   [[nodiscard]] bool is_root() const { return parent.index == kNoId; }
 };
@@ -55,9 +60,14 @@ struct TreeMember {
   bool is_destination = false;
   TreeAddress parent = {};
   ConnectionId connection = kNoId;  // a source's
+  // Under ATP, a worker's group and its place in that.
+  std::uint8_t group = 0;
+  std::uint8_t bit = 0;
 };
 
 struct Tree {
+  enum class State : std::uint8_t { planned, in_use, retired };
+
   // Its members and vertices are runs of rows; the root is the first vertex.
   std::uint32_t first_member = 0;
   std::uint32_t members = 0;
@@ -72,14 +82,34 @@ struct Tree {
   std::uint8_t data_class = 0;
   // Has the fields that all its packets share, and the size and class of a receipt or release.
   Packet blank = {};
+  std::uint32_t atp = kNoId;        // a row of TreeTable::atp_trees
+  std::uint32_t successor = kNoId;  // the tree that will replace it after a failure
+  State state = State::in_use;
+
+  [[nodiscard]] bool is_atp() const { return atp != kNoId; }
+  [[nodiscard]] bool is_retired() const { return state == State::retired; }
 };
 
-// Constant once the run has begun.
+// Faults are known in advance, so it holds all trees from the start. Only a rebuild changes it once
+// the run has begun, and no other thread is running then.
 struct TreeTable {
+  struct Rebuild {
+    Time time;
+    std::uint32_t tree;  // that is replaced
+  };
+
+  [[nodiscard]] std::span<const TreeMember> members_of(const Tree& tree) const {
+    return std::span(members).subspan(tree.first_member, tree.members);
+  }
+  [[nodiscard]] Time last_rebuild() const { return rebuilds.empty() ? 0 : rebuilds.back().time; }
+
   std::vector<Tree> trees;
   std::vector<TreeVertex> vertices;
   std::vector<TreeMember> members;
   std::vector<std::uint32_t> vertex_counts;  // by node, its vertices; empty while there is no tree
+  std::vector<AtpTree> atp_trees;
+  std::vector<Rebuild> rebuilds;  // in the order of time
+  std::size_t rebuilds_made = 0;
 };
 
 }  // namespace netweave

@@ -69,7 +69,7 @@ void check_ending_has_a_cause(const RandomScenario& scenario, const Outcome& run
       return run.packets.dropped > 0 && diagnosis.find(cause) != std::string::npos;
     };
     CHECK((scenario.has_stuck_receiver || blames("the fabric is partitioned") ||
-           blames("it neither resends nor is rerouted") || blames("a tree is never rerouted")));
+           blames("its hosts do not resend") || blames("no other tree can be built")));
   }
   if (run.status == Status::failed) return;
   // It was right to give up: with far more patience, it ends the same way.
@@ -249,6 +249,30 @@ RandomScenario with_repeats(RandomScenario scenario) {
   return scenario;
 }
 
+// Few draws reduce in the network, so this adds two jobs that do, and a link that fails under them.
+RandomScenario with_trees(RandomScenario scenario, std::uint64_t seed) {
+  Draw draw(combine(seed, "trees"));
+  std::string& yaml = scenario.yaml;
+  if (yaml.find("\nswitch: {") == std::string::npos) return scenario;
+  yaml = std::regex_replace(yaml, std::regex(R"(, aggregation: \w+)"), "");
+  yaml = std::regex_replace(
+      yaml, std::regex(R"(\nswitch: \{)"),
+      draw.fill("\nswitch: {aggregation: <atp|{kind: atp, slots: 12, payload: 1000B}|{kind: atp, "
+                "slots: 400, window: 8}|sharp|switchml>, "));
+  for (int job = 0; job < 2; ++job) {
+    yaml += draw.fill(
+        "  - {kind: collective, op: <all_reduce|all_reduce|reduce_scatter|all_gather>, size: "
+        "<1KB|80KB>, algorithm: sharp, iterations: 3, ranks: 8, placement: <packed|spread>}\n");
+  }
+  if (yaml.find("\nfaults:") != std::string::npos) return scenario;
+  scenario.loses_packets = scenario.leaves_its_routes = true;
+  yaml.insert(
+      yaml.find("\nworkloads:"),
+      draw.fill("\nfaults: [{kind: link_down, link: random, count: 3, at: <20us|40us><|, "
+                "until: 50us|, until: 300us>}]\nreconvergence: {local: 2us, global: 20us}"));
+  return scenario;
+}
+
 // The keys of a zoom somewhere in the run, narrowed in any way or not at all.
 std::string draw_zoom(Draw& draw, const Outcome& packets) {
   const Time tenth = 1 + (packets.sim_time / 10);
@@ -424,6 +448,30 @@ TEST_CASE("the flow engine refuses a random scenario by name, or does the packet
   for (const auto& [outcome, count] : tally) std::cout << outcome << ": " << count << '\n';
   if (const std::uint64_t count = seeds.end - seeds.first; count >= 100)
     CHECK(tally["complete"] >= count * 6 / 10);
+}
+
+TEST_CASE("a random scenario with reduction trees of any kind ends truly under both engines",
+          "[property]") {
+  const Seeds seeds = random_scenario_seeds(24);
+  std::map<std::string_view, std::uint64_t> tally;
+  for (std::uint64_t seed = seeds.first; seed < seeds.end; ++seed) {
+    INFO("NETWEAVE_RANDOM_SCENARIOS=1@" << seed);
+    RandomScenario scenario = with_trees(random_scenario(seed), seed);
+    INFO(scenario.yaml);
+    if (is_refused(scenario.yaml)) continue;
+    try {
+      ++tally[name_of(check_scenario(scenario, 2))];
+      const Outcome packets = simulate(scenario.yaml, {"telemetry=off"});
+      tally["with ATP"] += packets.outputs.total("aggregation.atp.checked_sums") > 0 ? 1 : 0;
+      scenario.yaml += draw_flow_engine(seed, packets);
+      if (packets.status == Status::complete && !is_refused(scenario.yaml))
+        check_flow_engine(scenario, packets, 2);
+    } catch (const std::exception& error) {
+      FAIL_CHECK(error.what());
+    }
+  }
+  for (const auto& [outcome, count] : tally) std::cout << outcome << ": " << count << '\n';
+  if (seeds.end - seeds.first >= 24) CHECK(tally["with ATP"] > 0);
 }
 
 TEST_CASE("print the random scenarios", "[.print]") {

@@ -238,7 +238,7 @@ void topology(const std::string& text, std::string_view format, std::string_view
     if (nodes > 1000 && nodes <= kMostNodes) return;
   }
   const Settings& settings = settings_of(
-      fmt::format("{{kind: file, format: {}, path: {}}}", format, saved(text)), "topology");
+      fmt::format("{{kind: file, format: {}, path: {}{}}}", format, saved(text), keys), "topology");
   if (settings.make<TopologyMaker>().cables.size() <= 200)
     const FabricPlan plan(settings, settings_of("{}", "switch"));
 }

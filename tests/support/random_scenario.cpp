@@ -46,9 +46,12 @@ const Patterns& topology_patterns() {
       {"fat_tree_pods", "k: 4" + kGlobal + kServers},
       {"file", "path: '$inputs/mixed-rates.hpcc.txt'"},
       {"graph",
+       "<hosts: 8, switches: [v, w, x, y, z], links: [[host0, v], [host1, v], [host2, w], "
+       "[host3, w], [host4, x], [host5, x], [host6, y], [host7, z], [v, w], [w, x], [x, y], "
+       "[y, z], [z, v]]|"
        "hosts: [a, b, c, d, e, f, g, h], switches: [x, y, z], links: [[a, x], [b, x], [c, x], "
        "[d, y], [e, y], [f, z], [g, z], [h, z], <[x, y]|{between: [x, y], count: 2}>, "
-       "{between: [y, z], rate: <10Gbps|800Gbps>}<|, [a, y]>]"},
+       "{between: [y, z], rate: <10Gbps|800Gbps>}<|, [a, y]>]>"},
       {"hyperx", "dims: <[4, 3]|[2, 2, 2]>" + kUplink},
       {"leaf_spine", "leaves: <2|3>, hosts_per_leaf: 4, spines: <1|2|3><||, parallel_links: 2>" +
                          kUplink + kServers},
@@ -93,7 +96,7 @@ std::string draw_switch(Draw& draw, const std::string& topology, const std::stri
       ", threshold: <dynamic|{alpha: 0.004}|{kind: static, limit: 60KB}|abm>"
       "<||||, programs: [{kind: switch_cnp, keep_mark: <true|false>}]>"
       ", ecn: <{}|off|{kmin: 10KB, kmax: 40KB}|{kmin: 0.2bdp, kmax: 1bdp, at: enqueue}>"
-      "<||||, link_retry: 2><||, aggregation: <sharp|switchml>>}\n");
+      "<||||, link_retry: 2><||, aggregation: <sharp|switchml|atp>>}\n");
 }
 
 std::string draw_transport(Draw& draw, const RandomScenario& scenario) {
