@@ -1,5 +1,7 @@
 #include "transport/atp_server.hpp"
 
+#include <algorithm>
+
 namespace netweave {
 
 AtpServer::AtpServer(const Tree& tree, const AtpTree& atp, const TreeMember& member)
@@ -7,7 +9,8 @@ AtpServer::AtpServer(const Tree& tree, const AtpTree& atp, const TreeMember& mem
       atp_(atp),
       groups_(std::ssize(atp.groups)),
       own_weight_(member.is_source ? AtpHeader::weight_of(member.host) : 0),
-      own_packets_(member.is_source ? 0 : kForever) {}
+      own_packets_(member.is_source ? 0 : kForever),
+      window_(tree.slots) {}
 
 std::optional<Packet> AtpServer::add(const Packet& packet) {
   const std::int64_t number = widen(packet.sequence, sums_.first());
@@ -58,10 +61,25 @@ std::optional<Packet> AtpServer::add_own() {
   return sums_.holds(number) ? answer(number) : std::nullopt;
 }
 
+// Once a window, a mark halves it, and otherwise it grows by an Ethernet frame. ATP's workers each
+// work this out. Here the server tells them, as one with a larger window than the others would
+// time out again and again.
+void AtpServer::adjust_window(std::int64_t number, const Sum& sum) {
+  constexpr Bytes kStep = 1500;
+  if (number < round_ends_at_) return;
+  const Bytes step = std::max<Bytes>(1, kStep / std::max<Bytes>(tree_.payload, sum.wire_bytes));
+  window_ = std::clamp<std::int64_t>(sum.is_marked ? window_ / 2 : window_ + step, 1, tree_.slots);
+  round_ends_at_ = number + window_;
+}
+
 // After a collision, the packet that takes this one's place in the window tries another slot.
-std::optional<Packet> AtpServer::answer(std::int64_t number) const {
-  const Sum& sum = sums_[number];
+std::optional<Packet> AtpServer::answer(std::int64_t number) {
+  Sum& sum = sums_[number];
   if (sum.whole_groups != first_bits(groups_) || number >= own_packets_) return std::nullopt;
+  if (sum.window == 0) {
+    adjust_window(number, sum);
+    sum.window = static_cast<std::uint32_t>(window_);
+  }
   Packet packet = tree_.blank;
   packet.kind = PacketKind::sum;
   packet.sequence = static_cast<std::uint32_t>(number);
@@ -72,7 +90,8 @@ std::optional<Packet> AtpServer::answer(std::int64_t number) const {
   const AtpHeader header{.value = sum.value + AtpHeader::value_of(own_weight_, packet.sequence),
                          .rehash = sum.rehash,
                          .next_rehash = static_cast<std::uint16_t>(
-                             (sum.rehash + (sum.has_collided ? 1 : 0)) % atp_.rehashes)};
+                             (sum.rehash + (sum.has_collided ? 1 : 0)) % atp_.rehashes),
+                         .window = sum.window};
   header.write_to(packet);
   return packet;
 }

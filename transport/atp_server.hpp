@@ -25,6 +25,7 @@ class AtpServer {
     std::uint64_t begun_groups = 0;
     std::uint32_t value = 0;
     std::uint32_t wire_bytes = 0;
+    std::uint32_t window = 0;  // from its first answer on
     std::uint16_t rehash = 0;
     bool ends_message = false;
     bool has_collided = false;
@@ -32,13 +33,16 @@ class AtpServer {
   };
 
   void merge(std::int64_t number, const AtpHeader& header);
-  [[nodiscard]] std::optional<Packet> answer(std::int64_t number) const;
+  std::optional<Packet> answer(std::int64_t number);
+  void adjust_window(std::int64_t number, const Sum& sum);
 
   const Tree& tree_;
   const AtpTree& atp_;
   std::int64_t groups_;
   std::uint32_t own_weight_;
   std::int64_t own_packets_;
+  std::int64_t window_;
+  std::int64_t round_ends_at_ = 0;
   Ring<Sum> sums_;
   Ring<std::uint64_t> workers_;  // by packet number and group
 };

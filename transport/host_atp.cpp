@@ -1,5 +1,4 @@
 // The part of Host that is a worker or the parameter server of an ATP tree.
-#include <algorithm>
 #include <stdexcept>
 
 #include "transport/host.hpp"
@@ -20,17 +19,6 @@ class SlotChoice final : public PathSelector {
  private:
   const TreeEnd::Progress& end_;
 };
-
-// Once a round trip, a marked answer halves the window, and any other adds an Ethernet frame's
-// worth.
-void adjust_window(const Packet& answer, const Tree& tree, TreeEnd::Progress& end) {
-  constexpr Bytes kStep = 1500;
-  if (widen(answer.sequence, end.done.expected()) < end.round_ends_at) return;
-  const Bytes step = std::max<Bytes>(1, kStep / (tree.payload + end.sender->profile().header));
-  end.window = std::clamp<std::int64_t>(answer.is_marked ? end.window / 2 : end.window + step, 1,
-                                        tree.slots);
-  end.round_ends_at = end.sender->packets_sent();
-}
 
 }  // namespace
 
@@ -71,10 +59,12 @@ void Host::on_atp_packet(const Packet& packet, std::uint32_t row, Lead lead) {
   }
   TreeEnd& end = tree_end(row);
   TreeEnd::Progress& progress = end.progress;
-  if (progress.done.has(widen(packet.sequence, progress.done.expected()))) return;
-  progress.rehashes[packet.sequence % progress.rehashes.size()] = AtpHeader::of(packet).next_rehash;
+  const std::int64_t number = widen(packet.sequence, progress.done.expected());
+  if (progress.done.has(number)) return;
+  const AtpHeader header = AtpHeader::of(packet);
+  progress.rehashes[packet.sequence % progress.rehashes.size()] = header.next_rehash;
+  if (number >= progress.done.past_highest()) progress.window = header.window;
   if (packet.is_marked) count_echo(now_);
-  adjust_window(packet, table_.trees.trees[member.tree], progress);
   if (packet.kind == PacketKind::sum) take_checked_sum(packet, atp, end);
   free_slot(packet, member, end);
 }

@@ -42,7 +42,6 @@ struct TreeEnd {
     ReorderMap arrived;
     // An ATP worker's.
     std::vector<std::uint16_t> rehashes;  // by place in the window
-    std::int64_t round_ends_at = 0;       // the packet whose answer next changes the window
     // An ATP server's.
     std::unique_ptr<AtpServer> server;
     Ring<Packet> answers;  // on their way to the NIC

@@ -34,7 +34,8 @@ const Registration<AggregationMaker> atp{
            "full, but lets no job ask for more than all slots",
            "1..1000000"},
           {"mark_above", Type::size, "80KB",
-           "The queue beyond which its packets are marked, whatever switch.ecn says; a mark halves "
+           "The queue beyond which packets for a server are marked, whatever switch.ecn says; a "
+           "mark halves "
            "the workers' windows",
            "0..1000TB"}},
      .fallbacks = {{"slots", "20000"}, {"payload", "248B"}},

@@ -57,12 +57,14 @@ struct AtpHeader {
   // Which of a window position's slots it takes. An answer also names that for the next packet.
   std::uint16_t rehash = 0;
   std::uint16_t next_rehash = 0;
+  std::uint32_t window = 0;  // in an answer
 
   static AtpHeader of(const Packet& packet) {
     if (packet.kind != PacketKind::contribution) {
       return {.value = packet.byte_count,
               .rehash = packet.entropy,
-              .next_rehash = static_cast<std::uint16_t>(packet.sack)};
+              .next_rehash = static_cast<std::uint16_t>(packet.sack),
+              .window = static_cast<std::uint32_t>(packet.sack >> 32U)};
     }
     // A worker's packets all hold its weight, until they have passed a switch.
     return {packet.sack_offset, packet.sack, packet.was_withheld,
@@ -72,7 +74,9 @@ struct AtpHeader {
   // After the packet's kind and address.
   void write_to(Packet& packet) const {
     packet.sack_offset = group;
-    packet.sack = packet.kind == PacketKind::contribution ? bitmap : next_rehash;
+    packet.sack = packet.kind == PacketKind::contribution
+                      ? bitmap
+                      : (std::uint64_t{window} << 32U) | next_rehash;
     packet.was_withheld = has_collided;
     packet.byte_count = value;
     packet.entropy = rehash;

@@ -150,7 +150,7 @@ void AtpSwitch::pass_on(const Visitor& visitor, const TreeAddress& address, Fine
   packet.switches = 1;
   address.write_to(packet);
   visitor.header.write_to(packet);
-  if (ports_[address.port].queue_bytes > mark_above_ && packet.carries_data()) {
+  if (ports_[address.port].queue_bytes > mark_above_ && packet.kind == PacketKind::contribution) {
     packet.is_marked = true;
     count_mark(address.port, packet, now.time);
   }

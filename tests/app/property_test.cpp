@@ -262,7 +262,8 @@ RandomScenario with_trees(RandomScenario scenario, std::uint64_t seed) {
   for (int job = 0; job < 2; ++job) {
     yaml += draw.fill(
         "  - {kind: collective, op: <all_reduce|all_reduce|reduce_scatter|all_gather>, size: "
-        "<1KB|80KB>, algorithm: sharp, iterations: 3, ranks: 8, placement: <packed|spread>}\n");
+        "<1KB|80KB>, algorithm: sharp, iterations: 3, hosts: <[0, 1, 2, 3, 4, 5, 6, 7]|[0, 2, 4, "
+        "6]|[1, 3, 7]>}\n");
   }
   if (yaml.find("\nfaults:") != std::string::npos) return scenario;
   scenario.loses_packets = scenario.leaves_its_routes = true;
@@ -471,7 +472,8 @@ TEST_CASE("a random scenario with reduction trees of any kind ends truly under b
     }
   }
   for (const auto& [outcome, count] : tally) std::cout << outcome << ": " << count << '\n';
-  if (seeds.end - seeds.first >= 24) CHECK(tally["with ATP"] > 0);
+  if (const std::uint64_t count = seeds.end - seeds.first; count >= 24)
+    CHECK(tally["with ATP"] >= count / 5);
 }
 
 TEST_CASE("print the random scenarios", "[.print]") {

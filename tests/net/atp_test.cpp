@@ -112,7 +112,7 @@ TEST_CASE("atp: jobs that collide move to other slots") {
 }
 
 TEST_CASE("atp: the server takes no part twice, however the partial sums overlap") {
-  const Tree tree{.slots = 4};
+  const Tree tree{.slots = 4, .payload = 1000};
   const AtpTree atp{.groups = {{.workers = 0b111}, {.workers = 0b1}, {.workers = 0b11}}};
   // Worker w gives 10^w, so each digit of the sum counts one of them.
   const auto part = [](std::int16_t group, std::uint64_t bitmap, std::uint32_t value) {

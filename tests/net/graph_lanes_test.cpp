@@ -207,7 +207,7 @@ TEST_CASE("graph lanes: a graph that deadlocks on one lane finishes with its own
   CHECK_THAT(stuck.all_warnings(), Mentions("can deadlock in the cycle switch"));
 }
 
-TEST_CASE("graph lanes: a ring that only a failure opens up has lanes too") {
+TEST_CASE("graph lanes: they hold when a failure lengthens the routes under load") {
   // While the hub is there, no route takes more than two links of the rim.
   Edges wheel = ring_of(12);
   for (int each = 0; each < 12; ++each) wheel.emplace(each, 12);
@@ -215,7 +215,7 @@ TEST_CASE("graph lanes: a ring that only a failure opens up has lanes too") {
   Overrides overrides{topology,
                       GENERATE(kSmallPfc, kSmallCredits),
                       "workloads.0.hosts=[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]",
-                      "faults=[{kind: switch_down, switch: switch12, at: 5us}]",
+                      "faults=[{kind: switch_down, switch: switch12, at: 25us}]",
                       "reconvergence={local: 1us, global: 2us}",
                       "transport.rto=300us"};
   const Outcome run = simulate(kUnpaced, overrides);
