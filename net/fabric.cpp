@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "net/circuits/gated_switch.hpp"
 #include "net/graph_lanes.hpp"
 #include "net/partition.hpp"
 #include "net/switch/overrides.hpp"
@@ -137,6 +138,9 @@ void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFact
     if (make_switch && topology().nodes()[node].server == kNoId) {
       devices_[node] =
           make_switch(std::move(wiring), model, sizes, own_routes, seen, seed_of(node));
+    } else if (needs_gates(topology(), node, part.faults, part.trees)) {
+      devices_[node] = std::make_unique<GatedSwitch>(std::move(wiring), model, sizes, own_routes,
+                                                     seen, seed_of(node), part.faults.links);
     } else if (part.trees.vertex_counts.empty() || part.trees.vertex_counts[node] == 0) {
       devices_[node] = std::make_unique<Switch>(std::move(wiring), model, sizes, own_routes, seen,
                                                 seed_of(node));

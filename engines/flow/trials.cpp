@@ -18,7 +18,7 @@ std::unique_ptr<Testbed> Trials::frozen(const Testbed::Traffic& traffic) {
   return std::make_unique<Testbed>(
       world, traffic,
       Testbed::Conditions{fabric_.states().frozen(), world.fabric.shared_routes(),
-                          combine(world.traffic.table().seed, count_++), 1, true});
+                          combine(world.traffic.table().seed, count_++)});
 }
 
 std::unique_ptr<Testbed> Trials::live(const Testbed::Traffic& traffic, Time now) {

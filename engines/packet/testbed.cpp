@@ -130,7 +130,8 @@ void Testbed::build(const Traffic& traffic, const Conditions& conditions) {
   kernel_ = std::make_unique<Kernel>(fabric_->nodes(), fabric_->partition(), threads);
   fabric_->connect_threads(threads);
   kernel_->let_threads_sleep();
-  if (conditions.is_frozen) table_.trees.rebuilds_made = table_.trees.rebuilds.size();
+  // Its time is then not the run's.
+  if (conditions.faults.is_frozen) table_.trees.rebuilds_made = table_.trees.rebuilds.size();
   trees_ = std::make_unique<TreeUpdates>(table_, *fabric_, [this](NodeId node) {
     kernel_->note_new_timer(fabric_->partition().process_of[node]);
   });

@@ -36,7 +36,6 @@ class Testbed {
     std::shared_ptr<LiveRoutes> routes;  // which the caller advances
     std::uint64_t loss_seed = 0;
     int threads = 1;
-    bool is_frozen = false;  // its time is not the run's, so no tree is rebuilt
   };
 
   Testbed(const World& world, const Traffic& traffic, const Conditions& conditions);

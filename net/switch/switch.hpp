@@ -68,6 +68,9 @@ class Switch : public Device {
   // it waits in its maker's memory, unless it stands in for one that came in at `from`.
   void originate(Packet& packet, Source from, PortId to, FineInstant now);
 
+  // Moves what waits at a port, which the routes no longer use, to the ports that they do.
+  void reroute_queues(PortId port, Time now);
+
   // These are for a switch that keeps packets aside from its ports' queues; see switch_aside.cpp.
   // Those that return false have disposed of the packet.
   PacketStore& store() { return store_; }
