@@ -6,7 +6,6 @@ namespace {
 Aggregation make_atp(const Settings& settings) {
   for (const char* key : {"trees", "trees_per_port"})
     settings.if_unread(key, "ATP reserves nothing for a job");
-  if (!settings.has("slots")) settings.fail("slots", "ATP needs the size of its pool");
   Aggregation aggregation{
       .latency = settings.time("latency"),
       .trees = kForever,

@@ -6,9 +6,17 @@
 
 namespace netweave {
 
+// All racks send to the server's, so the turns go to the first host, the middle one, those at the
+// quarters and so on, which are likely to be in different racks.
 HostId AtpPlanner::next_server(std::uint64_t reservation, std::span<const HostId> hosts) const {
   const auto known = all_reduces_.find({reservation, hosts.front()});
-  return hosts[known == all_reduces_.end() ? 0 : known->second % hosts.size()];
+  std::size_t part = 0;
+  std::size_t parts = 1;
+  for (std::int64_t turn = known == all_reduces_.end() ? 0 : known->second; turn > 0; turn /= 2) {
+    part = (2 * part) + (turn % 2);
+    parts *= 2;
+  }
+  return hosts[hosts.size() * part / parts];
 }
 
 void AtpPlanner::enter(std::uint64_t reservation, HostId server, std::uint32_t replaced) {
