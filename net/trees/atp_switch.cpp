@@ -53,7 +53,14 @@ void AtpSwitch::handle(const Packet& packet, FineInstant now) {
   const Tree& tree = trees_.trees[vertex.tree];
   if (tree.is_retired()) return;
   Visitor visitor{packet, AtpHeader::of(packet), vertex, tree, trees_.atp_trees[tree.atp]};
-  packet.kind == PacketKind::contribution ? climb(visitor, now) : descend(visitor, now);
+  const bool is_for_server = packet.kind == PacketKind::contribution;
+  if (!vertex.is_root() &&
+      trees_.members[visitor.atp.server].parent.index == TreeAddress::index_of(packet)) {
+    // This is the server's NIC, where the two directions are the other way round.
+    pass_on(visitor, is_for_server ? vertex.branches.front().child : vertex.parent, now);
+    return;
+  }
+  is_for_server ? climb(visitor, now) : descend(visitor, now);
 }
 
 void AtpSwitch::climb(Visitor& visitor, FineInstant now) {
@@ -79,7 +86,7 @@ void AtpSwitch::climb(Visitor& visitor, FineInstant now) {
       atp.counters.flushes.add(id());
     }
   }
-  pass_on(visitor, vertex.branches[trees_.members[atp.server].parent.branch].child, now);
+  pass_on(visitor, vertex.branches.front().child, now);
 }
 
 // A resent packet takes no slot, so that a sum which is split between a switch and the server ends
@@ -121,11 +128,10 @@ void AtpSwitch::descend(const Visitor& visitor, FineInstant now) {
   if (vertex.is_root() && visitor.atp.groups.size() > 1) release(visitor, AtpHeader::kWholeGroups);
   for (int each = 0; each < vertex.groups; ++each)
     release(visitor, static_cast<std::int16_t>(vertex.first_group + each));
-  const TreeAddress& server = trees_.members[visitor.atp.server].parent;
-  for (std::size_t branch = 0; branch < vertex.branches.size(); ++branch) {
-    if (!vertex.is_root() || branch != server.branch)
-      pass_on(visitor, vertex.branches[branch].child, now);
-  }
+  // The root's first branch leads to the server.
+  for (const TreeVertex::Branch& branch :
+       std::span(vertex.branches).subspan(vertex.is_root() ? 1 : 0))
+    pass_on(visitor, branch.child, now);
 }
 
 AtpSwitch::Aggregator& AtpSwitch::slot_for(const Visitor& visitor, std::int16_t group) {

@@ -49,6 +49,14 @@ TEST_CASE("atp: two levels add, and the spines only pass packets on") {
     CHECK(run.link(spine, "leaf0").tx_bytes == 1'050'000);
 }
 
+TEST_CASE("atp: a NIC that GPUs share passes packets on, for the server too") {
+  const Outcome run = simulate(
+      kAtpStar, {"topology={kind: rail, servers: 3, server: {gpus: 4, nics: 2}}", "stop.time=1ms",
+                 "workloads.0={sources: [0, 4, 8], destinations: [0, 4, 8]}"});
+  run.require_sound();
+  CHECK(atp_count(run, "server_packets") == 1000);
+}
+
 TEST_CASE("atp: more workers than a bitmap has bits are added in groups") {
   const Outcome run = simulate(kAtpStar, {"topology.hosts=150", "workloads.0.sizes=[20KB]"});
   run.require_sound();

@@ -215,7 +215,7 @@ TEST_CASE("graph lanes: they hold when a failure lengthens the routes under load
   Overrides overrides{topology,
                       GENERATE(kSmallPfc, kSmallCredits),
                       "workloads.0.hosts=[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]",
-                      "faults=[{kind: switch_down, switch: switch12, at: 25us}]",
+                      "faults=[{kind: switch_down, switch: switch12, at: 60us}]",
                       "reconvergence={local: 1us, global: 2us}",
                       "transport.rto=300us"};
   const Outcome run = simulate(kUnpaced, overrides);
