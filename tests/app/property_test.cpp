@@ -107,8 +107,11 @@ void check_links(const Outcome& run, bool has_zoom = false) {
   }
   // In a zoom the packets' bytes replace the fluid's, and the two do not meet exactly.
   if (has_zoom) return;
+  const bool has_atp = run.outputs.total("aggregation.atp.checked_sums").has_value();
   for (const FlowRow& flow : run.flows) {
     if (flow.src == flow.dst) continue;
+    // A parameter server adds its own part where it is, and so sends no packet of it.
+    if (has_atp && run.nodes[flow.dst].kind != "host" && flow.packets <= 0) continue;
     if (run.nodes[flow.src].kind == "host") CHECK((sent[flow.src] -= flow.delivered_bytes) >= 0);
     if (run.nodes[flow.dst].kind == "host") {
       CHECK((received[flow.dst] -= flow.delivered_bytes) >= 0);
