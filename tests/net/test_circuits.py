@@ -77,7 +77,7 @@ def test_circuits_from_a_skewed_matrix_beat_a_uniform_mesh(engine):
 
 
 def test_they_also_beat_a_mesh_with_two_hop_routing(netweave):
-    # The mesh then adds two paths of two circuits, but the two pairs share the four that these take.
+    # Each pair has two circuits, and shares two paths of two circuits with the other pair.
     size = 20_000_000
     scenario = pods(between([(0, 1), (1, 0), (2, 3), (3, 2)], size), kind="uniform")
     scenario["switch"]["routing"] = "two_hop"
@@ -160,6 +160,13 @@ def test_rewiring_changes_neither_the_price_nor_the_ports(netweave):
     assert rewired["fabric"]["tiers"]["spine"]["ports"] == 4 * 2 * HOSTS
 
 
+def test_an_exported_graph_has_only_the_first_circuits(netweave):
+    jobs = between([(0, 1)], 1), between([(0, 2)], 1, start="1ms")
+    netweave("check", netweave.write(pods(*jobs)), "--dot", "pods.dot")
+    # Hosts have a link to their leaf and one in their server, and leaves as many to their spine.
+    assert (netweave.folder / "pods.dot").read_text().count(" -- ") == 3 * 4 * HOSTS + 2 * HOSTS
+
+
 def test_check_judges_each_job_on_its_own_circuits(netweave):
     def job(other, start):
         hosts = [pod * HOSTS + host for pod in (0, other) for host in range(HOSTS)]
@@ -201,6 +208,12 @@ def test_each_job_gets_a_torus_of_its_own(netweave, shapes, sides):
     assert hops == hops_of_all_pairs(*sides) + hops_of_all_pairs(4, 4)
 
 
+def test_a_cube_has_the_96_fibres_of_tpu_v4(netweave):
+    scenario = torus(1, between([(0, 1)], 1))
+    del scenario["topology"]["cube"]
+    assert netweave.run(scenario)["fabric"]["circuit_ports"] == 96
+
+
 def test_a_lossless_slice_does_not_deadlock(netweave):
     scenario = torus(3, all_pairs("a", [0, 1, 2], "40KB"))
     scenario["switch"]["flow_control"] = {"kind": "credit", "credits": "4KB"}
@@ -212,6 +225,15 @@ def test_cubes_are_cut_anew_for_the_next_job(netweave):
     phases = [{}, {"at": "1ms", "workloads": ["c"]}]
     scenario = torus(4, *first, all_pairs("c", [1, 2], start="2ms"), dark="1ms", phases=phases)
     assert netweave.run(scenario)["packets"]["data_hops"] == 3 * hops_of_all_pairs(4, 8)
+
+
+def test_a_job_on_the_ideal_network_keeps_its_slice(netweave):
+    job = {"name": "a", "kind": "collective", "op": "all_reduce", "size": "1KB", "ranks": 32}
+    scenario = torus(2, job, shapes=[{"workload": "a", "dims": [8, 4]}])
+    real, ideal = (
+        netweave.run(scenario, *words) for words in ([], ["--set", "workloads.0.network=ideal"])
+    )
+    assert ideal["fabric"] == real["fabric"]
 
 
 def test_a_job_whose_cubes_are_taken_too_early_is_told_so(netweave):
