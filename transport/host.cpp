@@ -272,7 +272,15 @@ void Host::on_alarm(ConnectionId id) {
   choose_port(*sender);
   const PortId port = sender->scheduling.port;
   const bool is_paused = (ports_[port].blocked & class_bit(connection.traffic_class)) != 0;
+  const std::int64_t timeouts = sender->timeouts();
   const Sender::Alarm alarm = sender->on_alarm(now_, is_paused);
+  if (connection.is_of_tree() && sender->timeouts() > timeouts &&
+      table_.trees.trees[table_.trees.members[connection.tree_member].tree].is_atp()) {
+    // ATP's workers all resend to one host. Were they to keep in step, its queue could drop the
+    // same packet every time.
+    const auto spread = static_cast<std::uint64_t>(sender->profile().timer.timeout);
+    sender->restart_timeout(now_ + static_cast<Time>(combine(this->id(), now_) % spread));
+  }
   if (alarm == Sender::Alarm::give_up && connection.is_of_tree()) {
     // Silence may only mean that another source is late. A dead tree ends as a stall.
     sender->keep_trying();

@@ -43,8 +43,7 @@ void AtpPlanner::enter(std::uint64_t reservation, HostId server, std::uint32_t r
   }
   const auto add = [&](NodeId node, std::int16_t group) {
     std::vector<bool>& taken = ordinals_[{reservation, node}];
-    const auto ordinal =
-        static_cast<std::size_t>(std::find(taken.begin(), taken.end(), false) - taken.begin());
+    const auto ordinal = static_cast<std::size_t>(std::ranges::find(taken, false) - taken.begin());
     taken.resize(std::max(taken.size(), ordinal + 1));
     taken[ordinal] = true;
     entry.adders.push_back({node, group, ordinal});

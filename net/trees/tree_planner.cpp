@@ -285,7 +285,8 @@ std::vector<LinkId> TreePlanner::links_of(std::uint32_t row) const {
 void TreePlanner::hold(std::uint32_t row, int step) {
   const Tree& tree = table_.trees[row];
   const auto count = [&, reservation = claims_[row].reservation](Holders& holders) {
-    if ((holders[reservation] += step) == 0) holders.erase(reservation);
+    holders[reservation] += step;
+    if (holders[reservation] == 0) holders.erase(reservation);
   };
   const bool reserves = !tree.is_in_server && !tree.is_atp();
   for (const TreeVertex& vertex :

@@ -92,6 +92,17 @@ def test_the_flow_engine_refuses_jobs_that_compete_for_slots(netweave):
     assert steps(netweave.run(given)) == pytest.approx(packets, rel=0.02)
 
 
+def test_resends_that_overflow_the_server_s_queue_lock_nobody_out(netweave):
+    given = scenario(
+        {"kind": "atp", "payload": 4096},
+        job(16 * MIB, iterations=3),
+        topology={"kind": "fat_tree", "k": 4},
+        extends="uec-400g",
+        faults=[{"kind": "loss", "link": "all", "probability": 1e-4}],
+    )
+    assert netweave.run(given)["status"] == "complete"
+
+
 def test_limits_on_trees_do_not_apply(netweave):
     summary = netweave.run(scenario({"kind": "atp", "trees": 1}, job(1000), job(1000)))
     assert len(summary["warnings"]) == 1
