@@ -6,9 +6,11 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "net/circuits/gated_switch.hpp"
+#include "net/graph_lanes.hpp"
 #include "net/partition.hpp"
 #include "net/switch/overrides.hpp"
 #include "net/trees/aggregating_switch.hpp"
+#include "net/trees/atp_switch.hpp"
 
 namespace netweave {
 namespace {
@@ -56,10 +58,11 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
       extension_{static_cast<std::size_t>(std::max(0, plan.most_hops() - 1) +
                                           (live_routes_->ever_change() ? kHopsAroundFailures : 0))},
       extension_pool_(extension_.bytes()) {
-  build(traffic, {std::vector(plan_of_.size(), true), faults, live_routes_, trees, seed},
+  traffic_ = traffic;
+  channels_ = plan_graph_lanes(plan, *live_routes_, traffic_);
+  build(traffic_, {std::vector(plan_of_.size(), true), faults, live_routes_, trees, seed},
         make_host);
   list_fault_events(faults);
-  traffic_ = traffic;
   check_later_overrides();
 }
 
@@ -141,6 +144,9 @@ void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFact
     } else if (part.trees.vertex_counts.empty() || part.trees.vertex_counts[node] == 0) {
       devices_[node] = std::make_unique<Switch>(std::move(wiring), model, sizes, own_routes, seen,
                                                 seed_of(node));
+    } else if (!part.trees.atp_trees.empty()) {
+      devices_[node] = std::make_unique<AtpSwitch>(std::move(wiring), model, sizes, own_routes,
+                                                   seen, seed_of(node), part.trees);
     } else {
       devices_[node] = std::make_unique<AggregatingSwitch>(
           std::move(wiring), model, sizes, own_routes, seen, seed_of(node), part.trees);

@@ -73,6 +73,7 @@ void FabricPlan::build(Blueprint blueprint) {
       std::make_unique<Topology>(std::move(blueprint.nodes), blueprint.cables, blueprint.circuits);
   bisection_half_ = std::move(blueprint.bisection_half);
   routes_ = blueprint.routes(network());
+  may_need_channels_ = blueprint.may_need_channels && !routes_->is_uniform();
   if (inside > 0) server_routes_ = netweave::server_routes(*topology_);
 }
 

@@ -27,7 +27,7 @@ struct FaultPlan {
   std::vector<LinkFault> links;
   std::vector<ReceiverFault> receivers;
   std::vector<ComputeFault> gpus;
-  // For a moment of the run that is made to last, in which no circuit is set anew.
+  // For a moment of the run that is made to last, in which no circuit or tree is set anew.
   bool is_frozen = false;
 };
 
