@@ -1,10 +1,10 @@
 #include "engines/flow/link_states.hpp"
 
-#include "net/circuits/circuit_table.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <functional>
+
+#include "net/circuits/circuit_table.hpp"
 
 namespace netweave {
 namespace {

@@ -35,6 +35,8 @@ std::int64_t timeouts_of_nccls_default(const World& world, const RunRecords& res
   const TransportSet& transports = world.traffic.transports();
   std::int64_t timeouts = 0;
   for (const FlowRow& flow : results.flows) {
+    // A reduction tree, whose root is the flow's destination, has a timer of its own.
+    if (!world.plan.topology().is_host(flow.dst)) continue;
     if (flow.timeouts == 0 || transports.has_given_timeout(flow.workload)) continue;
     if (!transports.longest(flow.workload).timer.backs_off) timeouts += flow.timeouts;
   }

@@ -60,7 +60,7 @@ World::World(const Cluster& described, ConnectionSet& connections)
         !sends_only_into_trees(traffic.table(), workload)) {
       profile.settings.warn(
           "rto", "is " + format_time(timeout) +
-                     ", longer than reconvergence.global, so it sets the pause after a failure");
+                     ", longer than reconvergence.global, so it can set the pause after a failure");
     }
   }
   stall_horizon = scenario.section("stop").time_or(

@@ -187,3 +187,25 @@ def test_drops_where_random_flows_meet_are_a_note(netweave):
     verdict = diagnose(netweave, simulate(netweave, scenario))
     assert "incast" not in [each["kind"] for each in verdict["findings"]]
     assert any("buffers overflow" in note for note in verdict["notes"])
+
+
+@pytest.mark.parametrize(
+    ("spines", "faults", "kind", "where"),
+    [
+        (2, [], "oversubscription", None),
+        (4, [{"kind": "link_down", "link": ["leaf0", "spine0"]}], "link_down", {"leaf0", "spine0"}),
+        (
+            4,
+            [{"kind": "degrade", "link": ["leaf1", "host5"], "rate": "100Gbps"}],
+            "degraded_link",
+            {"leaf1", "host5"},
+        ),
+    ],
+)
+def test_a_full_scheduled_fabric_is_no_slow_last_hop(netweave, spines, faults, kind, where):
+    shift = flows("20MB", *((host, (host + 4) % 16) for host in range(16)))
+    scenario = {"extends": "scheduled-400g", "topology": SIXTEEN | {"spines": spines}}
+    first, *rest = findings_of(netweave, scenario | {"workloads": [shift], "faults": faults})
+    assert first["kind"] == kind
+    assert where in (None, set(first["where"]))
+    assert "degraded_link" not in [each["kind"] for each in rest]

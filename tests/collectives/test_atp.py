@@ -107,3 +107,10 @@ def test_limits_on_trees_do_not_apply(netweave):
     summary = netweave.run(scenario({"kind": "atp", "trees": 1}, job(1000), job(1000)))
     assert len(summary["warnings"]) == 1
     assert "trees: has no effect, as ATP reserves nothing" in summary["warnings"][0]
+
+
+def test_a_trees_timeouts_are_not_taken_for_nccls(netweave):
+    loss = {"kind": "loss", "link": "all", "probability": 0.001}
+    summary = netweave.run(scenario("atp", job(4 * MIB), faults=[loss]))
+    assert summary["packets"]["timeouts"] > 0
+    assert not [text for text in summary["warnings"] if "NCCL's timeout" in text]

@@ -93,7 +93,7 @@ TEST_CASE(
       const Overrides scenario{network.topology, eager(kind), flow_control,
                                "workloads=[{kind: collective, op: all_to_all, size: 200KB}]"};
       INFO(join(scenario, "\n"));
-      const bool needs_leaves = kind == "conga" || kind == "conweave";
+      const bool needs_leaves = kind == "conga" || kind == "conweave" || kind == "two_hop";
       if (needs_leaves || std::ranges::count(network.refused, kind) > 0) {
         CHECK_THROWS_WITH(simulate(kBase, scenario), Mentions("'" + kind + "' needs"));
         continue;

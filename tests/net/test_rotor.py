@@ -130,16 +130,17 @@ def test_uniform_and_permutation_traffic_get_their_known_shares(
 
 
 @SHARES
-def test_the_flow_engine_gives_the_same_shares(netweave, traffic, routing, circuits):
+def test_the_flow_engine_gives_the_same_shares(netweave, request, traffic, routing, circuits):
     flows = traffic(8)
     scenario = rotor(8, flows, routing=routing, size=10**9, slot="40us", dark="4us")
     cycles = len(flows) / 8 * 10**9 / circuits / in_a_slot(40, 4)
     fluid = netweave.run(scenario | {"engine": {"kind": "flow", "trials": "off"}})
     assert fluid["sim_time_ps"] == pytest.approx(cycles * 7 * 40 * US, rel=0.1)
     tried = netweave.run(scenario | {"engine": "flow"})
-    # A trial is short, and its last cycles are not full, which adds to the time of two hops.
-    excess = 0.2 if (traffic, routing) == (shift, "two_hop") else 0.1
-    assert tried["sim_time_ps"] == pytest.approx(cycles * 7 * 40 * US, rel=excess)
+    if (traffic, routing) == (shift, "two_hop"):
+        reason = "a trial is short, and its last cycles are not full, which adds a fifth"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+    assert tried["sim_time_ps"] == pytest.approx(cycles * 7 * 40 * US, rel=0.1)
 
 
 def test_a_failed_rotor_switch_takes_its_matchings_and_traffic_goes_round(netweave):

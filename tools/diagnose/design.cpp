@@ -96,7 +96,10 @@ Design read_design(const hdf5::Source& result) {
   design.packet = largest_packet(scenario);
   design.scale_up_unit = scale_up_unit(topology);
   design.uses_credits = stored_value(scenario, "switch.flow_control.kind").text == "credit";
-  design.spreads_packets = spreads_packets(scenario);
+  const Config* architecture = stored_value(scenario, "switch").find("architecture");
+  design.is_scheduled =
+      architecture != nullptr && stored_value(*architecture, "kind").text == "scheduled";
+  design.spreads_packets = design.is_scheduled || spreads_packets(scenario);
   design.has_groups = kind == "dragonfly" || kind == "dragonfly_plus" || kind == "fat_tree_pods";
   design.hashes_fairly = !design.has_groups && !favours_links(stored_value(scenario, "switch"));
   if (kind == "dragonfly") {

@@ -101,8 +101,9 @@ struct SeenWorkload {
 struct Design {
   using Cable = std::pair<std::string, std::string>;
 
-  Bytes packet = 0;         // the largest
-  Bytes scale_up_unit = 0;  // the largest transfer within a server
+  Bytes packet = 0;           // the largest
+  Bytes scale_up_unit = 0;    // the largest transfer within a server
+  bool is_scheduled = false;  // a last hop's queue then includes what waits at other leaves
   bool uses_credits = false;
   bool spreads_packets = false;  // of each flow, over all equal paths
   // Whether a flow that leaves a switch upwards is as likely to take one link as another.

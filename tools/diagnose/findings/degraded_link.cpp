@@ -42,6 +42,17 @@ bool may_lack_credit(const Observations& seen, const Interval& now, std::size_t 
   });
 }
 
+// A scheduled fabric with a full link holds last hops to a level rate, as its queues are remote.
+bool may_starve_last_hops(const Observations& seen, const Interval& now) {
+  if (!seen.design.is_scheduled) return false;
+  for (std::size_t port = 0; port < seen.ports.size(); ++port) {
+    if (seen.joins_switches(port) && static_cast<double>(now.tx_bytes[port]) >
+                                         kHealthyUse * seen.ports[port].capacity(now.length()))
+      return true;
+  }
+  return false;
+}
+
 void extend(Plateau& plateau, const Observations& seen, const Interval& now, std::size_t port) {
   const auto sent = static_cast<double>(now.tx_bytes[port]);
   const double capacity = seen.ports[port].capacity(now.length());
@@ -75,10 +86,12 @@ std::vector<Plateau> longest_plateaus(const Observations& seen) {
   std::vector<Plateau> longest(seen.ports.size());
   if (!seen.has_packets) return longest;
   seen.for_each_interval([&](const Interval& now) {
+    const bool may_starve = may_starve_last_hops(seen, now);
     for (std::size_t port = 0; port < current.size(); ++port) {
       const bool is_to_gpu = seen.src(port).is_scale_up && seen.dst(port).is_host;
       if (!seen.src(port).is_switch() && !is_to_gpu) continue;
       extend(current[port], seen, now, port);
+      if (may_starve && seen.is_last_hop(port) && !is_to_gpu) current[port] = {};
       if (current[port].is_proven() && current[port].length() > longest[port].length()) {
         longest[port] = current[port];
       }
