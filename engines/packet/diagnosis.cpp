@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "core/quantity.hpp"
 #include "core/text.hpp"
 #include "engines/packet/tree_report.hpp"
 #include "net/attachment.hpp"
@@ -59,6 +60,23 @@ void diagnose_circuits(const World& world, RunRecords& results) {
         "in topology.circuits.phases",
         network.name(flow.src), network.name(flow.dst), results.workloads[flow.workload].name));
     return;
+  }
+}
+
+void warn_of_early_rewiring(const World& world, const RunRecords& results,
+                            std::vector<std::string>& warnings) {
+  const CircuitTable* circuits = world.plan.network().circuits();
+  if (circuits == nullptr || circuits->changes.empty()) return;
+  for (const auto& [name, end] : circuits->assumed_ends) {
+    const auto outlasts = [&](const FlowRow& flow) {
+      return results.workloads[flow.workload].name == name && flow.start != kNever &&
+             (flow.finish == kNever ? results.sim_time : flow.finish) > end;
+    };
+    if (std::ranges::none_of(results.flows, outlasts)) continue;
+    warnings.push_back(fmt::format(
+        "{} was still sending at {}, when a later workload on its hosts took over the circuits; "
+        "to keep its share, name both in topology.circuits.phases",
+        name, format_time(end)));
   }
 }
 
@@ -143,6 +161,7 @@ std::vector<std::string> run_warnings(const World& world, const RunRecords& resu
         "times; transport.auto_rto: queues stands for a NIC that retries sooner",
         timeouts));
   }
+  warn_of_early_rewiring(world, results, warnings);
   if (headroom_drops > 0) {
     warnings.push_back(
         fmt::format("{} packets of lossless classes were dropped because a port's headroom ran out",

@@ -43,6 +43,7 @@ struct TrafficPhase {
   Time at = 0;
   std::vector<std::vector<double>> bytes = {};  // from each block to each other
   std::vector<Job> jobs = {};
+  std::vector<std::string> ended = {};  // workloads that are assumed to be over by now
 };
 
 // What a model may join.

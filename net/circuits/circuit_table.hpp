@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "core/settings.hpp"
@@ -49,6 +51,7 @@ struct CircuitTable {
   Time period = 0;
   // Without a period, the times after 0 at which a circuit is set, lit or taken away.
   std::vector<Time> changes = {};
+  std::map<std::string, Time> assumed_ends = {};  // by workload
   std::vector<CircuitCable> cables = {};
   std::vector<HostId> first_host = {};  // by block
   // These are by node. A node's circuits have its last ports.

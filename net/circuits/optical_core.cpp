@@ -138,7 +138,15 @@ void draw_circuits(Blueprint& plan, const Settings& circuits, const OpticalCore&
                    const LinkSpec& link, const ExpectedTraffic& traffic) {
   CircuitSite site = core.site;
   site.dark = circuits.time("dark");
-  site.phases = [&] { return traffic_phases(circuits, traffic, core.block_of, site.blocks); };
+  std::map<std::string, Time> assumed_ends;
+  site.phases = [&] {
+    std::vector<TrafficPhase> phases =
+        traffic_phases(circuits, traffic, core.block_of, site.blocks);
+    for (const TrafficPhase& phase : phases) {
+      for (const std::string& name : phase.ended) assumed_ends[name] = phase.at;
+    }
+    return phases;
+  };
   circuits.if_unread("phases", fmt::format("'{}' does not follow the traffic", circuits.kind()));
   const CircuitSchedule schedule =
       traffic ? circuits.make<CircuitsMaker>(std::as_const(site)) : draft_schedule(site);
@@ -149,6 +157,7 @@ void draw_circuits(Blueprint& plan, const Settings& circuits, const OpticalCore&
   const auto table =
       std::make_shared<CircuitTable>(CircuitTable{circuits, link, site.dark, schedule.period});
   list_changes(placed, *table);
+  table->assumed_ends = std::move(assumed_ends);
   if (traffic && table->period == 0 && table->changes.empty())
     circuits.ignore("dark", "the circuits never change");
   describe_blocks(plan, core, *table);

@@ -20,7 +20,7 @@ const SectionRegistration phase_section{{
         {
             {"at", Type::time, "0us", "The first phase is at 0", "0..1000000s"},
             {"workloads", Type::text, "auto",
-             "By name. Auto is those that have started, unless a later one has taken a host", "",
+             "By name. Auto is each that has started, until later ones take half of its hosts", "",
              true},
             {"parallelism", Type::choice, "unset", "Counts only this part of their traffic",
              "tensor context pipeline expert data other", true},
@@ -43,7 +43,16 @@ class PhaseFinder {
     }
     std::vector<TrafficPhase> phases;
     phases.reserve(starts.size());
-    for (const Time start : starts) phases.push_back(phase_of(start, running_at(start), {}));
+    Chosen before;
+    for (const Time start : starts) {
+      Chosen running = running_at(start);
+      phases.push_back(phase_of(start, running, {}));
+      for (const ExpectedWorkload* workload : before) {
+        if (std::ranges::count(running, workload) == 0)
+          phases.back().ended.push_back(workload->name);
+      }
+      before = std::move(running);
+    }
     phases.front().at = 0;
     return phases;
   }
@@ -71,7 +80,8 @@ class PhaseFinder {
     return first.value_or(0);
   }
 
-  // When a workload ends is not known, so it is taken to run until its hosts are used again.
+  // When a workload ends is not known, so it is taken to run until half of its hosts are used
+  // again. Fewer would let a stray flow end a job.
   [[nodiscard]] Chosen running_at(Time time) const {
     std::vector<Time> last_start(block_of_.size(), kNever);
     for (const ExpectedWorkload& workload : workloads_) {
@@ -81,10 +91,9 @@ class PhaseFinder {
     }
     Chosen running;
     for (const ExpectedWorkload& workload : workloads_) {
-      if (workload.start <= time && std::ranges::all_of(workload.hosts, [&](HostId host) {
-            return last_start[host] == workload.start;
-          }))
-        running.push_back(&workload);
+      const auto kept = std::ranges::count_if(
+          workload.hosts, [&](HostId host) { return last_start[host] == workload.start; });
+      if (2 * kept > std::ssize(workload.hosts)) running.push_back(&workload);
     }
     return running;
   }

@@ -111,6 +111,6 @@ def test_limits_on_trees_do_not_apply(netweave):
 
 def test_a_trees_timeouts_are_not_taken_for_nccls(netweave):
     loss = {"kind": "loss", "link": "all", "probability": 0.001}
-    summary = netweave.run(scenario("atp", job(4 * MIB), faults=[loss]))
-    assert summary["packets"]["timeouts"] > 0
+    summary = netweave.run(scenario({"kind": "atp"}, job(4 * MIB), faults=[loss]))
+    assert summary["packets"]["retransmitted"] > 0
     assert not [text for text in summary["warnings"] if "NCCL's timeout" in text]

@@ -297,3 +297,14 @@ def test_the_engines_agree_on_a_job_and_its_neighbour_in_a_cluster_of_pods(netwe
     packets, flows = (netweave.run(scenario | {"engine": each}) for each in ("packet", "flow"))
     for exact, fluid in zip(packets["workloads"], flows["workloads"], strict=True):
         assert fluid["step_ps"]["mean"] == pytest.approx(exact["step_ps"]["mean"], rel=0.1)
+
+
+def test_a_stray_flow_takes_no_circuits_and_a_successor_that_does_is_named(netweave):
+    job = between([(0, 1), (2, 3)], "4MB", name="job")
+    stray = {"kind": "flows", "flows": [{"src": 0, "dst": 1, "size": 1000}], "start": "50us"}
+    alone, beside = (netweave.run(pods(job, *rest)) for rest in ([], [stray]))
+    assert beside["sim_time_ps"] == pytest.approx(alone["sim_time_ps"], rel=0.01)
+    assert not [text for text in beside["warnings"] if "took over" in text]
+    successor = between([(0, 2), (1, 3)], "1MB", start="50us")
+    warnings = netweave.run(pods(job, successor, dark="10us"))["warnings"]
+    assert [text for text in warnings if text.startswith("job was still sending at 50us")]
