@@ -14,6 +14,7 @@
 namespace netweave {
 
 class Library;
+class Ranks;
 
 using GroupId = std::uint32_t;
 
@@ -60,6 +61,8 @@ class CallService {
   [[nodiscard]] virtual std::unique_ptr<Caller> caller(HostId host) = 0;
   // Returns, after the run, the group's calls that at least one rank made, in order.
   [[nodiscard]] virtual std::vector<CollectiveRecord> records(GroupId group) const = 0;
+  // All MPI ranks call this after the run, so that the first has the records of all.
+  virtual void gather(const Ranks& /*ranks*/) {}
   // The library that has planned its calls; null if they send nothing.
   [[nodiscard]] virtual const Library* planner() const { return nullptr; }
 };

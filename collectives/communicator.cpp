@@ -4,6 +4,7 @@
 
 #include "collectives/estimate.hpp"
 #include "core/format.hpp"
+#include "core/ranks/packing.hpp"
 
 namespace netweave {
 namespace {
@@ -190,13 +191,26 @@ void Communicator::note_call(std::size_t index, Rank rank, const Call& call, Tim
 
 void Communicator::note_end(std::size_t index, Rank rank, Time begun, Time now) {
   const std::scoped_lock lock(mutex_);
-  CallTimes& times = call_times_[index];
-  times.last_start = std::max(times.last_start, begun);
-  if (now > times.finish || (now == times.finish && host(rank) < times.last_host)) {
-    times.finish = now;
-    times.last_host = host(rank);
+  call_times_[index].add_ends(1, begun, now, host(rank));
+}
+
+void Communicator::CallTimes::add_ends(Rank count, Time begun, Time time, HostId host) {
+  last_start = std::max(last_start, begun);
+  if (time > finish || (time == finish && host < last_host)) {
+    finish = time;
+    last_host = host;
   }
-  ++times.ended;
+  ended += count;
+}
+
+void Communicator::pack_calls(Packer& out) const { out(call_times_); }
+
+void Communicator::add_calls(Unpacker& in) {
+  std::size_t index = 0;
+  for (const CallTimes& times : in.take<std::vector<CallTimes>>()) {
+    note_call(index, times.first_caller, times.call, times.start);
+    call_times_[index++].add_ends(times.ended, times.last_start, times.finish, times.last_host);
+  }
 }
 
 std::shared_ptr<const CallKind> Communicator::kind_of(const Call& call) const {

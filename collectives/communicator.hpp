@@ -15,6 +15,9 @@
 
 namespace netweave {
 
+class Packer;
+class Unpacker;
+
 // How one call runs: its plan, for which the connections and trees have been made.
 struct Recipe {
   std::string algorithm = "none";
@@ -62,6 +65,9 @@ class Communicator {
   void note_call(std::size_t index, Rank rank, const Call& call, Time now);
   void note_end(std::size_t index, Rank rank, Time begun, Time now);
 
+  // What one MPI rank has noted is added to what another has.
+  void pack_calls(Packer& out) const;
+  void add_calls(Unpacker& in);
   [[nodiscard]] std::shared_ptr<const CallKind> kind_of(const Call& call) const;
   [[nodiscard]] std::vector<CollectiveRecord> records() const;
 
@@ -74,6 +80,8 @@ class Communicator {
     Time last_start = kNever;
     Time finish = kNever;
     HostId last_host = kNoId;
+
+    void add_ends(Rank count, Time begun, Time time, HostId host);
   };
 
   bool connect_trees(Recipe& recipe, Network& network, PipeNames& names);

@@ -10,6 +10,7 @@
 #include "collectives/payloads.hpp"
 #include "collectives/tuner.hpp"
 #include "core/format.hpp"
+#include "core/ranks/ranks.hpp"
 
 namespace netweave {
 namespace {
@@ -262,6 +263,16 @@ std::optional<Recipe> Library::resized(GroupId group, const Recipe& recipe, doub
 
 std::vector<CollectiveRecord> Library::records(GroupId group) const {
   return state_->groups.at(group).communicator.records();
+}
+
+void Library::gather(const Ranks& ranks) {
+  ranks.gather_in_turn(
+      [this](Packer& out) {
+        for (const State::Group& group : state_->groups) group.communicator.pack_calls(out);
+      },
+      [this](Unpacker& in) {
+        for (State::Group& group : state_->groups) group.communicator.add_calls(in);
+      });
 }
 
 std::unique_ptr<CallService> call_service_on(Network& network, const Settings& job) {

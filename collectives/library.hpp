@@ -23,6 +23,7 @@ class Library final : public CallService {
   Cost announce(GroupId group, const Call& call) override;
   [[nodiscard]] std::unique_ptr<Caller> caller(HostId host) override;
   [[nodiscard]] std::vector<CollectiveRecord> records(GroupId group) const override;
+  void gather(const Ranks& ranks) override;
   [[nodiscard]] const Library* planner() const override { return this; }
   // The rest is for an engine that runs the calls itself, and so asks for no caller.
   [[nodiscard]] GroupId group_count() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -135,6 +136,9 @@ class Network {
   virtual std::vector<ConnectionId> connect_tree(const TreeRequest& request) = 0;
   // At most one agent a host. A host that sends needs one.
   virtual void attach(HostId host, std::unique_ptr<Agent> agent) = 0;
+  // The same, but across MPI ranks only the host's own rank calls `make`, once all are attached.
+  using AgentMaker = std::function<std::unique_ptr<Agent>()>;
+  virtual void attach_made(HostId host, const AgentMaker& make) { attach(host, make()); }
   // Needed before Endpoint::signal, because the signal delay then bounds the kernel's windows.
   virtual void enable_signals() = 0;
 };

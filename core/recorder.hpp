@@ -87,6 +87,8 @@ struct RecordedOutputs {
   std::deque<SeriesStatistics> series;
 };
 
+class Split;
+
 // Holds the outputs of one run.
 class Recorder {
  public:
@@ -102,6 +104,11 @@ class Recorder {
 
   // Gives `sink` each series' new samples, in time order. It may be called only between windows.
   void take_samples(const SampleSink& sink);
+  // All MPI ranks call these. The first throws an InputError unless all have the same outputs, and
+  // the others move the values of every node to the first rank.
+  void check_outputs(const Split& split) const;
+  void gather_samples(const Split& split);
+  void gather_counters(const Split& split);
   // The series' statistics cover the samples that have been taken.
   [[nodiscard]] const RecordedOutputs& outputs() const { return outputs_; }
 

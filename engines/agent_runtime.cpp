@@ -102,19 +102,27 @@ bool AgentRuntime::is_finished() const {
 }
 
 void AgentRuntime::note_work_left(RunRecords& records) const {
-  for (const auto& endpoint : endpoints_)
-    records.workloads[endpoint->workload].has_work_left |= !endpoint->agent->finished();
+  for (const std::uint32_t workload : workloads_at_work())
+    records.workloads[workload].has_work_left = true;
+}
+
+std::vector<std::uint32_t> AgentRuntime::workloads_at_work() const {
+  std::vector<std::uint32_t> workloads;
+  for (const auto& endpoint : endpoints_) {
+    if (!endpoint->agent->finished()) workloads.push_back(endpoint->workload);
+  }
+  return workloads;
+}
+
+std::string AgentRuntime::describe_wait(std::uint32_t workload) const {
+  return fmt::format("{} of {} waits: {}", cluster_.plan.topology().name(host_),
+                     cluster_.workloads[workload].name,
+                     endpoint_of(workload)->agent->waiting_for());
 }
 
 void AgentRuntime::list_waits(Shortlist& list) const {
-  for (const auto& endpoint : endpoints_) {
-    if (endpoint->agent->finished()) continue;
-    list.add([&] {
-      return fmt::format("{} of {} waits: {}", cluster_.plan.topology().name(host_),
-                         cluster_.workloads[endpoint->workload].name,
-                         endpoint->agent->waiting_for());
-    });
-  }
+  for (const std::uint32_t workload : workloads_at_work())
+    list.add([&] { return describe_wait(workload); });
 }
 
 void AgentRuntime::check_wake(const Wake& wake) const {

@@ -49,7 +49,11 @@ class AgentRuntime {
   [[nodiscard]] bool is_finished() const;
   // Marks the workloads whose agents here have not finished.
   void note_work_left(RunRecords& records) const;
-  // Adds a line for each unfinished agent, which says what it waits for.
+  // The workloads of its unfinished agents.
+  [[nodiscard]] std::vector<std::uint32_t> workloads_at_work() const;
+  // Says what the workload's agent waits for.
+  [[nodiscard]] std::string describe_wait(std::uint32_t workload) const;
+  // Adds that line for each unfinished agent.
   void list_waits(Shortlist& list) const;
 
  protected:

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ranks/split.hpp"
 #include "net/fabric_plan.hpp"
 #include "net/faults/fault.hpp"
 #include "workloads/workload.hpp"
@@ -39,6 +40,7 @@ struct Cluster {
   std::vector<bool> is_taken;            // by node: whether a job has been placed on it
   std::map<HostId, HostId> nic_lenders;  // for the GPUs whose own NICs are never up
   FaultPlan faults;                      // known once the workloads are made
+  Split split;  // has the MPI ranks before the workloads are made, and their nodes after that
 };
 
 }  // namespace netweave

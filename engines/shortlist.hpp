@@ -11,6 +11,8 @@ namespace netweave {
 // Keeps the first few lines of each kind in a diagnosis, and counts the rest.
 class Shortlist {
  public:
+  static constexpr int kMost = 8;
+
   explicit Shortlist(std::vector<std::string>& lines) : lines_(lines) {}
 
   template <class Describe>
@@ -23,7 +25,6 @@ class Shortlist {
   }
 
  private:
-  static constexpr int kMost = 8;
   std::vector<std::string>& lines_;
   int count_ = 0;
 };

@@ -21,7 +21,7 @@ using Waits = std::map<LinkLane, std::vector<LinkLane>>;
 
 Waits stuck_queues(const Fabric& fabric, Time since) {
   const Topology& topology = fabric.topology();
-  Waits waits;
+  std::vector<std::pair<LinkLane, LinkLane>> own;
   for (const Link& link : topology.links()) {
     const auto* device = dynamic_cast<const Switch*>(fabric.devices()[link.src].get());
     if (device == nullptr) continue;
@@ -33,10 +33,14 @@ Waits stuck_queues(const Fabric& fabric, Time since) {
       }
       for (const Switch::Source source : device->sources(link.src_port, lane)) {
         const Link& back = topology.links_from(link.src)[source.port];
-        waits[{source.lane, topology.link_id(back.dst, back.dst_port)}].push_back(
-            {lane, topology.link_id(link.src, link.src_port)});
+        own.emplace_back(LinkLane{source.lane, topology.link_id(back.dst, back.dst_port)},
+                         LinkLane{lane, topology.link_id(link.src, link.src_port)});
       }
     }
+  }
+  Waits waits;
+  for (const auto& of_rank : fabric.split().ranks().of_all(own)) {
+    for (const auto& [from, queue] : of_rank) waits[from].push_back(queue);
   }
   return waits;
 }

@@ -41,6 +41,9 @@ class Extensions {
     return handle;
   }
   void give(BlockPool::Handle handle) { cache_.give(handle); }
+  [[nodiscard]] std::span<std::byte> bytes(BlockPool::Handle handle) const {
+    return {cache_.at(handle), shape_.bytes()};
+  }
   [[nodiscard]] Header header(BlockPool::Handle handle) const {
     return handle == kNoId ? Header() : Header(cache_.at(handle));
   }

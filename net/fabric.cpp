@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "core/ranks/rank_windows.hpp"
 #include "net/circuits/gated_switch.hpp"
 #include "net/graph_lanes.hpp"
 #include "net/partition.hpp"
@@ -48,20 +49,25 @@ void take_credits(PortSpec& spec, const SwitchModel& receiver, const TrafficFact
 
 Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultPlan& faults,
                const Settings& reconvergence, std::uint64_t seed, const TreeTable& trees,
-               const HostFactory& make_host)
+               const HostFactory& make_host, Split split)
     : plan_(plan),
       seed_(seed),
       live_routes_(std::make_shared<LiveRoutes>(plan.topology(), plan.network(),
                                                 plan.network_routes(), faults, reconvergence)),
-      partition_(netweave::partition(plan)),
+      split_(std::move(split)),
+      partition_(partition_of_rank(netweave::partition(plan), split_)),
       plan_of_(topology().nodes().size()),
       extension_{static_cast<std::size_t>(std::max(0, plan.most_hops() - 1) +
                                           (live_routes_->ever_change() ? kHopsAroundFailures : 0))},
       extension_pool_(extension_.bytes()) {
   traffic_ = traffic;
   channels_ = plan_graph_lanes(plan, *live_routes_, traffic_);
-  build(traffic_, {std::vector(plan_of_.size(), true), faults, live_routes_, trees, seed},
-        make_host);
+  for (const LinkFault& fault : faults.links) {
+    if (fault.scales_thresholds) threshold_rates_[fault.link] = fault.rate;
+  }
+  std::vector<bool> is_built(plan_of_.size());
+  for (NodeId node = 0; node < is_built.size(); ++node) is_built[node] = split_.is_here(node);
+  build(traffic_, {std::move(is_built), faults, live_routes_, trees, seed}, make_host);
   list_fault_events(faults);
   check_later_overrides();
 }
@@ -84,7 +90,11 @@ std::uint64_t Fabric::seed_of(NodeId node) const { return combine(seed_, topolog
 void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFactory& make_host) {
   std::vector<Wiring> wirings(topology().nodes().size());
   for (NodeId node = 0; node < wirings.size(); ++node) {
-    if (part.is_built[node]) wirings[node] = wire(node, traffic);
+    if (part.is_built[node]) {
+      wirings[node] = wire(node, traffic);
+    } else if (split_.ranks().are_several() && split_.ranks().is_first()) {
+      std::ignore = wire(node, traffic);  // for what it notes in the scenario's findings
+    }
   }
 
   const auto impair = [&](const LinkFault& fault) {
@@ -118,7 +128,12 @@ void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFact
                                                    : SwitchArchitecture::SwitchFactory();
   devices_.resize(wirings.size());
   for (NodeId node = 0; node < wirings.size(); ++node) {
-    if (!part.is_built[node]) continue;
+    if (!part.is_built[node]) {
+      // The timeouts of all hosts follow from the sizes of all switches.
+      if (plan_of_[node] == nullptr && !topology().is_host(node))
+        plan_switch(wire_for_sizes(node), seen_by(node, traffic));
+      continue;
+    }
     Wiring& wiring = wirings[node];
     if (topology().is_host(node)) {
       devices_[node] = make_host(std::move(wiring), routes());
@@ -126,10 +141,7 @@ void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFact
     }
     const SwitchModel& model = plan_.model_of(node);
     const TrafficFacts seen = seen_by(node, traffic);
-    if (plan_of_[node] == nullptr) {
-      plan_of_[node] = &plan_switch(wiring, seen);
-      note_waits(node, *plan_of_[node]);
-    }
+    if (plan_of_[node] == nullptr) plan_switch(wiring, seen);
     const SwitchPlan& sizes = *plan_of_[node];
     const bool is_routed =
         node < plan_.network().nodes().size() && !plan_.network().links_from(node).empty();
@@ -205,6 +217,16 @@ Wiring Fabric::wire(NodeId node, const TrafficFacts& traffic) const {
   return wiring;
 }
 
+Wiring Fabric::wire_for_sizes(NodeId node) const {
+  Wiring wiring = wire(node, traffic_);
+  for (PortDetail& detail : wiring.details) {
+    if (const auto scaled = threshold_rates_.find(detail.spec.link);
+        scaled != threshold_rates_.end())
+      detail.threshold_rate = scaled->second;
+  }
+  return wiring;
+}
+
 std::vector<PortShape> Fabric::shapes_of(NodeId node, std::span<const Port> ports,
                                          std::span<const PortDetail> details,
                                          const TrafficFacts& traffic) const {
@@ -227,10 +249,12 @@ std::vector<PortShape> Fabric::shapes_of(NodeId node, std::span<const Port> port
   return shapes;
 }
 
-const SwitchPlan& Fabric::plan_switch(const Wiring& wiring, const TrafficFacts& traffic) {
+void Fabric::plan_switch(const Wiring& wiring, const TrafficFacts& traffic) {
   const SwitchModel& model = plan_.model_of(wiring.id);
   const std::vector<PortShape> shapes = shapes_of(wiring.id, wiring.ports, wiring.details, traffic);
-  return switch_plans_.try_emplace({&model, shapes}, model, shapes, traffic).first->second;
+  plan_of_[wiring.id] =
+      &switch_plans_.try_emplace({&model, shapes}, model, shapes, traffic).first->second;
+  note_waits(wiring.id, *plan_of_[wiring.id]);
 }
 
 // So that a fault in one shows before the run. Switches that began alike are tried only once.
@@ -246,8 +270,8 @@ void Fabric::check_later_overrides() const {
       if (!next) {
         next = std::make_shared<SwitchModel>(
             (model ? *model : plan_.model_of(node)).changed(item.keys));
-        const Device& device = *devices_[node];
-        const SwitchPlan sizes(*next, shapes_of(node, device.ports(), device.details(), traffic_),
+        const Wiring wiring = wire_for_sizes(node);
+        const SwitchPlan sizes(*next, shapes_of(node, wiring.ports, wiring.details, traffic_),
                                traffic_);
       }
       model = next;
@@ -264,6 +288,7 @@ void Fabric::change_switches(std::span<const NodeId> nodes, const Config& keys, 
       known;
   std::vector<std::pair<Switch*, std::shared_ptr<const Switch::Change>>> changes;
   for (const NodeId node : nodes) {
+    if (!split_.is_here(node)) continue;
     auto& device = dynamic_cast<Switch&>(*devices_[node]);
     const std::vector<PortShape> shapes =
         shapes_of(node, device.ports(), device.details(), traffic_);
@@ -338,6 +363,10 @@ void Fabric::connect_threads(int threads) {
   }
 }
 
+void Fabric::free_devices() {
+  for (auto& device : devices_) device.reset();
+}
+
 std::vector<LinkTotals> Fabric::totals(Time now) const {
   std::vector<LinkTotals> all;
   all.reserve(topology().links().size());
@@ -350,17 +379,17 @@ std::vector<LinkTotals> Fabric::totals(Time now) const {
 
 void Fabric::take_events(Time until, std::vector<LinkEvent>& events) {
   events.clear();
-  for (const ThreadLocals& locals : locals_) {
-    if (!locals.events.empty())
-      until = std::max(until, std::ranges::max(locals.events, is_earlier).time);
-  }
-  for (; !fault_events_.empty() && fault_events_.back().time <= until; fault_events_.pop_back()) {
-    events.push_back(fault_events_.back());
-  }
   for (ThreadLocals& locals : locals_) {
     events.insert(events.end(), locals.events.begin(), locals.events.end());
     locals.events.clear();
   }
+  split_.ranks().gather(events);
+  if (!events.empty()) until = std::max(until, std::ranges::max(events, is_earlier).time);
+  const auto of_devices = std::ssize(events);
+  for (; !fault_events_.empty() && fault_events_.back().time <= until; fault_events_.pop_back()) {
+    events.push_back(fault_events_.back());
+  }
+  std::ranges::rotate(events, events.begin() + of_devices);
   // One link's events of one instant come from one thread, already in order.
   std::ranges::stable_sort(events, is_earlier);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/kernel/kernel.hpp"
+#include "core/ranks/split.hpp"
 #include "net/fabric_plan.hpp"
 #include "net/faults/fault.hpp"
 #include "net/links/device.hpp"
@@ -22,10 +23,10 @@ class Fabric {
  public:
   using HostFactory = std::function<std::unique_ptr<Device>(Wiring, const Routes&)>;
 
-  // `plan` and `trees` must outlive it.
+  // `plan` and `trees` must outlive it. The devices of other MPI ranks are null.
   Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultPlan& faults,
          const Settings& reconvergence, std::uint64_t seed, const TreeTable& trees,
-         const HostFactory& make_host);
+         const HostFactory& make_host, Split split);
 
   // What a part of a fabric has in place of the whole one's.
   struct Part {
@@ -42,6 +43,7 @@ class Fabric {
          const HostFactory& make_host);
 
   [[nodiscard]] const Topology& topology() const { return plan_.topology(); }
+  [[nodiscard]] const Split& split() const { return split_; }
   [[nodiscard]] const Partition& partition() const { return partition_; }
   [[nodiscard]] std::span<const std::unique_ptr<Device>> devices() const { return devices_; }
   LiveRoutes& live_routes() { return *live_routes_; }
@@ -63,6 +65,10 @@ class Fabric {
   // The nodes for the kernel; then, once they have joined it, connect_threads().
   [[nodiscard]] std::vector<Node*> nodes() const;
   void connect_threads(int threads);
+  // For the time between windows.
+  Extensions& extensions() { return locals_.front().extensions; }
+  // After the run. All devices are then null.
+  void free_devices();
 
   // Between windows. `keys` are those of the section "switch" that may change during a run. `check`
   // runs once they have been read, and may still refuse them. The switches may set timers.
@@ -71,14 +77,17 @@ class Fabric {
   using ChangeWatcher = std::function<void(const Switch& node, const SwitchPlan& plan, Time now)>;
   void watch_changes(ChangeWatcher watcher) { change_watcher_ = std::move(watcher); }
 
-  // By link id.
+  // By link id. It needs all devices.
   [[nodiscard]] std::vector<LinkTotals> totals(Time now) const;
-  // Replaces `events` with those since the last call, up to `until`, in time order.
+  // Replaces `events` with those since the last call, up to `until`, in time order. The first MPI
+  // rank gets those of all.
   void take_events(Time until, std::vector<LinkEvent>& events);
 
  private:
   void build(const TrafficFacts& traffic, const Part& part, const HostFactory& make_host);
   [[nodiscard]] Wiring wire(NodeId node, const TrafficFacts& traffic) const;
+  // As much of a node's wiring as its sizes depend on.
+  [[nodiscard]] Wiring wire_for_sizes(NodeId node) const;
   // The traffic as a node sees it: a scale-up switch carries larger units.
   [[nodiscard]] TrafficFacts seen_by(NodeId node, TrafficFacts traffic) const;
   [[nodiscard]] TrafficFacts on_link(const Link& link, TrafficFacts traffic) const;
@@ -86,15 +95,17 @@ class Fabric {
   [[nodiscard]] std::vector<PortShape> shapes_of(NodeId node, std::span<const Port> ports,
                                                  std::span<const PortDetail> details,
                                                  const TrafficFacts& traffic) const;
-  const SwitchPlan& plan_switch(const Wiring& wiring, const TrafficFacts& traffic);
+  void plan_switch(const Wiring& wiring, const TrafficFacts& traffic);
   void check_later_overrides() const;
   void list_fault_events(const FaultPlan& faults);
 
   const FabricPlan& plan_;
   std::uint64_t seed_;
   std::shared_ptr<LiveRoutes> live_routes_;
+  Split split_;
   Partition partition_;
-  Time credit_drain_ = 0;  // of all the network's credits, through one link
+  std::map<LinkId, Rate> threshold_rates_;  // where faults scale the thresholds
+  Time credit_drain_ = 0;                   // of all the network's credits, through one link
   std::map<std::pair<const SwitchModel*, std::vector<PortShape>>, SwitchPlan> switch_plans_;
   std::vector<const SwitchPlan*> plan_of_;  // by node
   std::map<PortShape, Time> longest_waits_;

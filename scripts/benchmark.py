@@ -9,7 +9,7 @@ import argparse
 import re
 from pathlib import Path
 
-from benchmarks import flow, max_min, peers, reuse, scaling
+from benchmarks import flow, max_min, mpi, peers, reuse, scaling
 from benchmarks.timing import Bench
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,6 +26,9 @@ CASES = [
     scaling.all_to_all,
     scaling.tenfold,
     scaling.checks,
+    mpi.mpi_two_ranks,
+    mpi.mpi_memory,
+    mpi.mpi_projection,
     reuse.reuse_small,
     reuse.reuse_llama,
     flow.flow_405b_16k,
@@ -60,6 +63,7 @@ def main() -> None:
     if not cases:
         parser.error("no case matches")
     needs_shared = any(case.__module__ in (peers.__name__, flow.__name__) for case in cases)
+    needs_shared |= mpi.mpi_two_ranks in cases
     if needs_shared and not given.shared.is_dir():
         parser.error(f"there is no {given.shared}; give --shared, or --only for other cases")
     shared = given.shared.resolve()

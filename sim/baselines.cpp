@@ -1,6 +1,7 @@
 #include "sim/baselines.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace netweave {
 namespace {
@@ -39,14 +40,21 @@ bool asks_for_baselines(const Cluster& cluster) {
   return true;
 }
 
-void add_baselines(RunRecords& records, RunObserver& observer, const RunVariant& run) {
+void add_baselines(RunRecords& records, RunObserver& observer, const Ranks& ranks,
+                   const RunVariant& run) {
   ProgressOnly quiet(observer);
+  if (!ranks.is_first()) {
+    for (auto job = ranks.of_first(kNoId); job != kNoId; job = ranks.of_first(kNoId))
+      run({job, false}, quiet);
+    return;
+  }
   for (std::uint32_t position = 0; position < records.workloads.size(); ++position) {
     WorkloadRow& job = records.workloads[position];
     const std::size_t steps = finished_steps(job);
     const auto step_of = [&](bool is_free) -> std::optional<double> {
       if (steps == 0 || records.status == Status::interrupted) return std::nullopt;
       if (!is_free && records.workloads.size() == 1) return mean_step(job, steps);
+      if (!is_free) std::ignore = ranks.of_first(position);
       const RunRecords baseline = run({position, is_free}, quiet);
       if (baseline.status == Status::interrupted) records.status = Status::interrupted;
       return mean_step(baseline.workloads[position], steps);
@@ -54,6 +62,7 @@ void add_baselines(RunRecords& records, RunObserver& observer, const RunVariant&
     job.alone_step = step_of(false);
     job.free_step = step_of(true);
   }
+  std::ignore = ranks.of_first(kNoId);
 }
 
 }  // namespace netweave

@@ -42,10 +42,11 @@ Settings with_expect_checked(Settings scenario) {
 
 }  // namespace
 
-RunPipeline::RunPipeline(const Settings& scenario, Clock::time_point start)
+RunPipeline::RunPipeline(const Settings& scenario, Clock::time_point start, Ranks ranks)
     : scenario_(with_expect_checked(scenario)),
       start_(start),
-      simulation_(scenario),
+      ranks_(std::move(ranks)),
+      simulation_(scenario, ranks_),
       expectations_(scenario, simulation_.blank_results()) {}
 
 RunPipeline::~RunPipeline() = default;
@@ -57,7 +58,7 @@ RunOutcome RunPipeline::run(const RunOptions& options) {
 
 Simulation& RunPipeline::start(const RunOptions& options) {
   std::unique_ptr<ResultFile> file;
-  if (options.output)
+  if (options.output && ranks_.is_first())
     file = std::make_unique<ResultFile>(*options.output, scenario_, simulation_.link_count());
   observer_ = std::make_unique<Observer>(std::move(file), options);
   simulation_.start(options.threads, *observer_);
@@ -68,6 +69,7 @@ RunOutcome RunPipeline::finish(const std::vector<std::string>& warnings) {
   const std::unique_ptr<ResultFile> file = observer_->take_file();  // closed however this ends
   RunOutcome outcome;
   outcome.results = simulation_.finish();
+  if (!ranks_.is_first()) return {};
   outcome.results.warnings.insert(outcome.results.warnings.end(), warnings.begin(), warnings.end());
   try {
     if (file) outcome.result_path = file->finish(outcome.results);

@@ -36,7 +36,9 @@ class RunPipeline {
 
   // Sets the scenario up, and throws any fault in it as an InputError. The summary's wall time
   // counts from `start`.
-  explicit RunPipeline(const Settings& scenario, Clock::time_point start = Clock::now());
+  // With several ranks, all must make the same calls, and only the first gets an outcome or a file.
+  explicit RunPipeline(const Settings& scenario, Clock::time_point start = Clock::now(),
+                       Ranks ranks = {});
   RunPipeline(const RunPipeline&) = delete;
   RunPipeline& operator=(const RunPipeline&) = delete;
   ~RunPipeline();
@@ -55,6 +57,7 @@ class RunPipeline {
 
   Settings scenario_;
   Clock::time_point start_;
+  Ranks ranks_;
   std::unique_ptr<Observer> observer_;  // it outlives the simulation, which refers to it
   Simulation simulation_;
   Expectations expectations_;

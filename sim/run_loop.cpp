@@ -46,6 +46,7 @@ class RunLoop final : public Run {
     for (Engine* engine : engines)
       std::ranges::copy(engine->start(context_), std::back_inserter(coordinators_));
     coordinators_.push_back(&pause_);
+    recorder.check_outputs(cluster.split);
   }
 
   bool advance(Time until) override {
@@ -71,11 +72,15 @@ class RunLoop final : public Run {
   RunRecords finish() override {
     while (!cause_) cause_ = run_to_pause();
     const StopCause cause = *cause_;
+    // From here on a rank may rightly keep the others waiting for long.
+    cluster_.split.ranks().while_waiting({});
     const bool is_work_left = has_work_left();
     RunRecords records;
     records.sim_time = now();
     records.workloads.resize(cluster_.workloads.size());
     for (Engine* engine : engines_) engine->finish(cause, records);
+    recorder_.gather_counters(cluster_.split);
+    if (!cluster_.split.ranks().is_first()) return {};
     add_workload_reports(records);
     records.status = status_of(cause, is_work_left, records);
     for (const Engine* engine : engines_) engine->explain(records);
@@ -89,13 +94,15 @@ class RunLoop final : public Run {
       const Time limit = next_action();
       bool is_at_limit = true;
       for (Engine* engine : engines_) is_at_limit &= engine->advance(limit);
+      recorder_.gather_samples(cluster_.split);
       recorder_.take_samples(
           [this](const NamedOutput& series, std::span<const SeriesSample> samples) {
             context_.observer.on_series(series, samples);
           });
       if (next_event() >= kForever) return StopCause::out_of_events;
       now_ = std::min(next_action(), next_event());
-      if (!context_.observer.on_progress({now_, share_done()})) return StopCause::interrupted;
+      if (cluster_.split.ranks().any(!context_.observer.on_progress({now_, share_done()})))
+        return StopCause::interrupted;
       if (!is_at_limit) continue;
       for (Coordinator* coordinator : coordinators_) {
         while (coordinator->next_time() == now_) {

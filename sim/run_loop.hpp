@@ -19,6 +19,7 @@ class Run {
   [[nodiscard]] virtual Time now() const = 0;
   [[nodiscard]] virtual Activity activity() const = 0;
   // Runs to the end, and returns what the engines and the workloads report. It is the last call.
+  // Only the first MPI rank gets any records.
   virtual RunRecords finish() = 0;
 };
 

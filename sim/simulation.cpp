@@ -18,7 +18,7 @@
 namespace netweave {
 
 struct Simulation::Parts {
-  Parts(const Settings& scenario, bool uses_flows, const Variant& variant = {})
+  Parts(const Settings& scenario, bool uses_flows, const Ranks& ranks, const Variant& variant = {})
       : prices(scenario.section("cost")),
         recorder(scenario.new_recorder()),
         cluster(scenario, variant, expected_traffic(scenario)),
@@ -26,6 +26,7 @@ struct Simulation::Parts {
                           : std::make_unique<PacketEngine>(cluster)),
         ideal(make_ideal_engine(cluster)),
         is_flow(uses_flows) {
+    cluster.split = Split(ranks);
     recorder->set_node_count(cluster.plan.topology().nodes().size());
     for (std::uint32_t position = 0; position < cluster.workloads.size(); ++position) {
       WorkloadEntry& entry = cluster.workloads[position];
@@ -37,6 +38,7 @@ struct Simulation::Parts {
     if (variant.only_workload) return;
     has_baselines = asks_for_baselines(cluster);
 
+    if (!ranks.is_first()) return;
     std::optional<Topology> first_set;
     if (cluster.plan.network().circuits() != nullptr)
       first_set = as_first_set(cluster.plan.network());
@@ -73,13 +75,17 @@ struct Simulation::Running {
 };
 
 // `reuse` asks for speed where it is safe, so what the flow engine refuses then runs as packets.
-Simulation::Simulation(const Settings& scenario) {
+Simulation::Simulation(const Settings& scenario, const Ranks& ranks) {
+  if (ranks.are_several() && asks_for_flows(scenario)) {
+    scenario.fail(scenario.section("engine").kind() == "flow" ? "engine" : "reuse",
+                  "the flow engine runs in one process; leave out --mpi, or run all as packets");
+  }
   try {
-    parts_ = std::make_unique<Parts>(scenario, asks_for_flows(scenario));
+    parts_ = std::make_unique<Parts>(scenario, asks_for_flows(scenario), ranks);
   } catch (const Refused& refused) {
     if (scenario.section("engine").kind() == "flow") throw;
     scenario.warn("reuse", "has no effect, as all must run as packets: " + refused.cause());
-    parts_ = std::make_unique<Parts>(scenario, false);
+    parts_ = std::make_unique<Parts>(scenario, false, ranks);
   }
 }
 
@@ -143,18 +149,22 @@ Results Simulation::finish() {
   RunObserver& observer = running_->observer;
   Results results;
   static_cast<RunRecords&>(results) = running_->run->finish();
-  results.outputs = parts_->recorder->outputs();
-  results.digest = digest_of(results);
-  results.fabric = parts_->facts;
-  results.circuits = circuit_rows(topology());
-  results.latency = latency_budget();
-  if (!parts_->has_baselines) return results;
-  add_baselines(results, observer, [&](const Variant& variant, RunObserver& quiet) {
-    const Parts baseline(parts_->cluster.scenario.unrecorded(),
-                         parts_->is_flow || variant.is_scale_out_free, variant);
+  const Ranks& ranks = parts_->cluster.split.ranks();
+  const auto run_baseline = [&](const Variant& variant, RunObserver& quiet) {
+    const bool uses_flows = parts_->is_flow || variant.is_scale_out_free;
+    const Parts baseline(parts_->cluster.scenario.unrecorded(), uses_flows,
+                         uses_flows ? Ranks() : ranks, variant);
     return start_engines(baseline.engines(), baseline.cluster, *baseline.recorder, threads, quiet)
         ->finish();
-  });
+  };
+  if (ranks.is_first()) {
+    results.outputs = parts_->recorder->outputs();
+    results.digest = digest_of(results);
+    results.fabric = parts_->facts;
+    results.circuits = circuit_rows(topology());
+    results.latency = latency_budget();
+  }
+  if (parts_->has_baselines) add_baselines(results, observer, ranks, run_baseline);
   return results;
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/ranks/ranks.hpp"
 #include "core/settings.hpp"
 #include "net/analysis/latency_budget.hpp"
 #include "sim/results.hpp"
@@ -16,7 +17,8 @@ class Simulation {
  public:
   // `scenario` must be the section "scenario". Every fault in it or its input files is thrown from
   // here as an InputError. Warnings and derived facts are added to its findings.
-  explicit Simulation(const Settings& scenario);
+  // With several ranks, all must make the same calls, and only the first gets the results.
+  explicit Simulation(const Settings& scenario, const Ranks& ranks = {});
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
   ~Simulation();

@@ -29,6 +29,11 @@ class Arrivals {
   [[nodiscard]] const Path& first_path() const { return first_; }
   [[nodiscard]] std::span<const Path> other_paths() const { return others_; }
 
+  // See core/ranks/packing.hpp.
+  static void fields(auto& self, auto& archive) {
+    archive(self.marked, self.reordered, self.duplicates, self.packets_, self.first_, self.others_);
+  }
+
   std::int64_t marked = 0;
   std::int64_t reordered = 0;
   std::int64_t duplicates = 0;

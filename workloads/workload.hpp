@@ -12,6 +12,8 @@
 
 namespace netweave {
 
+class Split;
+
 // What one workload may ask for. Past it, it is refused before 64 bits run out.
 inline constexpr double kMostBytes = 1e18;
 
@@ -42,6 +44,14 @@ class Workload {
   [[nodiscard]] virtual std::optional<double> rehearse(Pace& /*pace*/) const {
     return std::nullopt;
   }
+  // Across MPI ranks, every rank makes the workload, but an agent runs only on its host's rank.
+  // Unless the workload can be split, all its hosts are on the first, so agents may share anything.
+  [[nodiscard]] virtual bool can_split() const { return false; }
+  // If it can, every rank calls the first of these before the run. The second follows the run, and
+  // must bring to the first rank all that the report needs.
+  virtual void split(const Split& /*split*/) {}
+  virtual void gather(const Split& /*split*/) {}
+
   // Both are read after the run, which may have been cut short. The report is also read before it,
   // for the names of its metrics.
   [[nodiscard]] virtual std::vector<CollectiveRecord> collectives() const { return {}; }

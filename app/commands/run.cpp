@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "app/commands/scenario_options.hpp"
+#include "app/mpi/mpi_run.hpp"
 #include "app/output/forecast_table.hpp"
 #include "app/output/progress.hpp"
 #include "app/output/summary_table.hpp"
@@ -66,27 +67,33 @@ void log_outcome(const Results& results, const std::vector<std::string>& misses,
   for (const std::string& miss : misses) log.error(miss);
 }
 
-int exit_code(Status status, bool missed) {
-  if (status == Status::interrupted) return kExitSignalBase + caught_signal();
+int exit_code(Status status, bool missed, int signal) {
+  if (status == Status::interrupted) return kExitSignalBase + signal;
   if (status != Status::complete && status != Status::time_limit) return kExitWorkLeft;
   return missed ? kExitExpectationMissed : kExitSuccess;
 }
 
-int run(const Arguments& arguments) {
-  const auto start = std::chrono::steady_clock::now();
-  const Log log = log_from(arguments);
+int run_as(const Ranks& ranks, const Arguments& arguments, RunPipeline::Clock::time_point start) {
+  const Log log = ranks.is_first() ? log_from(arguments) : Log(Log::Level::error);
   const int threads = threads_from(arguments);
   const std::optional<std::string> output = arguments.value("output");
+  if (ranks.are_several() && arguments.operands.at(0) == "-")
+    throw InputError("--mpi needs the scenario in a file, as only rank 0 has the standard input");
   const Settings scenario = scenario_from(arguments);
-  if (output) try_output(*output);  // before a set-up that may be long
+  if (output && ranks.is_first()) try_output(*output);  // before a set-up that may be long
 
-  RunPipeline pipeline(scenario, start);
+  RunPipeline pipeline(scenario, start, ranks);
+  check_ranks_agree(scenario, ranks);
   log_findings(scenario.findings(), log);
   if (scenario.has("sweep")) log.info("this is one run; 'netweave sweep' runs the sweep's points");
   catch_signals();
+  give_up_on_dead_ranks(ranks);
   warn_of_long_run(pipeline.simulation(), log);
   const auto [results, summary, misses, saved, write_error] =
       run_with_progress(pipeline, {threads, output}, log);
+  log_rank_costs(ranks, log);
+  const int signal = static_cast<int>(ranks.most(caught_signal()));
+  if (!ranks.is_first()) return kExitSuccess;
   if (output) log_telemetry(scenario, log);
   if (write_error) log.error(*write_error);
   if (arguments.has("json")) {
@@ -99,7 +106,13 @@ int run(const Arguments& arguments) {
   }
   std::cout.flush();
   log_outcome(results, misses, log);
-  return write_error ? kExitBadInput : exit_code(results.status, !misses.empty());
+  return write_error ? kExitBadInput : exit_code(results.status, !misses.empty(), signal);
+}
+
+int run(const Arguments& arguments) {
+  const auto start = RunPipeline::Clock::now();
+  const auto run_rank = [&](const Ranks& ranks) { return run_as(ranks, arguments, start); };
+  return arguments.has("mpi") ? run_on_mpi_ranks(run_rank) : run_rank({});
 }
 
 }  // namespace
@@ -113,6 +126,7 @@ Command run_command() {
           .options = scenario_options({
               {"output,o", "FILE.h5", "Write the result here; without it, no file is written"},
               threads_option(),
+              {"mpi", "", "Be one rank of a run that mpirun has started. No result changes"},
               {"json", "", "Print the summary as one JSON object"},
               {"log-level", "LEVEL", "debug, info (the default, with progress), warning or error"},
           }),

@@ -32,7 +32,13 @@ Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads
     node->join(process);
     node->on_start();
   }
-  for (Process& process : processes_) process.worker->note_new_timer(process);
+  for (Process& process : processes_) {
+    if (process.worker != nullptr) {
+      process.worker->note_new_timer(process);
+    } else {
+      process.is_listed = true;  // so that no window lists it
+    }
+  }
 
   for (int index = 1; index < threads; ++index) {
     threads_.emplace_back([this, index] {

@@ -42,6 +42,16 @@ class Kernel {
     processes_[process].home->note_new_timer(processes_[process]);
   }
 
+  // A process without nodes is an outlet to another MPI rank. It never runs, and what was posted to
+  // it waits for this call. Both functions are for the time between two calls of advance().
+  void empty_outlet(ProcessId outlet, const std::function<void(std::span<Arrival>)>& take) {
+    for (Worker& worker : workers_) worker.remove_mail(outlet, take);
+  }
+  // The arrival must not be before the last limit.
+  void add_arrival(ProcessId process, const Arrival& arrival) {
+    processes_[process].home->add_mail(window_state_.parity ^ 1U, process, arrival);
+  }
+
   // Returns a lower bound on the time of the next event, or kForever when none is left.
   [[nodiscard]] Time next_time() const {
     return combined_report(window_state_.parity ^ 1U).next_time;

@@ -80,6 +80,36 @@ void Worker::extend(ProcessId to) {
   outbox.free = Chunk::kCapacity;
 }
 
+// The oldest goes first, so that mail which is added again in this order sorts as quickly.
+void Worker::remove_mail(ProcessId to, const std::function<void(std::span<Arrival>)>& take) {
+  for (const unsigned parity : {parity_ ^ 1U, parity_}) {
+    Outbox& outbox = outboxes_[parity][to];
+    const Chunk* const newest = outbox.chunk;
+    Chunk* oldest = nullptr;
+    while (outbox.chunk != nullptr) {
+      Chunk* chunk = outbox.chunk;
+      outbox.chunk = std::exchange(chunk->older, oldest);
+      oldest = chunk;
+    }
+    for (Chunk* chunk = oldest; chunk != nullptr; chunk = chunk->older) {
+      const auto arrivals = std::span(chunk->arrivals).subspan(chunk == newest ? outbox.free : 0);
+      std::ranges::reverse(arrivals);
+      take(arrivals);
+      spent_chunks_.push_back(chunk->handle);
+    }
+    outbox.free = 0;
+  }
+  for (const BlockPool::Handle handle : spent_chunks_) chunks_.give(handle);
+  spent_chunks_.clear();
+}
+
+void Worker::add_mail(unsigned parity, ProcessId to, const Arrival& arrival) {
+  parity_ = parity;
+  writing_ = outboxes_[parity].data();
+  mail(to, arrival.time) = arrival;
+  reports_[parity].next_time = std::min(reports_[parity].next_time, arrival.time);
+}
+
 void Worker::run_window(Time start, Time end, unsigned parity, Sharing sharing) {
   start_ = start;
   end_ = end;

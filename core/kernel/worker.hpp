@@ -2,6 +2,7 @@
 
 #include <array>
 #include <exception>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -79,6 +80,11 @@ class alignas(64) Worker {
   void note_new_timer(Process& process);
   // `parity` alternates between windows: mail written under one is read under the other.
   void run_window(Time start, Time end, unsigned parity, Sharing sharing = Sharing::if_many);
+
+  // These two are for the time between windows. The first removes all that this worker has mailed
+  // to a process that never runs. The second mails an arrival as if in the window of that parity.
+  void remove_mail(ProcessId to, const std::function<void(std::span<Arrival>)>& take);
+  void add_mail(unsigned parity, ProcessId to, const Arrival& arrival);
 
   [[nodiscard]] const Report& report(unsigned parity) const { return reports_[parity]; }
   Report& report(unsigned parity) { return reports_[parity]; }

@@ -11,6 +11,10 @@
 
 #include "core/system/exit_codes.hpp"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace netweave {
 namespace {
 
@@ -65,6 +69,12 @@ void catch_signals() {
 }
 
 int caught_signal() { return first_signal; }
+
+void return_freed_memory() {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
+}
 
 Bytes peak_resident_bytes() {
   // getrusage would count the memory of the program that started this one.

@@ -39,6 +39,9 @@ void catch_signals();
 // Returns the first signal that was caught, or 0.
 int caught_signal();
 
+// Gives the system what the allocator holds free, where the C library can.
+void return_freed_memory();
+
 // Returns 0 if the system does not report it.
 Bytes peak_resident_bytes();
 

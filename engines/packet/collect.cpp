@@ -6,7 +6,6 @@
 #include "engines/packet/ideal_times.hpp"
 #include "engines/packet/message_rows.hpp"
 #include "engines/packet/tree_report.hpp"
-#include "net/switch/switch.hpp"
 #include "net/topologies/server.hpp"
 
 namespace netweave {
@@ -91,74 +90,87 @@ void collect_flows(const World& world, const IsAtWork& is_at_work, RunRecords& r
   results.flows.insert(results.flows.end(), failed_control.begin(), failed_control.end());
 }
 
-void note_work_left(const World& world, RunRecords& results) {
-  if (!world.has_work_left()) return;
+void note_work_left(const DeviceReport& devices, RunRecords& results) {
+  if (!devices.has_work_left) return;
   for (const FlowRow& flow : results.flows)
     results.workloads[flow.workload].has_work_left |= flow.status != FlowStatus::finished;
-  for (const PacketHost& host : world.hosts) host.note_work_left(results);
+  for (const auto& [host, workload] : devices.at_work)
+    results.workloads[workload].has_work_left = true;
 }
 
-void collect_fabric(const World& world, std::int64_t packets_on_links, RunRecords& results) {
+void collect_links(const World& world, RunRecords& results) {
   const Topology& topology = world.plan.topology();
-  for (const NodeSpec& node : topology.nodes()) {
-    results.nodes.push_back({node.name,
-                             node.is_host ? "host" : (node.server == kNoId ? "switch" : node.tier),
-                             node.server == kNoId ? kNever : std::int64_t{node.server}});
-  }
-  const std::vector<LinkTotals> totals = world.fabric.totals(results.sim_time);
-  results.links.reserve(totals.size());
+  collect_graph(topology, results);
   for (const Link& link : topology.links()) {
-    results.links.push_back({link.src, link.dst, link.src_port, link.spec.rate, link.spec.delay,
-                             totals[results.links.size()], topology.is_scale_up(link)});
+    PortReport::of(*world.fabric.devices()[link.src], link.src_port, results.sim_time)
+        .write_to(topology, results);
   }
-
-  PacketTotals& packets = results.packets;
-  packets.in_flight = packets_on_links;
-  for (const PacketHost& host : world.hosts) {
-    packets.sent += host.nic().packets_sent();
-    packets.received += host.nic().progress().packets_received;
-  }
-  for (const auto& device : world.fabric.devices()) {
-    packets.in_flight += device->packets_held();
-    packets.dropped += device->packets_dropped();
-    if (const auto* node = dynamic_cast<const Switch*>(device.get())) {
-      packets.sent += node->packets_made();
-      packets.received += node->packets_taken();
-    }
-    packets.data_hops += device->data_hops();
+  for (const auto& device : world.fabric.devices())
     device->list_class_counters(results.sim_time, results.link_classes);
-    for (const Port& port : device->ports()) results.buffered_bytes += port.queue_bytes;
-  }
+}
+
+void collect_totals(const DeviceReport& devices, std::int64_t packets_on_links,
+                    RunRecords& results) {
+  PacketTotals& packets = results.packets = devices.packets;
+  packets.in_flight += packets_on_links;
   if (packets.sent != packets.received + packets.dropped + packets.in_flight) {
     throw std::logic_error(
         fmt::format("{} packets were sent, but {} received, {} dropped and {} left", packets.sent,
                     packets.received, packets.dropped, packets.in_flight));
   }
-}
-
-void collect_responses(const World& world, RunRecords& results) {
-  Time first_mark = kForever;
-  Time first_echo = kForever;
-  for (const auto& device : world.fabric.devices()) {
-    results.pause_response = std::max(results.pause_response, device->pause_response());
-    first_mark = std::min(first_mark, device->first_mark());
-    first_echo = std::min(first_echo, device->first_echo());
-  }
-  if (first_echo != kForever) results.mark_response = first_echo - first_mark;
+  results.buffered_bytes = devices.buffered_bytes;
+  results.pause_response = devices.pause_response;
+  if (devices.first_echo != kForever)
+    results.mark_response = devices.first_echo - devices.first_mark;
 }
 
 }  // namespace
 
+void collect_graph(const Topology& topology, RunRecords& results) {
+  results.nodes.reserve(topology.nodes().size());
+  for (const NodeSpec& node : topology.nodes()) {
+    results.nodes.push_back({node.name,
+                             node.is_host ? "host" : (node.server == kNoId ? "switch" : node.tier),
+                             node.server == kNoId ? kNever : std::int64_t{node.server}});
+  }
+  results.links.reserve(topology.links().size());
+  for (const Link& link : topology.links()) {
+    results.links.push_back({link.src,
+                             link.dst,
+                             link.src_port,
+                             link.spec.rate,
+                             link.spec.delay,
+                             {},
+                             topology.is_scale_up(link)});
+  }
+}
+
+PortReport PortReport::of(const Device& device, PortId port, Time now) {
+  PortReport report{device.detail(port).spec.link, device.totals(port, now)};
+  report.totals.peak_xoff_use = device.peak_xoff_use(port);
+  return report;
+}
+
+void PortReport::write_to(const Topology& topology, RunRecords& results) const {
+  LinkTotals& outgoing = results.links[link].totals;
+  const double known = std::exchange(outgoing, totals).peak_xoff_use;
+  outgoing.peak_xoff_use = known;
+  const Link& ends = topology.links()[link];
+  results.links[topology.link_id(ends.dst, ends.dst_port)].totals.peak_xoff_use =
+      totals.peak_xoff_use;
+}
+
 void collect_records(const World& world, std::int64_t packets_on_links, RunRecords& results,
                      const IsAtWork& is_at_work) {
-  collect_fabric(world, packets_on_links, results);
+  if (!world.gathered) collect_links(world, results);
+  const DeviceReport devices = world.report();
+  collect_totals(devices, packets_on_links, results);
   collect_flows(world, is_at_work, results);
-  collect_responses(world, results);
   for (std::uint32_t workload = 0; workload < results.workloads.size(); ++workload) {
     if (auto messages = message_rows(world.traffic.table(), workload))
       results.workloads[workload].tables.push_back(std::move(*messages));
   }
-  note_work_left(world, results);
+  note_work_left(devices, results);
 }
 
 }  // namespace netweave

@@ -103,6 +103,15 @@ class ConnectionSet::PacketNetwork final : public ClusterNetwork {
   void run_on(HostId host, std::unique_ptr<Agent> agent) override {
     traffic_.placements_.push_back({host, workload_, std::move(agent)});
   }
+  void attach_made(HostId host, const AgentMaker& make) override {
+    if (!cluster_.split.ranks().are_several()) {
+      attach(host, make());
+    } else if (cluster_.variant.only_workload.value_or(workload_) == workload_) {
+      run_on(host, nullptr);
+      traffic_.makers_.push_back(make);
+    }
+  }
+
   void enable_signals() override { traffic_.uses_signals_ = true; }
 
  private:
@@ -190,6 +199,17 @@ ConnectionSet::ConnectionSet(Cluster& cluster, std::int64_t most_connections)
 
 std::unique_ptr<Network> ConnectionSet::network_for(std::uint32_t workload, Intercept intercept) {
   return std::make_unique<PacketNetwork>(*this, workload, std::move(intercept));
+}
+
+void ConnectionSet::keep_own_agents(const Split& split) {
+  const std::vector<Network::AgentMaker> makers = std::move(makers_);
+  auto maker = makers.begin();
+  for (auto& [host, workload, agent] : placements_) {
+    if (agent) continue;
+    if (split.is_here(host)) agent = (*maker)();
+    ++maker;
+  }
+  std::erase_if(placements_, [&](const Placement& each) { return !split.is_here(each.host); });
 }
 
 const TrafficFacts& ConnectionSet::gather_facts(const FaultPlan& faults) {

@@ -38,6 +38,10 @@ class ConnectionSet {
   [[nodiscard]] const TrafficFacts& facts() const { return facts_; }
   [[nodiscard]] const TransportSet& transports() const { return transports_; }
   [[nodiscard]] bool uses_signals() const { return uses_signals_; }
+  // Across MPI ranks an agent may be null until the next function is called.
+  [[nodiscard]] std::span<const Placement> placements() const { return placements_; }
+  // Makes the agents that this rank runs, and drops all others.
+  void keep_own_agents(const Split& split);
   std::vector<Placement> take_agents() { return std::move(placements_); }
 
   // Gives each connection its profile. It is called once, when the faults are known.
@@ -58,6 +62,7 @@ class ConnectionSet {
   TransportSet transports_;
   std::unique_ptr<TreeSet> trees_;  // null until a workload asks for a tree
   std::vector<Placement> placements_;
+  std::vector<Network::AgentMaker> makers_;  // for the placements without agents, in their order
   HostNics nics_;
   std::vector<Serials> serials_;  // by node
   TrafficFacts facts_;

@@ -106,9 +106,9 @@ void add_diagnosis(const World& world, RunRecords& results) {
   list.close("failed flows");
 
   const Topology& topology = world.plan.topology();
-  for (const Link& link : topology.links()) {
-    const Port& port = world.fabric.devices()[link.src]->ports()[link.src_port];
-    if ((port.waiting & port.blocked) == 0) continue;
+  const DeviceReport devices = world.report();
+  for (const LinkId id : devices.held_back) {
+    const Link& link = topology.links()[id];
     list.add([&] {
       return fmt::format("{} is held back by the flow control of {}", topology.name(link.src),
                          topology.name(link.dst));
@@ -124,7 +124,8 @@ void add_diagnosis(const World& world, RunRecords& results) {
   }
   list.close("stuck flows");
 
-  for (const PacketHost& host : world.hosts) host.list_waits(list);
+  for (std::size_t each = 0; each < devices.at_work.size(); ++each)
+    list.add([&] { return devices.waits[each].second; });
   list.close("hosts that wait");
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "net/fabric.hpp"
@@ -26,6 +27,8 @@ class LinkSampler {
 
   // Fills `row` with what has happened since the previous call.
   void sample(Time end, SampleRow& row);
+  // The same for each busy link, in ascending order.
+  void sample(Time end, const std::function<void(LinkId, const LinkSample&)>& take);
 
  private:
   Fabric& fabric_;

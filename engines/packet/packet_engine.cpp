@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
-#include "core/kernel/cores.hpp"
+#include "core/ranks/shared_cores.hpp"
 #include "engines/packet/collect.hpp"
 #include "engines/packet/diagnosis.hpp"
 #include "engines/packet/flow_paths.hpp"
 #include "engines/packet/hidden_keys.hpp"
+#include "engines/packet/link_telemetry.hpp"
 #include "engines/packet/measures/packet_measures.hpp"
+#include "engines/packet/splitting.hpp"
 #include "engines/packet/stall_watch.hpp"
 #include "engines/packet/telemetry_sampler.hpp"
 #include "engines/packet/tree_updates.hpp"
@@ -30,7 +32,8 @@ int threads_for(const World& world, int asked) {
   const auto processes = static_cast<int>(world.fabric.partition().position.size());
   const auto busy_hosts =
       static_cast<int>(std::min(world.hosts.size(), 2 * world.traffic.table().connections.size()));
-  const int helpful = std::min(usable_cores(), busy_hosts / kHostsPerThread);
+  const int helpful =
+      std::min(cores_of_rank(world.cluster.split.ranks()), busy_hosts / kHostsPerThread);
   return std::clamp(asked > 0 ? asked : helpful, 1, processes);
 }
 
@@ -76,26 +79,31 @@ class SwitchUpdates final : public Coordinator {
 struct PacketEngine::Running {
   Running(PacketEngine& engine, const RunContext& context, int threads)
       : observer(context.observer),
-        kernel(engine.world_->fabric.nodes(), partition_of(*engine.world_), threads),
+        partition(partition_of(*engine.world_)),
+        kernel(engine.world_->fabric.nodes(), partition, threads),
+        attachments(engine.world_->fabric),
+        windows(kernel, partition, engine.cluster_.split,
+                lookahead_between_ranks(*engine.world_, partition.lookahead), attachments),
         watch(*engine.world_, context.activity),
         routes(engine.world_->fabric.live_routes()),
         switches(engine),
         trees(engine.world_->traffic.table(), engine.world_->fabric,
               [&engine](NodeId node) { engine.note_new_timers({&node, 1}); }),
-        sampler(
-            engine.cluster_.scenario, engine.cluster_.plan.topology().links().size(), observer,
-            [links = LinkSampler(engine.world_->fabric, kernel)](Time end, SampleRow& row) mutable {
-              links.sample(end, row);
-            },
-            [this] { return trees.awaited_before(kernel.next_time()); }) {}
+        sampler(engine.cluster_.scenario, engine.world_->fabric, kernel, observer, [this] {
+          windows.synchronise();
+          return trees.awaited_before(windows.next_time());
+        }) {}
 
   RunObserver& observer;
+  Partition partition;
   Kernel kernel;
+  PacketAttachments attachments;
+  RankWindows windows;
   StallWatch watch;
   RouteUpdates routes;
   SwitchUpdates switches;
   TreeUpdates trees;
-  TelemetrySampler sampler;
+  LinkTelemetry sampler;
   std::vector<LinkEvent> events;
 };
 
@@ -109,6 +117,15 @@ std::unique_ptr<Network> PacketEngine::network_for(std::uint32_t workload) {
 }
 
 void PacketEngine::prepare() {
+  if (cluster_.split.ranks().are_several()) {
+    cluster_.split = split_nodes(cluster_, connections_->placements());
+    for (const ConnectionSet::Placement& placement : connections_->placements()) {
+      Workload* workload = cluster_.workloads[placement.workload].workload.get();
+      if (!workload->can_split() || std::ranges::count(split_workloads_, workload) > 0) continue;
+      split_workloads_.emplace_back(workload)->split(cluster_.split);
+    }
+    connections_->keep_own_agents(cluster_.split);
+  }
   world_ = std::make_unique<World>(cluster_, *connections_);
   check_telemetry_size(*world_);
   measures_ = std::make_unique<PacketMeasures>(*world_);
@@ -126,27 +143,31 @@ std::vector<Coordinator*> PacketEngine::start(const RunContext& context) {
 }
 
 bool PacketEngine::advance(Time limit) {
-  const bool is_at_limit = running_->kernel.advance(limit);
-  stream(running_->kernel.last_arrival());
+  const bool is_at_limit = running_->windows.advance(limit);
+  stream(running_->windows.last_arrival());
   return is_at_limit;
 }
 
 void PacketEngine::note_new_timers(std::span<const NodeId> nodes) {
-  for (const NodeId node : nodes)
-    running_->kernel.note_new_timer(world_->fabric.partition().process_of[node]);
+  for (const NodeId node : nodes) {
+    if (cluster_.split.is_here(node))
+      running_->kernel.note_new_timer(world_->fabric.partition().process_of[node]);
+  }
 }
 
 Time PacketEngine::next_event() const {
-  return running_->trees.awaited_before(running_->kernel.next_time());
+  return running_->trees.awaited_before(running_->windows.next_time());
 }
 
-std::int64_t PacketEngine::events_run() const { return running_->kernel.events(); }
+std::int64_t PacketEngine::events_run() const { return running_->windows.events(); }
 
 Activity PacketEngine::activity() const { return world_->activity(); }
 
 bool PacketEngine::has_work_left() const { return world_->has_work_left(); }
 
-Time PacketEngine::last_event() const { return world_->last_activity(running_->kernel); }
+Time PacketEngine::last_event() const {
+  return world_->last_activity(running_->windows.last_arrival());
+}
 
 void PacketEngine::finish(StopCause cause, RunRecords& records) {
   const Time end = records.sim_time;
@@ -160,8 +181,15 @@ void PacketEngine::finish(StopCause cause, RunRecords& records) {
     packets_on_links += static_cast<int>((arrival.port & kLinkFrameBit) == 0);
   });
   running_.reset();
-  collect_records(*world_, packets_on_links, records, [this](HostId host, std::uint32_t workload) {
-    return world_->host(host).is_at_work(workload);
+  measures_->finish_switches(end);
+  const Ranks& ranks = cluster_.split.ranks();
+  packets_on_links = ranks.sum(packets_on_links);
+  if (ranks.are_several()) gather_world(*world_, records);
+  for (Workload* workload : split_workloads_) workload->gather(cluster_.split);
+  if (!ranks.is_first()) return;
+  const std::vector<DeviceReport::AgentName> at_work = world_->report().at_work;
+  collect_records(*world_, packets_on_links, records, [&](HostId host, std::uint32_t workload) {
+    return std::ranges::binary_search(at_work, std::pair(host, workload));
   });
   collect_packet_paths(*world_, records);
   measures_->finish(records);

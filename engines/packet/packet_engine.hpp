@@ -44,6 +44,7 @@ class PacketEngine final : public FabricEngine {
 
   Cluster& cluster_;
   std::unique_ptr<ConnectionSet> connections_;
+  std::vector<Workload*> split_workloads_;    // those whose agents are on several MPI ranks
   std::unique_ptr<World> world_;              // from prepare() on
   std::unique_ptr<PacketMeasures> measures_;  // likewise
   std::unique_ptr<Running> running_;          // from start() to finish()

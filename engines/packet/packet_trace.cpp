@@ -165,7 +165,8 @@ class PacketTrace::DeviceTap final : public Tap {
 };
 
 PacketTrace::PacketTrace(const Settings& scenario, const ConnectionTable& table,
-                         const Fabric& fabric) {
+                         const Fabric& fabric)
+    : ranks_(fabric.split().ranks()) {
   if (!scenario.has("packet_trace")) return;
   const Settings settings = scenario.section("packet_trace");
   filter_ = {chosen_flows(settings, table), chosen_links(settings, fabric.topology()),
@@ -174,7 +175,7 @@ PacketTrace::PacketTrace(const Settings& scenario, const ConnectionTable& table,
   most_rows_ = settings.integer("rows");
   for (const auto& device : fabric.devices()) {
     const auto is_chosen = [&](const PortDetail& port) { return filter_.links[port.spec.link]; };
-    if (std::ranges::any_of(device->details(), is_chosen))
+    if (device && std::ranges::any_of(device->details(), is_chosen))
       device->set_tap(*taps_.emplace_back(std::make_unique<DeviceTap>(*device, table, filter_)));
   }
 }
@@ -183,17 +184,20 @@ PacketTrace::~PacketTrace() = default;
 
 // Links are numbered by their source, and one link's packets of one instant are already in order.
 void PacketTrace::stream(RunObserver& observer) {
+  if (filter_.until == 0) return;  // it is off, or has ended
   batch_.clear();
   for (const auto& tap : taps_) {
     batch_.insert(batch_.end(), tap->rows.begin(), tap->rows.end());
     tap->rows.clear();
   }
+  ranks_.gather(batch_);
+  const std::int64_t room = most_rows_ - rows_;
+  if (ranks_.of_first(std::ssize(batch_) > room)) filter_.until = 0;
   if (batch_.empty()) return;
   std::ranges::stable_sort(batch_, {},
                            [](const TracedPacket& row) { return std::pair(row.time, row.link); });
-  if (const std::int64_t room = most_rows_ - rows_; std::ssize(batch_) > room) {
+  if (std::ssize(batch_) > room) {
     cut_at_ = batch_[room].time;
-    filter_.until = 0;
     batch_.resize(room);
   }
   rows_ += std::ssize(batch_);

@@ -30,6 +30,7 @@ class PacketTrace {
     Time until = 0;
   };
 
+  Ranks ranks_;
   Filter filter_;
   std::int64_t most_rows_ = 0;
   std::int64_t rows_ = 0;

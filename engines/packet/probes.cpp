@@ -8,7 +8,8 @@
 
 namespace netweave {
 
-Probes::Probes(const Settings& scenario, ConnectionTable& table, const Fabric& fabric) {
+Probes::Probes(const Settings& scenario, ConnectionTable& table, const Fabric& fabric)
+    : table_(table), ranks_(fabric.split().ranks()) {
   if (!scenario.has("probes")) return;
   const Settings settings = scenario.section("probes");
   table.probe_interval = settings.time("interval");
@@ -29,20 +30,24 @@ Probes::Probes(const Settings& scenario, ConnectionTable& table, const Fabric& f
     Connection& connection = table.connections[by_row[row]];
     connection.is_probed = true;
     row_of_[by_row[row]] = static_cast<std::uint32_t>(row);
-    sources.insert(connection.src);
+    if (fabric.split().is_here(connection.src)) sources.insert(connection.src);
   }
   for (const HostId host : sources) nics_.push_back(&dynamic_cast<Nic&>(*fabric.devices()[host]));
 }
 
 void Probes::stream(RunObserver& observer) {
+  if (row_of_.empty()) return;
   batch_.clear();
   for (Nic* nic : nics_) {
     batch_.insert(batch_.end(), nic->probe_samples().begin(), nic->probe_samples().end());
     nic->probe_samples().clear();
   }
+  ranks_.gather(batch_);
   if (batch_.empty()) return;
+  std::ranges::stable_sort(batch_, {}, [this](const ProbeSample& sample) {
+    return std::pair(sample.time, table_.connections[sample.flow].src);
+  });
   for (ProbeSample& sample : batch_) sample.flow = row_of_.at(sample.flow);
-  std::ranges::stable_sort(batch_, {}, &ProbeSample::time);
   observer.on_probes(batch_);
 }
 

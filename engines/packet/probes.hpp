@@ -17,6 +17,8 @@ class Probes {
   void stream(RunObserver& observer);
 
  private:
+  const ConnectionTable& table_;
+  Ranks ranks_;
   std::vector<Nic*> nics_;
   std::unordered_map<ConnectionId, std::uint32_t> row_of_;
   std::vector<ProbeSample> batch_;

@@ -14,16 +14,15 @@ std::map<std::uint32_t, TreeLoss> find_losses(const World& world) {
   const TreeTable& trees = world.traffic.table().trees;
   const Topology& topology = world.plan.topology();
   std::map<std::uint32_t, TreeLoss> losses;
-  for (const auto& device : world.fabric.devices()) {
-    for (const TreeLoss& loss : device->tree_losses()) {
-      // A host's own queue overflows only with what it receives.
-      const Link& link = topology.links()[loss.link];
-      const bool is_for_host = topology.is_host(link.src) ? loss.cause == DropCause::overflow
-                                                          : topology.is_host(link.dst);
-      const std::uint32_t tree =
-          is_for_host ? trees.members[loss.addressee].tree : trees.vertices[loss.addressee].tree;
-      if (!losses.contains(tree) || loss.cause == DropCause::link_down) losses[tree] = loss;
-    }
+  if (trees.trees.empty()) return losses;
+  for (const TreeLoss& loss : world.report().tree_losses) {
+    // A host's own queue overflows only with what it receives.
+    const Link& link = topology.links()[loss.link];
+    const bool is_for_host =
+        topology.is_host(link.src) ? loss.cause == DropCause::overflow : topology.is_host(link.dst);
+    const std::uint32_t tree =
+        is_for_host ? trees.members[loss.addressee].tree : trees.vertices[loss.addressee].tree;
+    if (!losses.contains(tree) || loss.cause == DropCause::link_down) losses[tree] = loss;
   }
   return losses;
 }

@@ -9,13 +9,17 @@ namespace netweave {
 namespace {
 
 // The messages that every host of the tree is done with.
-Host::TreeRestart restart_of(const ConnectionTable& table, const Tree& tree) {
+Host::TreeRestart restart_of(const ConnectionTable& table, const Tree& tree, const Split& split) {
   Host::TreeRestart restart{.messages = kForever};
   std::span<const Bytes> sizes;
   for (std::uint32_t row = tree.first_member; row < tree.first_member + tree.members; ++row) {
-    const TreeEnd* end = table.tree_ends[row].get();
-    if (end == nullptr) return {};
     const TreeMember& member = table.trees.members[row];
+    if (!split.is_here(member.host)) continue;
+    const TreeEnd* end = table.tree_ends[row].get();
+    if (end == nullptr) {
+      restart.messages = 0;
+      break;
+    }
     if (member.is_source) {
       restart.messages = std::min(restart.messages, end->messages_done.reported);
       sizes = end->messages;
@@ -23,11 +27,14 @@ Host::TreeRestart restart_of(const ConnectionTable& table, const Tree& tree) {
     if (member.is_destination)
       restart.messages = std::min(restart.messages, end->messages_delivered.reported);
   }
-  for (const Bytes size : sizes.first(restart.messages)) {
+  // An MPI rank without any of the sources does not know the sizes.
+  const Ranks& ranks = split.ranks();
+  restart.messages = ranks.least(restart.messages);
+  for (const Bytes size : sizes.first(sizes.empty() ? 0 : restart.messages)) {
     restart.bytes += size;
     restart.packets += std::max<Bytes>(1, divide_up(size, tree.payload));
   }
-  return restart;
+  return {restart.messages, ranks.most(restart.packets), ranks.most(restart.bytes)};
 }
 
 }  // namespace
@@ -53,13 +60,14 @@ Time TreeUpdates::awaited_before(Time next_event) const {
     const Connection& source = table_.connections[member.connection];
     return source.messages_acknowledged != source.messages_sent;
   };
-  for (const TreeTable::Rebuild& rebuild : std::span(trees.rebuilds).subspan(trees.rebuilds_made)) {
+  const auto is_awaited = [&](const TreeTable::Rebuild& rebuild) {
     const Tree& tree = trees.trees[rebuild.tree];
-    if (tree.state == Tree::State::in_use && tree.blank.connection != kNoId &&
-        std::ranges::any_of(trees.members_of(tree), is_waiting))
-      return next_time();
-  }
-  return next_event;
+    return tree.state == Tree::State::in_use && tree.blank.connection != kNoId &&
+           std::ranges::any_of(trees.members_of(tree), is_waiting);
+  };
+  const auto left = std::span(trees.rebuilds).subspan(trees.rebuilds_made);
+  return fabric_.split().ranks().any(std::ranges::any_of(left, is_awaited)) ? next_time()
+                                                                            : next_event;
 }
 
 void TreeUpdates::replace(Tree& old, Time now) {
@@ -70,7 +78,7 @@ void TreeUpdates::replace(Tree& old, Time now) {
   tree.blank.connection = old.blank.connection;
   if (old.blank.connection == kNoId) return;  // on a testbed that lacks its connections
 
-  const Host::TreeRestart restart = restart_of(table_, old);
+  const Host::TreeRestart restart = restart_of(table_, old, fabric_.split());
   std::map<HostId, std::uint32_t> old_rows;
   for (std::uint32_t row = old.first_member; row < old.first_member + old.members; ++row)
     old_rows[trees.members[row].host] = row;

@@ -1,6 +1,7 @@
 #include "engines/packet/world.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/quantity.hpp"
 
@@ -27,27 +28,35 @@ World::World(const Cluster& described, ConnectionSet& connections)
       workloads(cluster.workloads),
       faults(cluster.faults),
       traffic(connections),
-      fabric(plan, traffic.gather_facts(faults), faults, scenario.section("reconvergence"),
-             traffic.table().seed, traffic.table().trees,
-             [this](Wiring wiring, const Routes& routes) {
-               return std::make_unique<Host>(std::move(wiring), traffic.table(), plan, routes,
-                                             traffic.facts().classes);
-             }),
+      fabric(
+          plan, traffic.gather_facts(faults), faults, scenario.section("reconvergence"),
+          traffic.table().seed, traffic.table().trees,
+          [this](Wiring wiring, const Routes& routes) {
+            return std::make_unique<Host>(std::move(wiring), traffic.table(), plan, routes,
+                                          traffic.facts().classes);
+          },
+          cluster.split),
       host_at(fabric.devices().size()),
       probes(scenario, traffic.table(), fabric),
       packet_trace(scenario, traffic.table(), fabric) {
   const auto nic_at = [this](HostId id) -> Host& {
     return dynamic_cast<Host&>(*fabric.devices()[id]);
   };
-  for (const HostId id : plan.topology().hosts())
-    host_at[id] = &hosts.emplace_back(cluster, nic_at(id), traffic.table().signal_delay);
+  for (const HostId id : plan.topology().hosts()) {
+    if (cluster.split.is_here(id))
+      host_at[id] = &hosts.emplace_back(cluster, nic_at(id), traffic.table().signal_delay);
+  }
   for (auto& [id, workload, agent] : traffic.take_agents()) {
     host_at[id]->attach(workload, std::move(agent));
     nic_at(id).start_client();
   }
-  for (const ReceiverFault& fault : faults.receivers) nic_at(fault.host).add_fault(fault);
+  for (const ReceiverFault& fault : faults.receivers) {
+    if (cluster.split.is_here(fault.host)) nic_at(fault.host).add_fault(fault);
+  }
   if (scenario.has("telemetry") && scenario.section("telemetry").flag("by_class")) {
-    for (const auto& device : fabric.devices()) device->count_by_class();
+    for (const auto& device : fabric.devices()) {
+      if (device) device->count_by_class();
+    }
   }
   traffic.table().process_of = fabric.partition().process_of;
   traffic.set_timers(fabric, faults);
@@ -76,6 +85,11 @@ Activity World::activity() const {
     all.add({own.delivered_bytes, std::max(own.last_progress, each.last_wake())});
     pending_wakes += each.pending_wakes();
   }
+  for (const auto& [activity, wakes] : cluster.split.ranks().of_all(
+           std::pair(std::exchange(all, {}), std::exchange(pending_wakes, 0)))) {
+    all.add(activity);
+    pending_wakes += wakes;
+  }
   all.is_awaiting = pending_wakes != 0;
   return all;
 }
@@ -84,14 +98,17 @@ bool World::has_work_left() const {
   const auto is_open = [](const Connection& connection) {
     return connection.messages_acknowledged != connection.messages_sent;
   };
-  return activity().is_awaiting || std::ranges::any_of(traffic.table().connections, is_open) ||
-         !std::ranges::all_of(hosts, &PacketHost::is_finished);
+  return activity().is_awaiting ||
+         cluster.split.ranks().any(std::ranges::any_of(traffic.table().connections, is_open) ||
+                                   !std::ranges::all_of(hosts, &PacketHost::is_finished));
 }
 
-Time World::last_activity(const Kernel& kernel) const {
-  Time last = std::max(kernel.last_arrival(), activity().last_progress);
-  for (const auto& device : fabric.devices()) last = std::max(last, device->last_activity());
-  return last;
+Time World::last_activity(Time last_arrival) const {
+  Time last = std::max(last_arrival, activity().last_progress);
+  for (const auto& device : fabric.devices()) {
+    if (device) last = std::max(last, device->last_activity());
+  }
+  return cluster.split.ranks().most(last);
 }
 
 }  // namespace netweave

@@ -252,6 +252,30 @@ RandomScenario random_scenario(std::uint64_t seed) {
   return scenario;
 }
 
+RandomScenario with_trees(RandomScenario scenario, std::uint64_t seed) {
+  Draw draw(combine(seed, "trees"));
+  std::string& yaml = scenario.yaml;
+  if (yaml.find("\nswitch: {") == std::string::npos) return scenario;
+  yaml = std::regex_replace(yaml, std::regex(R"(, aggregation: \w+)"), "");
+  yaml = std::regex_replace(
+      yaml, std::regex(R"(\nswitch: \{)"),
+      draw.fill("\nswitch: {aggregation: <atp|{kind: atp, slots: 12, payload: 1000B}|{kind: atp, "
+                "slots: 400, window: 8}|sharp|switchml>, "));
+  for (int job = 0; job < 2; ++job) {
+    yaml += draw.fill(
+        "  - {kind: collective, op: <all_reduce|all_reduce|reduce_scatter|all_gather>, size: "
+        "<1KB|80KB>, algorithm: sharp, iterations: 3, hosts: <[0, 1, 2, 3, 4, 5, 6, 7]|[0, 2, 4, "
+        "6]|[1, 3, 7]>}\n");
+  }
+  if (yaml.find("\nfaults:") != std::string::npos) return scenario;
+  scenario.loses_packets = scenario.leaves_its_routes = true;
+  yaml.insert(
+      yaml.find("\nworkloads:"),
+      draw.fill("\nfaults: [{kind: link_down, link: random, count: 3, at: <20us|40us><|, "
+                "until: 50us|, until: 300us>}]\nreconvergence: {local: 2us, global: 20us}"));
+  return scenario;
+}
+
 Seeds random_scenario_seeds(std::uint64_t sample) {
   const char* asked = std::getenv("NETWEAVE_RANDOM_SCENARIOS");  // NOLINT(concurrency-mt-unsafe)
   const std::string text = asked == nullptr ? std::to_string(sample) : asked;

@@ -16,6 +16,8 @@ struct RandomScenario {
 
 // A tiny scenario with its models drawn from the registry. A few are meant to be refused.
 RandomScenario random_scenario(std::uint64_t seed);
+// Few draws reduce in the network, so this adds two jobs that do, and a link that fails under them.
+RandomScenario with_trees(RandomScenario scenario, std::uint64_t seed);
 
 struct Seeds {
   std::uint64_t first = 0;

@@ -166,6 +166,7 @@ class TrafficWorkload final : public Workload {
   }
 
   [[nodiscard]] Bytes total_bytes() const override { return total_bytes_; }
+  [[nodiscard]] bool can_split() const override { return true; }
   [[nodiscard]] std::vector<FailedLink> failed_links() const override {
     return plan_.traffic.failed_links;
   }

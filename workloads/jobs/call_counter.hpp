@@ -28,6 +28,9 @@ class CallCounter {
   // Counts a call, and returns its number in its group.
   std::uint32_t count(std::uint32_t slot) { return slots_[slots_[slot].first].calls++; }
 
+  // See core/ranks/packing.hpp.
+  static void fields(auto& self, auto& archive) { archive(self.slots_); }
+
  private:
   struct Slot {
     std::uint32_t group;

@@ -257,10 +257,10 @@ class Executor final : public RankExecutor {
         return number;
       }
       case Task::Kind::send: {
-        MessageRoute& route = run_.routes[log_.route_to.at(run_.peer_of(rank_, task.target))];
+        const std::uint32_t index = log_.route_to.at(run_.peer_of(rank_, task.target));
+        MessageRoute& route = run_.routes[index];
         route.unacknowledged.push_back(id);
-        const std::scoped_lock guard(route.lock);
-        route.envelopes.push_back({rank_, task.detail, now});
+        run_.post_envelope(index, {rank_, task.detail, now});
         endpoint.send(route.connection, task.amount);
         return 0;
       }

@@ -23,6 +23,42 @@ void RankRun::add_pass_span(const Task& task, Time begun, Time ended) {
     span_tasks.push_back(task);
 }
 
+void JobRun::post_envelope(std::uint32_t route, const Envelope& envelope) {
+  const HostId to = job.roles[routes[route].to].host;
+  if (split.is_here(to)) {
+    routes[route].add_envelope(envelope);
+  } else {
+    split.tell(to, envelope_channel, [&](Packer& out) { out(route, envelope); });
+  }
+}
+
+void JobRun::split_among(const Split& given) {
+  split = given;
+  envelope_channel = split.open_channel([this](Unpacker& in) {
+    MessageRoute& route = routes.at(in.take<std::uint32_t>());
+    route.add_envelope(in.take<Envelope>());
+  });
+}
+
+void JobRun::gather() {
+  const auto transfer = [](RankRun& rank, auto& archive) {
+    archive(rank.computed_until, rank.counter, rank.waits, rank.calls, rank.has_started,
+            rank.has_lost_spans, rank.steps, rank.marks, rank.spans, rank.wait_tasks,
+            rank.span_tasks);
+  };
+  split.ranks().gather_in_turn(
+      [&](Packer& out) {
+        for (Rank rank = 0; rank < ranks.size(); ++rank) {
+          if (!split.is_here(job.roles[rank].host)) continue;
+          out(rank);
+          transfer(ranks[rank], out);
+        }
+      },
+      [&](Unpacker& in) {
+        while (!in.at_end()) transfer(ranks.at(in.take<Rank>()), in);
+      });
+}
+
 void JobRun::count_spare_messages() {
   if (!has_wildcards) return;
   for (Rank rank = 0; rank < ranks.size(); ++rank) {

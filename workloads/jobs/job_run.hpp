@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/ranks/split.hpp"
 #include "workloads/jobs/call_counter.hpp"
 #include "workloads/jobs/mailbox.hpp"
 #include "workloads/jobs/rank_logs.hpp"
@@ -68,6 +69,14 @@ struct JobRun {
   // By group, the Task::sms of a Service's calls; empty where they take none.
   std::vector<std::map<Call, std::uint8_t>> sms_of_calls = {};
 
+  Split split = Split();
+  Split::Channel envelope_channel = 0;
+
+  // Leaves the envelope of a message that is about to be sent where its receiver will look for it.
+  void post_envelope(std::uint32_t route, const Envelope& envelope);
+  // See Workload. The second brings every rank's logs to the first MPI rank.
+  void split_among(const Split& given);
+  void gather();
   // Fills in each rank's `spare`.
   void count_spare_messages();
   [[nodiscard]] const std::vector<Task>& tasks_of(Rank rank) const {

@@ -82,16 +82,22 @@ class JobWorkload final : public Workload {
     return rehearse_job(run_, calls_->planner(), pace);
   }
 
+  [[nodiscard]] bool can_split() const override { return true; }
+  void split(const Split& split) override {
+    run_.split_among(split);
+    if (run_.job.service) run_.job.service->split(split, run_.job.roles);
+  }
+  void gather(const Split& split) override {
+    run_.gather();
+    calls_->gather(split.ranks());
+    if (run_.job.service) run_.job.service->gather();
+  }
+
   [[nodiscard]] std::optional<double> progress() const override {
-    if (run_.job.service) return run_.job.service->progress();
-    if (total_bytes_ > 0) return std::nullopt;
-    double ended = 0;
-    double tasks = 0;
-    for (Rank rank = 0; rank < run_.ranks.size(); ++rank) {
-      ended += static_cast<double>(run_.ranks[rank].tasks_ended);
-      tasks += static_cast<double>(run_.tasks_of(rank).size()) * iterations();
-    }
-    return tasks > 0 ? ended / tasks : 1;
+    if (!run_.job.service && total_bytes_ > 0) return std::nullopt;
+    const std::vector<double> shares = run_.split.ranks().of_all(
+        run_.job.service ? run_.job.service->progress() : share_of_tasks());
+    return std::min(1.0, std::reduce(shares.begin(), shares.end()));
   }
 
   [[nodiscard]] std::vector<CollectiveRecord> collectives() const override {
@@ -119,6 +125,15 @@ class JobWorkload final : public Workload {
 
  private:
   [[nodiscard]] double iterations() const { return static_cast<double>(run_.job.iterations); }
+  [[nodiscard]] double share_of_tasks() const {
+    double ended = 0;
+    double tasks = 0;
+    for (Rank rank = 0; rank < run_.ranks.size(); ++rank) {
+      ended += static_cast<double>(run_.ranks[rank].tasks_ended);
+      tasks += static_cast<double>(run_.tasks_of(rank).size()) * iterations();
+    }
+    return tasks > 0 ? ended / tasks : 1;
+  }
   [[nodiscard]] const ProgramTotals& totals_of(Rank rank) const {
     return totals_[run_.job.roles[rank].program];
   }
@@ -299,8 +314,10 @@ class JobWorkload final : public Workload {
     const std::vector<Role>& roles = run_.job.roles;
     for (Rank rank = 0; rank < roles.size(); ++rank) {
       const HostId host = roles[rank].host;
-      network.attach(host, run_.job.service ? make_service_agent(run_, rank, calls_->caller(host))
-                                            : make_executor(run_, rank, calls_->caller(host)));
+      network.attach_made(host, [this, rank, host]() -> std::unique_ptr<Agent> {
+        return run_.job.service ? make_service_agent(run_, rank, calls_->caller(host))
+                                : make_executor(run_, rank, calls_->caller(host));
+      });
     }
     if (run_.job.service) network.enable_signals();
   }

@@ -32,6 +32,10 @@ struct MessageRoute {
   std::mutex lock = {};
   std::list<Envelope> envelopes = {};
 
+  void add_envelope(const Envelope& envelope) {
+    const std::scoped_lock guard(lock);
+    envelopes.push_back(envelope);
+  }
   Envelope take_envelope() {
     const std::scoped_lock guard(lock);
     const Envelope envelope = envelopes.front();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
+#include <type_traits>
 #include <vector>
 
 namespace netweave {
@@ -27,6 +29,16 @@ class NumberLog {
     std::size_t sum = 0;
     for (const auto& block : blocks_) sum += block.size();
     return sum;
+  }
+
+  // See core/ranks/packing.hpp.
+  static void fields(auto& self, auto& archive) {
+    std::ptrdiff_t room = self.end_ - self.next_;
+    archive(self.blocks_, room);
+    if constexpr (!std::is_const_v<std::remove_reference_t<decltype(self)>>) {
+      self.end_ = self.blocks_.empty() ? nullptr : std::to_address(self.blocks_.back().end());
+      self.next_ = self.end_ - room;
+    }
   }
 
   // The log must outlive it, and not change meanwhile.

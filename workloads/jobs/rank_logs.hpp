@@ -60,6 +60,9 @@ class WaitLog {
     bool is_empty_ = false;
   };
 
+  // For reading on another MPI rank; see core/ranks/packing.hpp.
+  static void fields(auto& self, auto& archive) { archive(self.numbers_); }
+
  private:
   Time time_ = 0;
   TaskId task_ = 0;
@@ -102,6 +105,9 @@ class CallLog {
     RankCall call_;
     bool is_empty_ = false;
   };
+
+  // For reading on another MPI rank; see core/ranks/packing.hpp.
+  static void fields(auto& self, auto& archive) { archive(self.numbers_); }
 
  private:
   Time time_ = 0;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "core/ranks/split.hpp"
 #include "workloads/jobs/graph.hpp"
 #include "workloads/jobs/mailbox.hpp"
 
@@ -61,6 +63,9 @@ class Service {
 
   // Called once for each rank.
   [[nodiscard]] virtual std::unique_ptr<Driver> driver(Rank rank) = 0;
+  // See Workload. The roles outlive the run.
+  virtual void split(const Split& split, std::span<const Role> roles) = 0;
+  virtual void gather() = 0;
   // Of the whole run, in picoseconds.
   [[nodiscard]] virtual double estimate_duration(Delays& delays) const = 0;
   // These two are read while the run pauses or after it: the share of the work that is done, and

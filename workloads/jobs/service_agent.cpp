@@ -91,10 +91,8 @@ class ServiceAgent final : public Agent, private DrivenRank {
   void send(const Task& task, std::uint32_t detail) override {
     const std::uint32_t index = log_.route_to.at(task.target);
     if (log_.most_spans > 0) unacknowledged_[index].emplace_back(task, endpoint_->now());
-    MessageRoute& route = run_.routes[index];
-    const std::scoped_lock guard(route.lock);
-    route.envelopes.push_back({rank_, task.detail, endpoint_->now(), task.amount, detail});
-    endpoint_->send(route.connection, task.amount);
+    run_.post_envelope(index, {rank_, task.detail, endpoint_->now(), task.amount, detail});
+    endpoint_->send(run_.routes[index].connection, task.amount);
   }
 
   void begin() {

@@ -23,6 +23,11 @@ struct ReplicaBatch {
   std::int64_t tokens = 0;    // of the chunks and of the answers
   std::int64_t decoding = 0;  // requests
   std::int64_t cached = 0;    // tokens that those hold
+
+  // See core/ranks/packing.hpp.
+  static void fields(auto& self, auto& archive) {
+    archive(self.chunks, self.tokens, self.decoding, self.cached);
+  }
 };
 
 // One pass of an instance.
@@ -34,6 +39,8 @@ struct InstanceBatch {
 
   std::vector<ReplicaBatch> replicas;
   std::vector<MicroBatch> micro_batches;
+
+  static void fields(auto& self, auto& archive) { archive(self.replicas, self.micro_batches); }
 };
 
 }  // namespace netweave

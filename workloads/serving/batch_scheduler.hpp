@@ -69,6 +69,12 @@ class BatchScheduler {
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] const std::vector<PassRecord>& passes() const { return passes_; }
 
+  // What the report needs; see core/ranks/packing.hpp.
+  static void fields(auto& self, auto& archive) {
+    archive(self.totals_, self.passes_);
+    for (auto& replica : self.replicas_) archive(replica.most_reserved);
+  }
+
  private:
   struct Answer {
     ModelCallId call;

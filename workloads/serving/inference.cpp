@@ -65,6 +65,8 @@ class InferenceService final : public Service {
   [[nodiscard]] std::unique_ptr<Driver> driver(Rank rank) override {
     return make_serving_driver(run_, rank, names_);
   }
+  void split(const Split& split, std::span<const Role> roles) override { run_.split(split, roles); }
+  void gather() override { run_.gather(); }
   [[nodiscard]] double estimate_duration(Delays& delays) const override {
     return dry_run(plan_, delays).duration;
   }

@@ -295,9 +295,20 @@ ServingRun::ServingRun(const ServingPlan& serving_plan)
 }
 
 void ServingRun::post(DrivenRank& rank, Rank from, Rank to, ServingNote note) {
+  if (roles_.empty() || split_.is_here(roles_[to].host)) {
+    file(from, to, std::move(note));
+  } else {
+    split_.tell(roles_[to].host, channel_, [&](Packer& out) {
+      out(from, to);
+      pack(note, out);
+    });
+  }
+  rank.signal(to);
+}
+
+void ServingRun::file(Rank from, Rank to, ServingNote note) {
   const std::scoped_lock guard(inboxes_[to].lock);
   inboxes_[to].notes.emplace(from, std::move(note));
-  rank.signal(to);
 }
 
 ServingNote ServingRun::take(Rank from, Rank to) {

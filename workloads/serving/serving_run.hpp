@@ -39,6 +39,9 @@ class ServingRun {
   // cannot show.
   void post(DrivenRank& rank, Rank from, Rank to, ServingNote note);
   ServingNote take(Rank from, Rank to);
+  // See Service.
+  void split(const Split& split, std::span<const Role> roles);
+  void gather();
 
   const ServingPlan& plan;
   std::vector<CallRecord> records;
@@ -51,7 +54,14 @@ class ServingRun {
     std::multimap<Rank, ServingNote> notes;  // by sender, in their order
   };
 
+  void file(Rank from, Rank to, ServingNote note);
+  void pack(const ServingNote& note, Packer& out) const;
+  ServingNote unpack(Unpacker& in);
+
   std::deque<Inbox> inboxes_;  // by rank
+  Split split_;
+  Split::Channel channel_ = 0;
+  std::span<const Role> roles_;  // only across MPI ranks
 };
 
 // `names` are the job's.

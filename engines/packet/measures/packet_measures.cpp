@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "engines/packet/measures/link_rows.hpp"
 #include "engines/packet/world.hpp"
 
 namespace netweave {
@@ -24,12 +25,14 @@ PacketMeasures::PacketMeasures(World& world)
     most_rows_ = learning_->integer("most_rows");
     ports_.emplace(world.fabric);
   }
+  are_hosts_logged_ = has_delays_ || throughput_ || learning_;
   for (const auto& device : world.fabric.devices()) {
+    if (!device) continue;
     if (auto* node = dynamic_cast<Switch*>(device.get())) {
       if (!has_queues_ && !learning_) continue;
       node->add_observer(monitors_.emplace_back(*node, has_queues_ ? span_ : MeasuredSpan{0, 0},
                                                 learning_ ? &world.traffic.table() : nullptr));
-    } else if (has_delays_ || throughput_ || learning_) {
+    } else if (are_hosts_logged_) {
       nics_.emplace_back(&dynamic_cast<Nic&>(*device))->start_logging();
     }
   }
@@ -41,12 +44,14 @@ void PacketMeasures::start(RunObserver& observer) {
 }
 
 void PacketMeasures::gather() {
+  if (!are_hosts_logged_) return;
   const std::vector<Connection>& connections = world_.traffic.table().connections;
   batch_.clear();
   for (Nic* nic : nics_) {
     batch_.insert(batch_.end(), nic->log().begin(), nic->log().end());
     nic->log().clear();
   }
+  world_.fabric.split().ranks().gather(batch_);
   for (const HostEvent& event : batch_) {
     const Connection& connection = connections[event.connection];
     if (event.kind != HostEvent::Kind::arrival || connection.is_control) continue;
@@ -57,17 +62,21 @@ void PacketMeasures::gather() {
   if (history_) history_->add(batch_);
 }
 
+void PacketMeasures::finish_switches(Time end) {
+  for (QueueMonitor& monitor : monitors_) monitor.finish(end);
+  if (has_queues_) report_queues();
+  if (ports_) {
+    ports_->report(monitors_, end, *observer_);
+    report_sightings();
+  }
+}
+
 void PacketMeasures::finish(RunRecords& records) {
-  for (QueueMonitor& monitor : monitors_) monitor.finish(records.sim_time);
   if (throughput_) throughput_->finish(records, *observer_);
   if (has_distributions_ || throughput_)
     report_span(world_.scenario, throughput_.get(), records, *observer_);
-  if (has_queues_) report_queues();
   if (has_delays_) report_delays();
-  if (!history_ || !ports_) return;
-  history_->finish(records);
-  ports_->report(monitors_, records.sim_time, *observer_);
-  report_sightings();
+  if (history_) history_->finish(records);
 }
 
 void PacketMeasures::report_queues() const {
@@ -81,17 +90,25 @@ void PacketMeasures::report_queues() const {
         RowStream::real("queue_bytes", "bytes", "mean depth while in the bin"),
         RowStream::whole("max_queue_bytes", "bytes", "greatest depth in the bin"),
         RowStream::whole("duration_ps", "ps", "time for which the depth was in the bin")}});
+  struct Row {
+    LinkId link;
+    int traffic_class;
+    QueueMonitor::Depths::Bin bin;
+  };
+  LinkRows<Row> all(world_.fabric.split().ranks(), [&](const Row& row) {
+    rows.add(row.link, row.traffic_class, row.bin.lower_bound(), row.bin.mean(), row.bin.largest,
+             row.bin.weight);
+  });
   for (const QueueMonitor& monitor : monitors_) {
     for (std::size_t index = 0; index < monitor.node().ports().size(); ++index) {
       const auto port = static_cast<PortId>(index);
       for (const auto& [traffic_class, depths] : monitor.histograms(port)) {
-        for (const auto& bin : depths->bins()) {
-          rows.add(monitor.node().detail(port).spec.link, traffic_class, bin.lower_bound(),
-                   bin.mean(), bin.largest, bin.weight);
-        }
+        for (const auto& bin : depths->bins())
+          all.add({monitor.node().detail(port).spec.link, traffic_class, bin});
       }
     }
   }
+  all.finish();
   rows.flush();
 }
 
@@ -116,6 +133,7 @@ void PacketMeasures::report_sightings() const {
   std::vector<QueueMonitor::Sighting> all;
   for (const QueueMonitor& monitor : monitors_)
     all.insert(all.end(), monitor.sightings().begin(), monitor.sightings().end());
+  world_.fabric.split().ranks().gather(all);
   std::ranges::sort(all, {}, [](const QueueMonitor::Sighting& each) {
     return std::tie(each.flow, each.is_last, each.time, each.link);
   });

@@ -24,7 +24,9 @@ class PacketMeasures {
   void start(RunObserver& observer);
   // Takes what the hosts have logged. Must be called between windows, and often.
   void gather();
-  // Passes on the tables. The records must hold the flows.
+  // These two pass on the tables. All MPI ranks call the first while they still have their devices,
+  // and only the first rank calls the second, whose records must hold the flows.
+  void finish_switches(Time end);
   void finish(RunRecords& records);
 
  private:
@@ -38,6 +40,7 @@ class PacketMeasures {
   bool has_distributions_ = false;
   bool has_queues_ = false;
   bool has_delays_ = false;
+  bool are_hosts_logged_ = false;
   std::optional<Settings> learning_;
   std::int64_t most_rows_ = 0;
   std::deque<QueueMonitor> monitors_;

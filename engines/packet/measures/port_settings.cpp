@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engines/packet/measures/link_rows.hpp"
 #include "engines/packet/measures/row_stream.hpp"
 
 namespace netweave {
@@ -58,19 +59,32 @@ void PortSettings::report(const std::deque<QueueMonitor>& monitors, Time end,
 
   RowStream ports =
       table("ports", RowStream::real("mean_queue_bytes", "bytes", "mean depth over the run"));
+  struct Row {
+    LinkId link;
+    Values values;
+    double mean_queue_bytes;
+  };
+  const Ranks& ranks = fabric_.split().ranks();
+  LinkRows<Row> all(
+      ranks, [&](const Row& row) { add(ports, row.link, row.values, row.mean_queue_bytes); });
   for (const QueueMonitor& monitor : monitors) {
     const SwitchPlan& plan = fabric_.plan_of(monitor.node().id());
     for (std::size_t index = 0; index < plan.ports.size(); ++index) {
       const auto port = static_cast<PortId>(index);
-      add(ports, monitor.node().detail(port).spec.link, Values::of(plan, port),
-          monitor.byte_picoseconds(port) / static_cast<double>(std::max<Time>(end, 1)));
+      all.add({monitor.node().detail(port).spec.link, Values::of(plan, port),
+               monitor.byte_picoseconds(port) / static_cast<double>(std::max<Time>(end, 1))});
     }
   }
+  all.finish();
   ports.flush();
 
   RowStream changes =
       table("port_changes", RowStream::whole("time_ps", "ps", "from when the values hold"));
-  for (const auto& [link, time, values] : changes_) add(changes, link, values, time);
+  std::vector<Change> made = changes_;
+  ranks.gather(made);
+  std::ranges::stable_sort(made, {},
+                           [](const Change& each) { return std::pair(each.time, each.link); });
+  for (const auto& [link, time, values] : made) add(changes, link, values, time);
   changes.flush();
 }
 

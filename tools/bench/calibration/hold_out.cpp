@@ -10,9 +10,9 @@ namespace {
 // What speaks against a choice, the weightiest first.
 using Harm = std::array<std::int64_t, 5>;
 
-class Split {
+class HoldOutSplit {
  public:
-  explicit Split(std::span<const LogKind> logs) : is_out(logs.size()), logs_(logs) {}
+  explicit HoldOutSplit(std::span<const LogKind> logs) : is_out(logs.size()), logs_(logs) {}
 
   // Leaves out the least harmful log, with its repeats if they are no more than `most`. Returns how
   // many that made.
@@ -71,7 +71,7 @@ class Split {
 }  // namespace
 
 std::vector<bool> choose_left_out(std::span<const LogKind> logs) {
-  Split split(logs);
+  HoldOutSplit split(logs);
   const std::int64_t all = std::ssize(logs);
   // Repeats that go together may take it past a third, but not past half.
   for (std::int64_t out = 0; out < (all + 1) / 3;) out += split.leave_out((all / 2) - out);

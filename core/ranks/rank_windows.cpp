@@ -1,0 +1,125 @@
+#include "core/ranks/rank_windows.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <utility>
+
+namespace netweave {
+namespace {
+
+constexpr std::int64_t kEventsOfARankBetweenReturns = 500'000;
+
+double thread_seconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) * 1e-9);
+}
+
+}  // namespace
+
+Partition partition_of_rank(const Partition& whole, const Split& split) {
+  const int ranks = split.ranks().count();
+  if (ranks == 1) return whole;
+  Partition own = whole;
+  own.position.clear();
+  std::vector<ProcessId> renumbered(whole.position.size(), kNoId);
+  for (NodeId node = 0; node < whole.process_of.size(); ++node) {
+    if (!split.is_here(node)) continue;
+    ProcessId& process = renumbered[whole.process_of[node]];
+    if (process == kNoId) {
+      process = static_cast<ProcessId>(own.position.size());
+      own.position.push_back(std::fmod(whole.position[whole.process_of[node]] * ranks, 1));
+    }
+    own.process_of[node] = process;
+  }
+  const auto first_outlet = static_cast<ProcessId>(own.position.size());
+  own.position.resize(first_outlet + ranks);
+  for (NodeId node = 0; node < whole.process_of.size(); ++node) {
+    if (!split.is_here(node)) own.process_of[node] = first_outlet + split.rank_of(node);
+  }
+  return own;
+}
+
+RankWindows::RankWindows(Kernel& kernel, const Partition& partition, Split split, Time lookahead,
+                         Attachments& attachments)
+    : kernel_(kernel),
+      partition_(partition),
+      split_(std::move(split)),
+      is_alone_(!split_.ranks().are_several()),
+      lookahead_(lookahead),
+      attachments_(attachments) {}
+
+bool RankWindows::advance(Time limit) {
+  if (is_alone_) return kernel_.advance(limit);
+  synchronise();
+  const Ranks& ranks = split_.ranks();
+  WindowCosts& costs = ranks.costs();
+  const std::int64_t enough = all_.events + (kEventsOfARankBetweenReturns * ranks.count());
+  while (all_.next_time < limit && all_.events < enough) {
+    const Time end = std::min(limit, all_.next_time + lookahead_);
+    const double start = thread_seconds();
+    while (!kernel_.advance(end)) {
+    }
+    const double ran = thread_seconds();
+    send();
+    const double packed = thread_seconds();
+    ranks.exchange();
+    const double exchanged = thread_seconds();
+    receive();
+    ++costs.windows;
+    costs.running_seconds += ran - start;
+    costs.packing_seconds += (packed - ran) + (thread_seconds() - exchanged);
+  }
+  return all_.next_time >= limit;
+}
+
+void RankWindows::synchronise() {
+  if (!is_alone_) all_.next_time = split_.ranks().least(kernel_.next_time());
+}
+
+// A message holds the arrivals, then one for no node, then the notes and the report.
+void RankWindows::send() {
+  const Ranks& ranks = split_.ranks();
+  Report report{kernel_.next_time(), kernel_.last_arrival(), kernel_.events()};
+  report.new_events = report.events - std::exchange(events_reported_, report.events);
+  const auto first_outlet = static_cast<ProcessId>(partition_.position.size() - ranks.count());
+  for (int rank = 0; rank < ranks.count(); ++rank) {
+    Packer out = ranks.to(rank);
+    kernel_.empty_outlet(first_outlet + rank, [&](std::span<Arrival> arrivals) {
+      for (const Arrival& arrival : arrivals) {
+        report.next_time = std::min(report.next_time, arrival.time);
+        out(arrival);
+        attachments_.pack(arrival, out);
+      }
+    });
+    out(Arrival{.time = 0, .node = kNoId, .port = 0, .lead = 0, .payload = {}});
+    split_.pack_notes(rank, out);
+    if (rank != ranks.own()) report.bytes += static_cast<std::int64_t>(out.size() + sizeof(Report));
+  }
+  for (int rank = 0; rank < ranks.count(); ++rank) ranks.to(rank)(report);
+  ranks.costs().events += report.new_events;
+  ranks.costs().bytes += report.bytes;
+}
+
+void RankWindows::receive() {
+  const Ranks& ranks = split_.ranks();
+  all_ = {.next_time = kForever};
+  for (int rank = 0; rank < ranks.count(); ++rank) {
+    Unpacker in = ranks.from(rank);
+    Arrival arrival{};
+    for (in(arrival); arrival.node != kNoId; in(arrival)) {
+      attachments_.unpack(arrival, in);
+      kernel_.add_arrival(partition_.process_of[arrival.node], arrival);
+    }
+    split_.read_notes(in);
+    const auto report = in.take<Report>();
+    all_ = {std::min(all_.next_time, report.next_time),
+            std::max(all_.last_arrival, report.last_arrival), all_.events + report.events,
+            std::max(all_.new_events, report.new_events), std::max(all_.bytes, report.bytes)};
+  }
+  ranks.costs().most_events += all_.new_events;
+  ranks.costs().most_bytes += all_.bytes;
+}
+
+}  // namespace netweave
