@@ -6,7 +6,7 @@
 namespace netweave {
 namespace {
 
-struct Exchange {
+struct HalfExchange {
   Peer peer;
   Extent out = {};
   Extent in = {};
@@ -15,7 +15,7 @@ struct Exchange {
 
 // Ranks beyond a power of two are folded in: each of the first few odd positions hands its data to
 // the one before it, which stands for both, and gets the result from it (Rabenseifner and Träff).
-std::vector<Exchange> exchanges_of(const Pass& pass) {
+std::vector<HalfExchange> exchanges_of(const Pass& pass) {
   const auto active = static_cast<std::int64_t>(std::bit_floor(pass.ranks.size()));
   const std::int64_t folded = pass.size() - active;
   const auto position_of = [&](std::int64_t index) { return index + std::min(index, folded); };
@@ -33,7 +33,7 @@ std::vector<Exchange> exchanges_of(const Pass& pass) {
   if (is_paired && pass.position % 2 == 1)
     return {{.peer = partner, .out = handed}, {.peer = partner, .in = returned}};
 
-  std::vector<Exchange> all;
+  std::vector<HalfExchange> all;
   const std::int64_t own = is_paired ? pass.position / 2 : pass.position - folded;
   const auto half_of = [&](std::int64_t index, std::int64_t span) {
     return owned_by(index & -span, span);
@@ -95,7 +95,7 @@ const Registration<AlgorithmMaker> registration{
 
 std::vector<Leg> halving_doubling_legs(const Pass& pass, const Plan& plan) {
   std::vector<Leg> legs;
-  for (const Exchange& exchange : exchanges_of(pass)) {
+  for (const HalfExchange& exchange : exchanges_of(pass)) {
     const Leg::Link link =
         link_of(plan.shape.share_a_server(pass.ranks[pass.position], exchange.peer.rank));
     const Leg leg{.link = link,
@@ -113,9 +113,9 @@ std::vector<Leg> halving_doubling_legs(const Pass& pass, const Plan& plan) {
 Steps halving_doubling_pass(Pass pass) {
   // Both ends send before they receive, but by less than a pipe holds.
   constexpr std::int64_t kLead = kBufferSteps / 2;
-  const std::vector<Exchange> exchanges = exchanges_of(pass);
+  const std::vector<HalfExchange> exchanges = exchanges_of(pass);
   Step step;
-  for (const Exchange& exchange : exchanges) {
+  for (const HalfExchange& exchange : exchanges) {
     const std::int64_t sends = exchange.out.chunks(pass.largest);
     const std::int64_t receives = exchange.in.chunks(pass.largest);
     for (std::int64_t index = 0; index < std::max(sends, receives + kLead); ++index) {
