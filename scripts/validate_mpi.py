@@ -14,6 +14,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from validation.mpi_runs import Launcher, differences, namespaces
+from validation.random_fabrics import Section
 from validation.random_scenarios import draw
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -21,10 +22,12 @@ RANKS = (1, 2, 3, 8)
 EXIT_BAD_INPUT = 2
 
 
-def compare(netweave: Path, launcher: Launcher, seed: int, folder: Path) -> tuple[str, list[str]]:
+def compare(
+    netweave: Path, launcher: Launcher, keys: Section, folder: Path
+) -> tuple[str, list[str]]:
     """The status of the scenario's run, and what differs across ranks."""
     scenario, whole, split = (folder / name for name in ("scenario.yaml", "whole.h5", "split.h5"))
-    scenario.write_text(json.dumps(draw(seed).scenario))
+    scenario.write_text(json.dumps(keys))
     command = [str(netweave), "run", str(scenario), "--json", "--log-level=error", "-o"]
     alone = subprocess.run([*command, whole], capture_output=True, text=True, check=False)
     if alone.returncode == EXIT_BAD_INPUT:
@@ -47,13 +50,15 @@ def main() -> None:
     add("--netweave", type=Path, default=ROOT / "build/netweave")
     add("--count", type=int, default=20, help="of scenarios")
     add("--first", type=int, default=0, help="the first scenario's seed")
+    add("--stop", metavar="TIME", help="ends each run there, as 1ms")
     add("--namespaces", action="store_true", help="a network namespace for each rank; needs root")
     given = parser.parse_args()
     tally: Counter[str] = Counter()
     hosts = namespaces(max(RANKS)) if given.namespaces else nullcontext(Launcher())
     with hosts as launcher, tempfile.TemporaryDirectory() as folder:
         for seed in range(given.first, given.first + given.count):
-            status, faults = compare(given.netweave.resolve(), launcher, seed, Path(folder))
+            keys = draw(seed).scenario | ({"stop": {"time": given.stop}} if given.stop else {})
+            status, faults = compare(given.netweave.resolve(), launcher, keys, Path(folder))
             print(f"{seed}: {status}", *faults, sep="\n  ", flush=True)
             tally["different" if faults else status] += 1
     print(", ".join(f"{count} {outcome}" for outcome, count in tally.items()))

@@ -56,7 +56,7 @@ def test_ranks_write_the_file_of_one_process(netweave, mpirun, ranks):
 @pytest.mark.usefixtures("mpirun")
 def test_a_random_scenario_has_one_digest(netweave, root):
     script = [sys.executable, root / "scripts/validate_mpi.py", "--netweave", netweave.path]
-    assert run(netweave, [*script, "--count=1"]).stdout.endswith("1 complete\n")
+    assert run(netweave, [*script, "--count=2", "--stop=100us"]).stdout.endswith("2 time_limit\n")
 
 
 def test_a_plugin_runs_on_every_rank(netweave, mpirun, root, incast, monkeypatch):
@@ -87,7 +87,7 @@ def test_ranks_with_different_scenarios_are_refused(netweave, mpirun, tiny):
 
 
 def test_the_exit_code_is_that_of_the_run(netweave, mpirun, tiny):
-    tiny["faults"] = [{"kind": "link_down", "link": "host1"}]
+    tiny["faults"] = [{"kind": "link_down", "link": ["host1", "switch0"]}]
     done = run(netweave, mpirun(2, netweave.write(tiny), "--json"), code=3)
     assert json.loads(done.stdout)["status"] == netweave.run(tiny, code=3)["status"]
 
