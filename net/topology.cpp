@@ -1,8 +1,6 @@
 #include "net/topology.hpp"
 
 #include <algorithm>
-#include <boost/graph/breadth_first_search.hpp>
-#include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -10,31 +8,6 @@
 #include "core/text.hpp"
 
 namespace netweave {
-
-struct Topology::Graph
-    : boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, Link,
-                                         boost::no_property, NodeId, LinkId> {
-  using compressed_sparse_row_graph::compressed_sparse_row_graph;
-};
-
-namespace {
-
-class IslandPainter : public boost::default_bfs_visitor {
- public:
-  IslandPainter(std::vector<std::uint32_t>& islands, NodeId root)
-      : islands_(&islands), root_(root) {}
-
-  template <class Graph>
-  void discover_vertex(NodeId node, const Graph& /*graph*/) const {
-    (*islands_)[node] = root_;
-  }
-
- private:
-  std::vector<std::uint32_t>* islands_;
-  NodeId root_;
-};
-
-}  // namespace
 
 void check_port_count(std::string_view node, std::int64_t ports) {
   if (ports > kMostPorts)
@@ -57,29 +30,42 @@ Topology::Topology(std::vector<NodeSpec> nodes, const std::vector<Cable>& cables
   }
   std::partial_sum(first_link_.begin(), first_link_.end(), first_link_.begin());
 
-  std::vector<Link> links(2 * cables.size());
-  std::vector<std::pair<NodeId, NodeId>> ends(links.size());
   std::vector<PortId> ports_used(nodes_.size());
-  for (const auto& [one, other, spec] : cables) {
+  for (const auto& [one, other, given] : cables) {
+    const LinkSpec& spec = shared_spec(given);
     const PortId near = ports_used[one]++;
     const PortId far = ports_used[other]++;
-    links[link_id(one, near)] = {one, other, near, far, spec};
-    links[link_id(other, far)] = {other, one, far, near, spec};
+    const Link link(one, other, near, far, spec);
+    if (links_.empty()) links_.assign(2 * cables.size(), link);
+    links_[link_id(one, near)] = link;
+    links_[link_id(other, far)] = {other, one, far, near, spec};
   }
-  std::ranges::transform(links, ends.begin(),
-                         [](const Link& link) { return std::pair(link.src, link.dst); });
-  graph_ = std::make_unique<Graph>(boost::edges_are_sorted, ends.begin(), ends.end(), links.begin(),
-                                   static_cast<NodeId>(nodes_.size()));
-  Graph::compressed_sparse_row_graph& graph = *graph_;
-  if (!links.empty()) links_ = {&graph[*boost::edges(graph).first], links.size()};
+  find_islands();
+}
 
-  // Hosts start out as visited, so that no search passes through one.
-  std::vector<boost::default_color_type> colours(nodes_.size(), boost::white_color);
-  for (const HostId host : hosts_) colours[host] = boost::black_color;
-  boost::queue<NodeId> frontier;
+// Cables come in runs of a few kinds, so only the latest specs are searched.
+const LinkSpec& Topology::shared_spec(const LinkSpec& spec) {
+  constexpr std::size_t kSearched = 8;
+  for (const auto& known : std::span(specs_).last(std::min(specs_.size(), kSearched))) {
+    if (*known == spec) return *known;
+  }
+  return *specs_.emplace_back(std::make_unique<const LinkSpec>(spec));
+}
+
+// No search passes through a host.
+void Topology::find_islands() {
+  std::vector<NodeId> frontier;
+  const auto reach = [&](NodeId node, NodeId root) {
+    if (is_host(node) || island_[node] != kNoId) return;
+    island_[node] = root;
+    frontier.push_back(node);
+  };
   for (NodeId root = 0; root < nodes_.size(); ++root) {
-    if (colours[root] != boost::white_color) continue;
-    boost::breadth_first_visit(graph, root, frontier, IslandPainter(island_, root), colours.data());
+    for (reach(root, root); !frontier.empty();) {
+      const NodeId node = frontier.back();
+      frontier.pop_back();
+      for (const Link& link : links_from(node)) reach(link.dst, root);
+    }
   }
 }
 

@@ -47,6 +47,8 @@ struct LinkMakeup {
   Medium medium = Medium::automatic;
   bool delay_follows_length = false;
   bool is_described = false;  // by a section, where a file may give only a rate and a delay
+
+  bool operator==(const LinkMakeup&) const = default;
 };
 
 struct LinkSpec {
@@ -57,6 +59,8 @@ struct LinkSpec {
   Bytes frame_overhead = 0;   // added to every packet on this link, as by encryption
   LinkMakeup makeup = {};
   CellFormat cells = {};
+
+  bool operator==(const LinkSpec&) const = default;
 };
 
 // A full-duplex cable. A node's ports are numbered in the order of its cables.
@@ -66,13 +70,22 @@ struct Cable {
   LinkSpec spec;
 };
 
-// One direction of a cable.
+// One direction of a cable. Links that are alike share their Topology's one spec, since every MPI
+// rank holds all links.
 struct Link {
-  NodeId src = 0;
-  NodeId dst = 0;
-  PortId src_port = 0;
-  PortId dst_port = 0;
-  LinkSpec spec;
+  Link(NodeId from, NodeId to, PortId from_port, PortId to_port, const LinkSpec& shared)
+      : src(from), dst(to), src_port(from_port), dst_port(to_port), spec(shared) {}
+  Link(const Link&) = default;
+  Link& operator=(const Link& other) {
+    if (this != &other) std::construct_at(this, other);  // the only way to rebind `spec`
+    return *this;
+  }
+
+  NodeId src;
+  NodeId dst;
+  PortId src_port;
+  PortId dst_port;
+  const LinkSpec& spec;
 };
 
 inline constexpr std::int64_t kMostNodes = 4'000'000;
@@ -106,7 +119,7 @@ class Topology {
 
   [[nodiscard]] std::span<const Link> links() const { return links_; }
   [[nodiscard]] std::span<const Link> links_from(NodeId node) const {
-    return links_.subspan(first_link_[node], first_link_[node + 1] - first_link_[node]);
+    return links().subspan(first_link_[node], first_link_[node + 1] - first_link_[node]);
   }
   [[nodiscard]] LinkId link_id(NodeId node, PortId port) const { return first_link_[node] + port; }
 
@@ -125,12 +138,13 @@ class Topology {
   [[nodiscard]] bool connects(HostId one, HostId other) const;
 
  private:
-  struct Graph;
+  const LinkSpec& shared_spec(const LinkSpec& spec);
+  void find_islands();
 
   std::vector<NodeSpec> nodes_;
   std::vector<HostId> hosts_;
-  std::unique_ptr<Graph> graph_;
-  std::span<const Link> links_;  // the graph's edge data
+  std::vector<std::unique_ptr<const LinkSpec>> specs_;
+  std::vector<Link> links_;
   std::vector<LinkId> first_link_;
   std::vector<std::uint32_t> island_;  // by switch: its connected component among the switches
   std::shared_ptr<const CircuitTable> circuits_;

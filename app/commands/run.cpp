@@ -88,6 +88,7 @@ int run_as(const Ranks& ranks, const Arguments& arguments, RunPipeline::Clock::t
   if (scenario.has("sweep")) log.info("this is one run; 'netweave sweep' runs the sweep's points");
   catch_signals();
   give_up_on_dead_ranks(ranks);
+  if (ranks.are_several()) ranks.costs().is_timed = log_from(arguments).shows(Log::Level::debug);
   warn_of_long_run(pipeline.simulation(), log);
   const auto [results, summary, misses, saved, write_error] =
       run_with_progress(pipeline, {threads, output}, log);

@@ -45,7 +45,11 @@ std::unique_ptr<Exchange> start_mpi() {
 int run_on_mpi_ranks(const std::function<int(const Ranks&)>& run) {
   const std::unique_ptr<Exchange> exchange = start_mpi();
   const Ranks ranks(*exchange);
-  if (!ranks.are_several()) return run(ranks);
+  if (!ranks.are_several()) {
+    // A launcher that does not suit the MPI library leaves each of its processes alone.
+    Log().warning("--mpi found only one rank; start several with this MPI's mpirun");
+    return run(ranks);
+  }
   std::optional<RankFailure> failure;
   try {
     const int code = run(ranks);

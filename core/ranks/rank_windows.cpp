@@ -55,21 +55,22 @@ bool RankWindows::advance(Time limit) {
   synchronise();
   const Ranks& ranks = split_.ranks();
   WindowCosts& costs = ranks.costs();
+  const auto seconds = [&] { return costs.is_timed ? thread_seconds() : 0; };
   const std::int64_t enough = all_.events + (kEventsOfARankBetweenReturns * ranks.count());
   while (all_.next_time < limit && all_.events < enough) {
     const Time end = std::min(limit, all_.next_time + lookahead_);
-    const double start = thread_seconds();
+    const double start = seconds();
     while (!kernel_.advance(end)) {
     }
-    const double ran = thread_seconds();
+    const double ran = seconds();
     send();
-    const double packed = thread_seconds();
+    const double packed = seconds();
     ranks.exchange();
-    const double exchanged = thread_seconds();
+    const double exchanged = seconds();
     receive();
     ++costs.windows;
     costs.running_seconds += ran - start;
-    costs.packing_seconds += (packed - ran) + (thread_seconds() - exchanged);
+    costs.packing_seconds += (packed - ran) + (seconds() - exchanged);
   }
   return all_.next_time >= limit;
 }

@@ -28,7 +28,8 @@ struct WindowCosts {
   // The same of each window's busiest rank, for which the others wait.
   std::int64_t most_events = 0;
   std::int64_t most_bytes = 0;
-  // Of the CPU of the calling thread.
+  // Of the CPU of the calling thread, but only if `is_timed`, as that costs microseconds a window.
+  bool is_timed = false;
   double running_seconds = 0;
   double packing_seconds = 0;
 };

@@ -56,7 +56,6 @@ TelemetrySampler::TelemetrySampler(const Settings& scenario, std::size_t links,
   if (!scenario.has("telemetry")) return;
   const Settings settings = scenario.section("telemetry");
   sample_.links.resize(links);
-  held_ = frozen_ = sample_;
   interval_ = kFirstInterval;
   while (2 * interval_ <= least_duration / kRowsOfAKnownRun) interval_ *= 2;
   next_cut_ = interval_ = settings.has("interval") ? settings.time("interval") : interval_;
@@ -114,13 +113,16 @@ bool TelemetrySampler::take_sample(Time end) {
   read_links_(end, sample_);
   if (sample_.busy.empty()) return false;
   if (is_frozen(end)) {
+    frozen_.links.resize(sample_.links.size());
     std::swap(frozen_, sample_);
     frozen_ends_.push_back(end);
     return true;
   }
+  PackedRow latest;
+  for (const LinkId link : sample_.busy) latest.add(link, sample_.links[link]);
   emit_held(kForever);
   emit_idle(start_);
-  std::swap(held_, sample_);
+  held_ = std::move(latest);
   held_end_ = end;
   return true;
 }
@@ -131,11 +133,11 @@ bool TelemetrySampler::is_frozen(Time end) const {
   if (!is_first && sample_.busy != frozen_.busy) return false;
   return std::ranges::all_of(sample_.busy, [&](LinkId link) {
     const LinkSample& now = sample_.links[link];
-    const LinkSample& before = frozen_.links[link];
+    const LinkSample& before = is_first ? now : frozen_.links[link];
     return (now.tx_bytes | now.ecn_marks | now.drops) == 0 &&
            (now.paused == 0 || now.paused == end - start_) &&
-           (is_first || (now.max_queue_bytes == before.max_queue_bytes &&
-                         (now.paused == 0) == (before.paused == 0)));
+           now.max_queue_bytes == before.max_queue_bytes &&
+           (now.paused == 0) == (before.paused == 0);
   });
 }
 
@@ -145,7 +147,8 @@ void TelemetrySampler::emit_held(Time until) {
     observer_.on_telemetry({std::exchange(emitted_until_, end), end, row.links, row.busy});
   };
   Time start = std::exchange(held_end_, kNever);
-  emit(std::min(start, until), held_);
+  held_.unpack_into(sample_);
+  emit(std::min(start, until), sample_);
   for (const Time end : std::exchange(frozen_ends_, {})) {
     if (start > until) break;
     for (LinkSample& link : frozen_.links) {
@@ -158,19 +161,21 @@ void TelemetrySampler::emit_held(Time until) {
 
 void TelemetrySampler::emit_idle(Time end) {
   if (emitted_until_ >= end) return;
-  held_.clear();
-  observer_.on_telemetry({std::exchange(emitted_until_, end), end, held_.links, held_.busy});
+  sample_.clear();
+  observer_.on_telemetry({std::exchange(emitted_until_, end), end, sample_.links, sample_.busy});
 }
 
 void TelemetrySampler::amend_held(Time end) {
   read_links_(end, sample_);
   // The run may have ended before the previous sample. A link that stayed paused then reports a
   // negative pause time.
-  for (const LinkId link : held_.busy) {
-    held_.links[link].tx_bytes += sample_.links[link].tx_bytes;
-    if (end < held_end_ && sample_.links[link].paused < 0)
-      held_.links[link].paused -= held_end_ - end;
-  }
+  PackedRow amended;
+  held_.for_each([&](LinkId link, LinkSample held) {
+    held.tx_bytes += sample_.links[link].tx_bytes;
+    if (end < held_end_ && sample_.links[link].paused < 0) held.paused -= held_end_ - end;
+    amended.add(link, held);
+  });
+  held_ = std::move(amended);
 }
 
 void TelemetrySampler::finish(Time end) {

@@ -6,6 +6,7 @@
 #include "core/coordinator.hpp"
 #include "core/results/run_observer.hpp"
 #include "engines/packet/link_sampler.hpp"
+#include "engines/packet/packed_row.hpp"
 
 namespace netweave {
 
@@ -63,9 +64,9 @@ class TelemetrySampler final : public Coordinator {
   Time start_ = 0;  // of the interval being counted
   Time next_cut_ = kForever;
   Time emitted_until_ = 0;
-  SampleRow sample_;
+  SampleRow sample_;  // also serves to pass on the rows that were held back
   // The last busy row is held back, because the run may turn out to have ended inside it.
-  SampleRow held_;
+  PackedRow held_;
   Time held_end_ = kNever;
   // The following rows in which nothing moved are held back too. They differ only in their ends.
   SampleRow frozen_;

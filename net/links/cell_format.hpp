@@ -15,6 +15,7 @@ struct CellFormat {
   [[nodiscard]] Bytes overhead(Bytes packet) const {
     return is_used() ? divide_up(packet, Bytes{payload}) * header : 0;
   }
+  bool operator==(const CellFormat&) const = default;
 };
 
 }  // namespace netweave

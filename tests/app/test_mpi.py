@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from validation.mpi_runs import Launcher, differences
 
 EARLIER = b"an earlier result"
