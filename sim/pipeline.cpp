@@ -59,7 +59,8 @@ RunOutcome RunPipeline::run(const RunOptions& options) {
 Simulation& RunPipeline::start(const RunOptions& options) {
   std::unique_ptr<ResultFile> file;
   if (options.output && ranks_.is_first())
-    file = std::make_unique<ResultFile>(*options.output, scenario_, simulation_.link_count());
+    file = std::make_unique<ResultFile>(*options.output, scenario_, simulation_.link_count(),
+                                        options.threads);
   observer_ = std::make_unique<Observer>(std::move(file), options);
   simulation_.start(options.threads, *observer_);
   return simulation_;

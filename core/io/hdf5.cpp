@@ -6,8 +6,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <deque>
 #include <string_view>
 #include <unordered_map>
+
+#include "core/io/chunk_packer.hpp"
 
 namespace netweave::hdf5 {
 namespace {
@@ -81,6 +85,43 @@ Handle list_space(hsize_t size) { return Handle(H5Screate_simple(1, &size, nullp
 
 }  // namespace
 
+// When a chunk is written depends only on the chunks before it, and so does its place in the file.
+class ChunkQueue {
+ public:
+  explicit ChunkQueue(int threads) : packer_(threads) {}
+
+  void add(hid_t dataset, std::array<hsize_t, 2> start, ChunkPacker::Chunk values,
+           std::size_t value_bytes) {
+    constexpr std::size_t kMostWaiting = 64;
+    if (waiting_.size() == kMostWaiting) write_oldest();
+    check(H5Iinc_ref(dataset));
+    waiting_.push_back({Handle(dataset), start});
+    packer_.add(std::move(values), value_bytes);
+  }
+
+  void flush() {
+    while (!waiting_.empty()) write_oldest();
+    packer_.rest();
+  }
+
+ private:
+  struct Place {
+    Handle dataset;
+    std::array<hsize_t, 2> start;
+  };
+
+  void write_oldest() {
+    const Place place = std::move(waiting_.front());
+    waiting_.pop_front();
+    const ChunkPacker::Chunk chunk = packer_.take();
+    check(H5Dwrite_chunk(place.dataset.id(), H5P_DEFAULT, 0, place.start.data(), chunk.size(),
+                         chunk.data()));
+  }
+
+  ChunkPacker packer_;
+  std::deque<Place> waiting_;
+};
+
 Handle::Handle(std::int64_t id) : id_(check(id)) {}
 
 Handle::~Handle() {
@@ -113,8 +154,45 @@ void Dataset::append_blank(std::size_t rows) {
   check(H5Dset_extent(id(), extent.data()));
 }
 
+bool Dataset::starts_packed_chunk() {
+  if (!chunks_) return false;
+  if (rows_ % chunk_rows_ == 0) return true;
+  chunks_->flush();  // the library has to read the chunk's first rows back
+  return false;
+}
+
+void Dataset::pack_chunk(const void* values, std::size_t rows, std::size_t row,
+                         std::size_t column) {
+  const std::size_t bytes = element_ == Element::int8 ? 1 : sizeof(std::int64_t);
+  const std::size_t columns = std::max<std::size_t>(columns_, 1);
+  const std::size_t height = std::min(chunk_rows_, rows - row);
+  const std::size_t width = std::min(chunk_columns_, columns - column);
+  ChunkPacker::Chunk chunk(chunk_rows_ * chunk_columns_ * bytes);
+  for (std::size_t at = 0; fill_ != 0 && at < chunk.size(); at += bytes)
+    std::memcpy(&chunk[at], &fill_, bytes);
+  const auto* from =
+      static_cast<const unsigned char*>(values) + (((row * columns) + column) * bytes);
+  if (chunk_columns_ == columns) {
+    std::memcpy(chunk.data(), from, height * columns * bytes);
+  } else {
+    for (std::size_t line = 0; line < height; ++line)
+      std::memcpy(&chunk[line * chunk_columns_ * bytes], from + (line * columns * bytes),
+                  width * bytes);
+  }
+  chunks_->add(id(), {rows_ - rows + row, column}, std::move(chunk), bytes);
+}
+
 void Dataset::write_rows(const void* values, std::size_t rows) {
   if (rows == 0) return;
+  if (starts_packed_chunk()) {
+    append_blank(rows);
+    for (std::size_t row = 0; row < rows; row += chunk_rows_) {
+      for (std::size_t column = 0; column < std::max<std::size_t>(columns_, 1);
+           column += chunk_columns_)
+        pack_chunk(values, rows, row, column);
+    }
+    return;
+  }
   const std::array<hsize_t, 2> start{rows_, 0};
   const std::array<hsize_t, 2> count{rows, columns_};
   append_blank(rows);
@@ -195,7 +273,9 @@ void Dataset::write_shared(std::span<const char* const> texts) {
   check(H5Dwrite_chunk(id(), H5P_DEFAULT, 0, &first, size, packed.data()));
 }
 
-void Dataset::append_sparse(std::span<const std::int64_t> values, std::size_t width) {
+void Dataset::append_sparse(std::span<const std::int64_t> values) {
+  const bool packs = starts_packed_chunk();
+  const std::size_t width = chunk_columns_;
   const std::array<hsize_t, 2> whole{values.size() / columns_, columns_};
   const hsize_t first_row = rows_;
   append_blank(whole[0]);
@@ -209,6 +289,11 @@ void Dataset::append_sparse(std::span<const std::int64_t> values, std::size_t wi
         bits |= value ^ fill_;
     }
     if (bits == 0) continue;
+    if (packs) {
+      for (hsize_t row = 0; row < whole[0]; row += chunk_rows_)
+        pack_chunk(values.data(), whole[0], row, column);
+      continue;
+    }
     for (const auto& [space, row] :
          {std::pair(source.id(), hsize_t{0}), {target.id(), first_row}}) {
       const std::array<hsize_t, 2> start{row, column};
@@ -256,7 +341,7 @@ Dataset::~Dataset() {
   }
 }
 
-Group Group::create_file(const std::string& path) {
+Group Group::create_file(const std::string& path, int threads) {
   // The library's exit handler would close again, and crash on, a file that a full disk broke.
   H5dont_atexit();
   check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr));
@@ -269,13 +354,19 @@ Group Group::create_file(const std::string& path) {
   check(H5Pset_file_locking(access.id(), false, true));
   // Chunks are written whole and once, so a cache would only hold memory and put off errors.
   check(H5Pset_cache(access.id(), 0, 0, 0, 1));
-  return Group(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.id(), access.id()));
+  return {H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.id(), access.id()),
+          std::make_shared<ChunkQueue>(threads)};
+}
+
+void Group::complete_file() {
+  chunks_->flush();
+  close();
 }
 
 Group Group::add_group(const char* name) const {
   const Handle creation = creation_properties(H5P_GROUP_CREATE);
   check(H5Pset_link_creation_order(creation.id(), kCreationOrder));
-  return Group(H5Gcreate2(id(), name, H5P_DEFAULT, creation.id(), H5P_DEFAULT));
+  return {H5Gcreate2(id(), name, H5P_DEFAULT, creation.id(), H5P_DEFAULT), chunks_};
 }
 
 Dataset Group::add_dataset(const char* name, Element element, const Layout& layout) const {
@@ -287,15 +378,17 @@ Dataset Group::add_dataset(const char* name, Element element, const Layout& layo
   const Handle creation = creation_properties(H5P_DATASET_CREATE);
   check(H5Pset_chunk(creation.id(), rank, chunk.data()));
   if (layout.fill != 0) check(H5Pset_fill_value(creation.id(), H5T_NATIVE_INT64, &layout.fill));
+  std::shared_ptr<ChunkQueue> chunks;
   if (layout.shares_text) {
     check(H5Pset_deflate(creation.id(), 1));
   } else if (element != Element::text && chunk[0] * chunk[1] >= kLeastValuesToCompress) {
     check(H5Pset_shuffle(creation.id()));
-    check(H5Pset_deflate(creation.id(), 1));
+    check(H5Pset_deflate(creation.id(), ChunkPacker::kLevel));
+    chunks = chunks_;
   }
   const hid_t type = type_of(element);
   return {H5Dcreate2(id(), name, type, space.id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT),
-          element, layout};
+          element, layout, std::move(chunks)};
 }
 
 Object Group::add_text(const char* name, const std::string& text) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <map>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -76,16 +77,24 @@ struct Layout {
   std::int64_t fill = 0;  // what the cells that were never written read as
 };
 
+// A file's compressed chunks that are yet to be written.
+class ChunkQueue;
+
 class Dataset : public Object {
  public:
-  Dataset(std::int64_t id, Element element, const Layout& layout)
+  // `chunks` is null unless the dataset is shuffled and compressed.
+  Dataset(std::int64_t id, Element element, const Layout& layout,
+          std::shared_ptr<ChunkQueue> chunks)
       : Object(id),
         element_(element),
         columns_(layout.columns),
         fill_(layout.fill),
-        shared_rows_(layout.shares_text ? layout.chunk_rows : 0) {}
+        shared_rows_(layout.shares_text ? layout.chunk_rows : 0),
+        chunk_rows_(layout.chunk_rows),
+        chunk_columns_(layout.columns == 0 ? 1 : layout.chunk_columns),
+        chunks_(std::move(chunks)) {}
   Dataset(Dataset&&) noexcept = default;
-  // A scale lists its users as it closes. The file's close() reports what cannot be written.
+  // A scale lists its users as it closes. complete_file() reports what cannot be written.
   ~Dataset();
 
   // Whole rows, of the type that the dataset was made with.
@@ -101,8 +110,8 @@ class Dataset : public Object {
     write_rows(static_cast<const void*>(values.data()),
                columns_ == 0 ? values.size() : values.size() / columns_);
   }
-  // The same, but writes only the runs of `width` columns that are not all the fill value.
-  void append_sparse(std::span<const std::int64_t> values, std::size_t width);
+  // The same, but writes only the columns of chunks that are not all the fill value.
+  void append_sparse(std::span<const std::int64_t> values);
   // Rows that read as the fill value and take neither time nor space.
   void append_blank(std::size_t rows);
 
@@ -123,6 +132,10 @@ class Dataset : public Object {
   [[nodiscard]] std::uint64_t reference() const;
   void list_users() const;
   void write_rows(const void* values, std::size_t rows);
+  // Returns false if the rows have to go through the library's filters instead.
+  bool starts_packed_chunk();
+  // Of the rows that were added last, the chunk that begins at this row and column of `values`.
+  void pack_chunk(const void* values, std::size_t rows, std::size_t row, std::size_t column);
   void write_shared(std::span<const char* const> texts);
   // Puts texts in the heap, by writing them to the rows that come next.
   std::vector<HeapId> store_texts(std::span<const char* const> texts);
@@ -131,6 +144,9 @@ class Dataset : public Object {
   std::size_t columns_;
   std::int64_t fill_;
   std::size_t shared_rows_;  // of a chunk, or 0 unless text is shared
+  std::size_t chunk_rows_;
+  std::size_t chunk_columns_;
+  std::shared_ptr<ChunkQueue> chunks_;
   std::map<std::string, HeapId, std::less<>> heap_ids_;
   std::size_t rows_ = 0;
   std::vector<User> users_;
@@ -138,15 +154,21 @@ class Dataset : public Object {
 
 class Group : public Object {
  public:
-  using Object::Object;
-
-  // The root of a new file. Closing it, after all else in the file, completes the file.
-  static Group create_file(const std::string& path);
+  // The root of a new file. The number of threads that compress changes none of its bytes.
+  static Group create_file(const std::string& path, int threads = 1);
+  // To be called on the root, once all else in the file is closed.
+  void complete_file();
 
   [[nodiscard]] Group add_group(const char* name) const;
   [[nodiscard]] Dataset add_dataset(const char* name, Element element, const Layout& layout) const;
   // A dataset of one string.
   [[nodiscard]] Object add_text(const char* name, const std::string& text) const;
+
+ private:
+  Group(std::int64_t id, std::shared_ptr<ChunkQueue> chunks)
+      : Object(id), chunks_(std::move(chunks)) {}
+
+  std::shared_ptr<ChunkQueue> chunks_;
 };
 
 }  // namespace netweave::hdf5

@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "core/io/yaml.hpp"
+#include "core/kernel/cores.hpp"
 #include "core/system/output_file.hpp"
 #include "sim/result/packet_table.hpp"
 #include "sim/result/plugin_table.hpp"
@@ -30,8 +31,8 @@ void write_text(const hdf5::Group& file, const Label& label, const std::string& 
 }  // namespace
 
 struct ResultFile::Streams {
-  Streams(const std::string& path, std::size_t links)
-      : file(hdf5::Group::create_file(path)),
+  Streams(const std::string& path, std::size_t links, int threads)
+      : file(hdf5::Group::create_file(path, threads)),
         telemetry(file, links),
         events({file, "events", "event"}, write_events),
         probes({file, "probes", "probe"}, write_probes) {}
@@ -57,10 +58,11 @@ void ResultFile::writing(Write write) {
   }
 }
 
-ResultFile::ResultFile(std::string path, Settings scenario, std::size_t links)
+ResultFile::ResultFile(std::string path, Settings scenario, std::size_t links, int threads)
     : path_(std::move(path)), scenario_(std::move(scenario)), staged_(path_) {
   writing([&] {
-    streams_ = std::make_unique<Streams>(staged_.temporary_path(), links);
+    streams_ = std::make_unique<Streams>(staged_.temporary_path(), links,
+                                         threads > 0 ? threads : usable_cores());
     write_text(streams_->file, {"scenario", "1", "the resolved scenario, as YAML"},
                to_yaml(scenario_.config()));
     write_inputs(streams_->file, scenario_.findings().input_files);
@@ -142,7 +144,7 @@ std::string ResultFile::finish(const Results& results) {
     file.set_attribute("sim_time_ps", results.sim_time);
     if (results.reuse.is_on) file.set_attribute("reuse_skipped_bytes", results.reuse.skipped_bytes);
     if (scenario_.has("name")) file.set_attribute("name", scenario_.text("name"));
-    file.close();
+    file.complete_file();
   });
   const bool keeps_earlier_file =
       results.status == Status::interrupted && fs::exists(staged_.destination());

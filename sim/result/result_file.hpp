@@ -14,7 +14,8 @@ namespace netweave {
 class ResultFile : public RunObserver {
  public:
   // `scenario` must have been through Simulation's constructor, which finds its input files.
-  ResultFile(std::string path, Settings scenario, std::size_t links);
+  // `threads` compress it; zero means one for each core.
+  ResultFile(std::string path, Settings scenario, std::size_t links, int threads = 1);
   ResultFile(const ResultFile&) = delete;
   ResultFile& operator=(const ResultFile&) = delete;
   ~ResultFile() override;

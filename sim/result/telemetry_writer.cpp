@@ -105,7 +105,7 @@ void TelemetryWriter::flush() {
       counters_[i].append_blank(ends_.size());
     } else {
       blocks_[i].resize(ends_.size() * links_, fill_of(i));
-      counters_[i].append_sparse(blocks_[i], chunk_columns_);
+      counters_[i].append_sparse(blocks_[i]);
     }
     blocks_[i].clear();
   }
@@ -136,8 +136,9 @@ void TelemetryWriter::create_datasets() {
   link.make_scale("link");
 
   const std::size_t chunks_across = ((rows * columns) + kChunkValues - 1) / kChunkValues;
-  chunk_columns_ = std::min((columns + chunks_across - 1) / chunks_across, kMostChunkColumns);
-  hdf5::Layout layout{rows, columns, chunk_columns_};
+  const std::size_t chunk_columns =
+      std::min((columns + chunks_across - 1) / chunks_across, kMostChunkColumns);
+  hdf5::Layout layout{rows, columns, chunk_columns};
   for (std::size_t i = 0; i < kCounters.size(); ++i) {
     Label label{kCounters[i].name, kCounters[i].units, kCounters[i].long_name};
     layout.fill = fill_of(i);

@@ -28,7 +28,6 @@ class TelemetryWriter {
   hdf5::Group group_;
   std::size_t links_;
   std::size_t rows_per_block_;
-  std::size_t chunk_columns_ = 1;
   bool is_of_flows_ = false;
   std::vector<std::int64_t> starts_;
   std::vector<std::int64_t> ends_;

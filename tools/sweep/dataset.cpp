@@ -187,7 +187,7 @@ class Dataset {
     write_table({file, "magnitudes", "run"}, magnitudes_);
     file.set_attribute("format_version", kFolderFormat);
     file.set_attribute("netweave_version", std::string(version()));
-    file.close();
+    file.complete_file();
   }
 
   [[nodiscard]] Json manifest() const {
