@@ -17,6 +17,8 @@ CASES = [
     peers.perm_1024,
     peers.perm_8192,
     peers.web_search,
+    peers.ring,
+    scaling.short_links,
     scaling.hosts,
     scaling.hop_costs,
     scaling.idle_fabric,
@@ -53,6 +55,7 @@ def main() -> None:
     add = parser.add_argument
     add("--htsim", type=existing, help="uet-htsim's htsim_uec")
     add("--hpcc", type=existing, help="the program scratch/third of HPCC's ns-3")
+    add("--earlier", type=existing, help="the program netweave, built from commit 66fefa0")
     add("--simgrid", type=existing, metavar="PYTHON", help="a Python with SimGrid's binding")
     add("--netweave", type=existing, default=str(ROOT / "build/netweave"))
     add("--shared", type=Path, default=ROOT.parent / "shared", help="holds the peers' inputs")
@@ -67,7 +70,9 @@ def main() -> None:
     if needs_shared and not given.shared.is_dir():
         parser.error(f"there is no {given.shared}; give --shared, or --only for other cases")
     shared = given.shared.resolve()
-    bench = Bench(given.netweave, shared, given.htsim, given.hpcc, given.repeats, given.simgrid)
+    bench = Bench(
+        given.netweave, shared, given.htsim, given.hpcc, given.repeats, given.simgrid, given.earlier
+    )
     print("| Case | Measured | Target | Met |\n|---|---|---|---|")
     for case in cases:
         for line in case(bench):

@@ -38,8 +38,8 @@ def test_layer_check_names_what_reaches_upwards_or_sideways(root, tmp_path):
 
 
 @pytest.mark.parametrize(("target", "is_met"), [(30, True), (31, False)])
-def test_benchmark_holds_the_ratio_of_medians_to_its_target(target, is_met):
-    ours, peer = Contender([], seconds=[9, 1, 2]), Contender([], seconds=[60, 50, 100])
+def test_benchmark_holds_the_median_ratio_of_pairs_to_its_target(target, is_met):
+    ours, peer = Contender([], seconds=[9, 1, 2]), Contender([], seconds=[90, 30, 100])
     line = peers.beside("case", ours, peer, target)
     assert line.figure.startswith("30.0 times: 2 s")
     assert line.is_met is is_met

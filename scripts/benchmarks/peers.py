@@ -1,12 +1,14 @@
-"""Beside uet-htsim and HPCC's ns-3."""
+"""Beside uet-htsim, HPCC's ns-3 and an earlier netweave."""
 
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.timing import Bench, Contender, Line, Scenario
+from benchmarks.scaling import dgx
+from benchmarks.timing import Bench, Contender, Line, Scenario, speed_up
 
 HTSIM_OPTIONS = (
     "-tiers 3 -hop_latency 1 -switch_latency 0 -linkspeed 400000 -mtu 4160 -sender_cc_only "
@@ -18,7 +20,7 @@ HTSIM_OPTIONS = (
 def beside(case: str, ours: Contender, peer: Contender | None, times: int) -> Line:
     if peer is None:
         return Line(case, str(ours), f"{times} times", None)
-    ratio = peer.median / ours.median
+    ratio = speed_up(ours, peer)
     return Line(case, f"{ratio:.1f} times: {ours} beside {peer}", f"{times} times", ratio >= times)
 
 
@@ -31,26 +33,28 @@ def permutation_scenario(bench: Bench, k: int) -> Scenario:
     }
 
 
-def permutation(bench: Bench, k: int) -> tuple[Contender, Contender, Contender | None]:
+def permutation(
+    bench: Bench, k: int, rounds: int | None = None
+) -> tuple[Contender, Contender, Contender | None]:
     scenario = permutation_scenario(bench, k)
     matrix = scenario["workloads"][0]["path"]
     one, two = bench.ours(scenario), bench.ours(scenario, threads=2)
     peer = Contender([bench.htsim, "-tm", matrix, *HTSIM_OPTIONS.split()]) if bench.htsim else None
-    bench.race(one, two, peer, one, two)
+    bench.race(one, two, peer, rounds=rounds)
     if one.summary["status"] != "complete" or one.summary["digest"] != two.summary["digest"]:
         sys.exit("netweave's runs did not all complete with one digest")
     return one, two, peer
 
 
 def two_threads(case: str, one: Contender, two: Contender) -> Line:
-    ratio = one.median / two.median
-    return Line(f"{case}, two threads over one", f"{ratio:.2f} times", "1.7 times", ratio >= 1.7)
+    ratio = speed_up(two, one)
+    return Line(f"{case}, two threads over one", f"{ratio:.2f} times", "1.75 times", ratio >= 1.75)
 
 
 def perm_1024(bench: Bench) -> Iterator[Line]:
-    one, two, peer = permutation(bench, 16)
-    yield beside("`perm_1024_2MB` beside htsim", one, peer, 30)
-    yield beside("The same on two threads", two, peer, 50)
+    one, two, peer = permutation(bench, 16, rounds=5)
+    yield beside("`perm_1024_2MB` beside htsim", one, peer, 50)
+    yield beside("The same on two threads", two, peer, 90)
     yield two_threads("`perm_1024_2MB`", one, two)
 
 
@@ -76,4 +80,16 @@ def web_search(bench: Bench) -> Iterator[Line]:
             subprocess.run(command, check=True, capture_output=True)
             ours = bench.ours({"extends": str(imported)})
             bench.race(ours, peer)
-        yield beside(f"`d_fat_ws30` under {name} beside ns-3", ours, peer, 30)
+        yield beside(f"`d_fat_ws30` under {name} beside ns-3", ours, peer, 55)
+
+
+def ring(bench: Bench) -> Iterator[Line]:
+    """Each build runs its own `dgx-h100-ib`. That of 66fefa0 has 1 us links and ideal NICs."""
+    scenario = dgx(32, {"kind": "collective", "op": "all_reduce", "size": "1GiB"})
+    scenario["nccl"] = {"NCCL_ALGO": "Ring"}
+    ours = bench.ours(scenario)
+    earlier = replace(bench, netweave=bench.earlier).ours(scenario) if bench.earlier else None
+    bench.race(ours, earlier)
+    if any(run and run.summary["status"] != "complete" for run in (ours, earlier)):
+        sys.exit("the all-reduce did not complete")
+    yield beside("A 1 GiB ring all-reduce on 32 H100 servers, beside 66fefa0", ours, earlier, 3)

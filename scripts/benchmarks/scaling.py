@@ -49,6 +49,20 @@ def hosts(bench: Bench) -> Iterator[Line]:
     yield memory("That 1 MB permutation", large, 3)
 
 
+def short_links(bench: Bench) -> Iterator[Line]:
+    """The switches of `uec-400g` take 700 ns, and those of `htsim-400g` no time."""
+    for preset, case in (
+        ("uec-400g", "A hop on 50 ns links over one on 1 us links"),
+        ("htsim-400g", "The same through switches without latency"),
+    ):
+        short, long = (
+            bench.ours(fat_tree(16, permutation("2MB"), delay=delay) | {"extends": preset})
+            for delay in ("50ns", "1us")
+        )
+        bench.race(short, long)
+        yield hop_ratio(case, short.nanoseconds_a_hop(), long.nanoseconds_a_hop(), 1.5)
+
+
 def hop_costs(bench: Bench) -> Iterator[Line]:
     training = {"kind": "training", "model": {"kind": "llama3_8b", "layers": 2}, "batch": 4}
     training |= {"sequence": 4096, "gradient_size": "2B", "parallelism": {"tensor": 8}}
@@ -56,7 +70,6 @@ def hop_costs(bench: Bench) -> Iterator[Line]:
     cut = "--set=stop.time=2ms"
     base = bench.ours(fat_tree(16, permutation("2MB")))
     others = {
-        "A hop on 50 ns links": (bench.ours(fat_tree(16, permutation("2MB"), delay="50ns")), 2),
         "A hop of an all-gather on 32 H100s": (bench.ours(dgx(4, ring)), 1.5),
         "A hop of a training step on 32 H100s": (bench.ours(dgx(4, training)), 1.5),
         "A hop of a step's first 2 ms on 512 H100s": (bench.ours(dgx(64, LLAMA_70B), cut), 1.5),

@@ -67,6 +67,11 @@ class Contender:
         return f"{self.median:.3g} s, {self.mib:,.0f} MiB"
 
 
+def speed_up(quick: Contender, slow: Contender) -> float:
+    """The median over pairs of runs, each of which met the same state of the machine."""
+    return statistics.median(b / a for a, b in zip(quick.seconds, slow.seconds, strict=False))
+
+
 @dataclass(frozen=True)
 class Bench:
     netweave: Path
@@ -75,6 +80,7 @@ class Bench:
     hpcc: Path | None
     repeats: int
     simgrid: Path | None = None  # a Python that has its binding
+    earlier: Path | None = None  # netweave as of commit 66fefa0
 
     def ours(
         self, scenario: Scenario, *words: str, threads: int = 1, result: Path = Path("result.h5")
@@ -88,9 +94,12 @@ class Bench:
         command = [str(self.netweave), "check", "scenario.yaml", "--json"]
         return Contender(command, {"scenario.yaml": json.dumps(scenario)})
 
-    def race(self, *contenders: Contender | None) -> None:
-        """Run them in turns, so that a slow spell of the machine falls on all."""
-        for _ in range(self.repeats):
+    def race(self, *contenders: Contender | None, rounds: int | None = None) -> None:
+        """Run them in turns, so that a slow spell of the machine falls on all.
+
+        With `rounds`, each runs that often however long it takes.
+        """
+        for _ in range(rounds or self.repeats):
             for contender in contenders:
-                if contender and sum(contender.seconds) < ENOUGH_SECONDS:
+                if contender and (rounds or sum(contender.seconds) < ENOUGH_SECONDS):
                     contender.run()
