@@ -1,9 +1,11 @@
 #pragma once
 
 #include <compare>
+#include <span>
 #include <vector>
 
 #include "core/fine_time.hpp"
+#include "core/processor.hpp"
 #include "net/packet.hpp"
 
 namespace netweave {
@@ -42,13 +44,14 @@ class PacketStore {
   Slot& operator[](std::uint32_t index) { return slots_[index]; }
   const Slot& operator[](std::uint32_t index) const { return slots_[index]; }
   [[nodiscard]] std::int64_t size() const { return used_; }
+  // All of them, used or not.
+  [[nodiscard]] std::span<const Slot> slots() const { return slots_; }
 
   // May move the other slots, so `packet` must not be in one.
-  std::uint32_t add(const Packet& packet, Source from) {
+  [[gnu::always_inline]] std::uint32_t add(const Packet& packet, Source from) {
     std::uint32_t index = free_;
     if (index == kNoId) [[unlikely]] {
-      index = static_cast<std::uint32_t>(slots_.size());
-      slots_.emplace_back();
+      index = grow();
     } else {
       free_ = slots_[index].next;
       if (free_ != kNoId) __builtin_prefetch(&slots_[free_], 1);
@@ -66,9 +69,10 @@ class PacketStore {
     return slots_[index];
   }
 
-  Slot& push(Queue& queue, const Packet& packet, Source from) {
+  [[gnu::always_inline]] Slot& push(Queue& queue, const Packet& packet, Source from) {
     const std::uint32_t index = add(packet, from);
-    (queue.empty() ? queue.head : slots_[queue.tail].next) = index;
+    slots_[either(queue.empty(), index, queue.tail)].next = index;
+    queue.head = either(queue.empty(), index, queue.head);
     queue.tail = index;
     return slots_[index];
   }
@@ -79,11 +83,12 @@ class PacketStore {
     queue.tail = other.tail;
     other = {};
   }
-  Slot& pop_front(Queue& queue) {
+  [[gnu::always_inline]] Slot& pop_front(Queue& queue) {
     const std::uint32_t index = queue.head;
-    queue.head = index == queue.tail ? kNoId : slots_[index].next;
+    const std::uint32_t next = slots_[index].next;
+    queue.head = either(index == queue.tail, kNoId, next);
     // The next packet has often waited since an earlier window, and left the cache.
-    if (!queue.empty()) __builtin_prefetch(&slots_[queue.head], 1);
+    __builtin_prefetch(&slots_[either(index == queue.tail, index, next)], 1);
     return remove(index);
   }
 
@@ -96,6 +101,11 @@ class PacketStore {
   }
 
  private:
+  [[gnu::noinline]] std::uint32_t grow() {
+    slots_.emplace_back();
+    return static_cast<std::uint32_t>(slots_.size() - 1);
+  }
+
   std::vector<Slot> slots_;
   std::uint32_t free_ = kNoId;
   std::uint32_t used_ = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <ranges>
 #include <vector>
 
 #include "net/path_trail.hpp"
@@ -15,19 +15,35 @@ class Arrivals {
     std::int64_t packets = 0;
   };
 
-  // Past `most_paths`, only the first packet's path is counted.
-  void add(PathTrail trail, std::size_t most_paths) {
+  // A hash table of paths, in which a free entry has no packets.
+  using Table = std::vector<Path>;
+
+  // One host's spare tables. They never grow, and most sprayed flows soon give theirs back.
+  class Tables {
+   public:
+    explicit Tables(std::size_t most_paths) : most_paths_(most_paths) {}
+
+    [[nodiscard]] std::size_t most_paths() const { return most_paths_; }
+    Table take();
+    void give(Table table) { spare_.push_back(std::move(table)); }
+
+   private:
+    std::size_t most_paths_;
+    std::vector<Table> spare_;
+  };
+
+  // Past the most paths, only the first packet's path is counted.
+  void add(PathTrail trail, Tables& tables) {
     if (packets_++ == 0) first_.trail = trail;
-    if (trail == first_.trail) {
-      ++first_.packets;
-    } else if (!has_too_many_paths_) {
-      add_other(trail, most_paths);
-    }
+    first_.packets += static_cast<int>(trail == first_.trail);
+    if (!has_too_many_paths_ && trail != first_.trail) add_other(trail, tables);
   }
 
   [[nodiscard]] std::int64_t packets() const { return packets_; }
   [[nodiscard]] const Path& first_path() const { return first_; }
-  [[nodiscard]] std::span<const Path> other_paths() const { return others_; }
+  [[nodiscard]] auto other_paths() const {
+    return others_ | std::views::filter([](const Path& path) { return path.packets > 0; });
+  }
 
   // See core/ranks/packing.hpp.
   static void fields(auto& self, auto& archive) {
@@ -39,11 +55,12 @@ class Arrivals {
   std::int64_t duplicates = 0;
 
  private:
-  void add_other(PathTrail trail, std::size_t most_paths);
+  void add_other(PathTrail trail, Tables& tables);
 
   std::int64_t packets_ = 0;
   Path first_;
-  std::vector<Path> others_;  // ascending by trail
+  Table others_;  // empty until there is a second path
+  std::uint32_t paths_ = 1;
   bool has_too_many_paths_ = false;
 };
 

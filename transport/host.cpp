@@ -14,7 +14,7 @@ Host::Host(Wiring wiring, ConnectionTable& table, const FabricPlan& fabric, cons
           details_, [](const PortDetail& detail) { return detail.spec.own_credit_block != 0; })),
       has_live_routes_(&routes != &fabric.network_routes()),
       trail_bits_(trail_bits(ports_.size())),
-      most_paths_(static_cast<std::uint16_t>(table.most_paths())) {
+      path_tables_(table.most_paths()) {
   if (model_) receive_queue_ = std::make_unique<ReceiveQueue>(table.nics->buffer());
   if (table.has_borrowers) table.hosts[id()] = this;
 }
@@ -52,6 +52,15 @@ inline void Host::process_packet(Packet& packet, PortId port, Lead lead) {
   ++progress_.packets_received;
   if (gives_credit_ && details_[port].spec.own_credit_block != 0) return_credit(port, packet, now_);
   packet.is_reply() ? on_reply(packet) : on_forward(packet, port, lead);
+}
+
+void Host::run(Batch& batch) {
+  prefetch_extensions(batch);
+  batch.run(
+      *this, [this](Arrival& arrival, std::size_t /*index*/) { on_arrival(arrival); },
+      [this](Time now, std::uint32_t port) {
+        on_port_free(static_cast<PortId>(port), now_ = now);
+      });
 }
 
 void Host::on_arrival(Arrival& arrival) {
@@ -139,7 +148,7 @@ void Host::on_forward(Packet& packet, PortId port, Lead lead) {
   if (scheme.receiver && !is_finished) show_to_control(packet, receiver);
 
   if (const PathTrail trail = std::exchange(packet.sack, 0); packet.kind == PacketKind::data) {
-    receiver.arrivals.add(extended(trail, trail_bits_, port), most_paths_);
+    receiver.arrivals.add(extended(trail, trail_bits_, port), path_tables_);
     receiver.arrivals.marked += static_cast<int>(packet.is_marked);
   }
   const Receiver::Outcome outcome =

@@ -47,6 +47,8 @@ class Host final : public Nic {
   void restart_in_tree(std::uint32_t row, const TreeRestart& restart, Time now);
 
   void on_start() override;
+  void prefetch_for(const Arrival& arrival, int depth) const override;
+  void run(Batch& batch) override;
   void on_arrival(Arrival& arrival) override;
   void on_timer(Time now, std::uint8_t kind, std::uint32_t index) override;
 
@@ -117,6 +119,9 @@ class Host final : public Nic {
   void serve_sum(std::uint32_t row, Packet sum, Lead lead);
   [[gnu::noinline]] void send_answer(std::uint32_t row);
 
+  // host_prefetch.cpp
+  void prefetch_extensions(const Batch& batch) const;
+
   // host.cpp
   void process_packet(Packet& packet, PortId port, Lead lead);
   void take_data(Packet& packet, PortId port, Lead lead);
@@ -142,9 +147,9 @@ class Host final : public Nic {
   bool gives_credit_;  // on any port
   bool has_live_routes_;
   std::uint8_t trail_bits_;
-  std::uint16_t most_paths_;
   bool starts_client_ = false;
   HostClient* client_ = nullptr;
+  Arrivals::Tables path_tables_;
   std::vector<Granter> granters_;  // one for each kind of receiver's control in use
 };
 

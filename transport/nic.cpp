@@ -5,16 +5,6 @@
 #include "transport/nics/host_nics.hpp"
 
 namespace netweave {
-namespace {
-
-// Among many connections, each has left the cache by the time of its next turn.
-void prefetch(const Sender& sender) {
-  constexpr std::size_t kCacheLine = 64;
-  for (std::size_t offset = 0; offset < sizeof(Sender); offset += kCacheLine)
-    __builtin_prefetch(reinterpret_cast<const char*>(&sender) + offset, 1);
-}
-
-}  // namespace
 
 Nic::Nic(Wiring wiring, ConnectionTable& table, const Routes& routes, const FabricPlan& fabric,
          ClassMask classes)
@@ -83,7 +73,7 @@ inline Sender& Nic::take_ready(PortId port, unsigned traffic_class) {
   if (list.head == nullptr) {
     outlet.data_waiting ^= class_bit(traffic_class);
   } else {
-    prefetch(*list.head);
+    prefetch(*list.head);  // among many connections, each has left the cache by its next turn
   }
   ports_[port].waiting = outlet.data_waiting | outlet.control_waiting;
   return sender;

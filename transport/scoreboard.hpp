@@ -38,6 +38,12 @@ class Scoreboard {
   }
   const Record& operator[](std::int64_t sequence) const { return records_[sequence]; }
 
+  void prefetch_ends() const {
+    if (next_sequence() == 0) return;  // it has no records yet
+    __builtin_prefetch(&records_[first()]);
+    __builtin_prefetch(&records_[next_sequence()]);
+  }
+
   void add(const Record& record) {
     records_.push(record);
     in_flight_ += record.wire_bytes;

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/processor.hpp"
 #include "core/results/probe.hpp"
 #include "net/packet.hpp"
 #include "transport/profile.hpp"
@@ -31,6 +32,14 @@ class Sender {
   [[nodiscard]] ConnectionId connection() const { return blank_.connection; }
   [[nodiscard]] HostId dst() const { return blank_.dst; }
   [[nodiscard]] std::uint8_t traffic_class() const { return blank_.traffic_class; }
+
+  // What it points to.
+  void prefetch_parts() const {
+    prefetch(*control_);
+    prefetch(*paths_);
+    if (!messages_.empty()) __builtin_prefetch(&messages_.front());
+    scoreboard_.prefetch_ends();
+  }
 
   // Paces at no more than this, whatever its control allows. 0 lifts the limit. A higher one also
   // shortens the gap that is under way.

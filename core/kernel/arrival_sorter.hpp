@@ -14,14 +14,21 @@ class ArrivalSorter {
   static constexpr Time kLongestWindow = Time{1} << 24;
 
   void begin(Time start, Time end);
-  // Makes room for `more` further calls of add().
-  void reserve(std::size_t more) {
-    if (count_ + more > keys_.size()) grow(count_ + more);
-  }
-  // Sorting is fastest when the latest arrival is added first. The arrival must not move.
-  void add(Arrival& arrival) {
-    keys_[count_] = key_of(arrival, count_);
-    arrivals_[count_++] = &arrival;
+  // Adds the arrivals that are before `end`, which must not move, and gives the others to
+  // `postpone`. Sorting is fastest when the latest are added first.
+  template <class Postpone>
+  void add_before(Time end, std::span<Arrival> arrivals, const Postpone& postpone) {
+    if (count_ + arrivals.size() > arrivals_.size()) grow(count_ + arrivals.size());
+    std::size_t count = count_;
+    for (Arrival& arrival : arrivals) {
+      if (arrival.time < end) {
+        keys_[count] = key_of(arrival, count);
+        arrivals_[count++] = &arrival;
+      } else {
+        postpone(arrival);
+      }
+    }
+    count_ = count;
   }
   // Returns the keys for at(), the latest first.
   std::span<const std::uint64_t> sort();

@@ -4,11 +4,12 @@
 
 #include <new>
 
+#include "core/processor.hpp"
+
 namespace netweave {
 namespace {
 constexpr std::size_t kMostSlabs = 32'768;
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
-constexpr std::size_t kCacheLine = 64;
 }  // namespace
 
 BlockPool::BlockPool(std::size_t block_bytes) : block_bytes_(block_bytes), slabs_(kMostSlabs) {}

@@ -8,37 +8,40 @@ namespace {
 constexpr std::int64_t kEventsBetweenReturns = 500'000;
 // The threads are woken at this many events a window, and sleep again below half of it.
 constexpr std::int64_t kLoadForThreads = 512;
+
+// Bringing two phases to the same time costs a window, so it is done less often.
+bool is_time_to_return(std::int64_t events, std::int64_t windows, bool has_phases) {
+  constexpr std::int64_t kWindowsOfPhases = 16;
+  return events >=
+         kEventsBetweenReturns * (has_phases && windows < kWindowsOfPhases ? kWindowsOfPhases : 1);
+}
+
 }  // namespace
 
 Kernel::Kernel(std::vector<Node*> nodes, const Partition& partition, int threads)
     : nodes_(std::move(nodes)),
       processes_(partition.position.size()),
-      window_(std::min(partition.lookahead, ArrivalSorter::kLongestWindow)),
+      rule_(partition),
       barrier_(threads) {
   workers_.reserve(threads);
   for (int index = 0; index < threads; ++index) {
     workers_.emplace_back(index, threads, processes_.size(), chunks_);
   }
-  for (Worker& worker : workers_) worker.set_world({nodes_, processes_, workers_, window_});
 
+  for (ProcessId id = 0; id < processes_.size(); ++id) {
+    processes_[id].id = id;
+    processes_[id].home = static_cast<int>(partition.position[id] * threads);
+    processes_[id].phase = rule_.phase_of(id);
+  }
   for (Node* node : nodes_) {
-    if (node == nullptr) continue;
-    const ProcessId id = partition.process_of[node->id()];
-    Process& process = processes_[id];
-    process.id = id;
-    process.only_node = process.worker == nullptr ? node : nullptr;
-    process.home = process.worker =
-        &workers_[static_cast<std::size_t>(partition.position[id] * threads)];
-    node->join(process);
-    node->on_start();
+    if (node != nullptr) node->join(processes_[partition.process_of[node->id()]]);
   }
-  for (Process& process : processes_) {
-    if (process.worker != nullptr) {
-      process.worker->note_new_timer(process);
-    } else {
-      process.is_listed = true;  // so that no window lists it
-    }
+  for (Worker& worker : workers_)
+    worker.set_world({nodes_, processes_, workers_, rule_.usual_length()});
+  for (Node* node : nodes_) {
+    if (node != nullptr) node->on_start();
   }
+  for (const Process& process : processes_) note_new_timer(process.id);
 
   for (int index = 1; index < threads; ++index) {
     threads_.emplace_back([this, index] {
@@ -70,37 +73,39 @@ bool Kernel::advance(Time limit) {
 // Every thread takes the same decisions from the same reports, so one barrier per window is enough.
 Kernel::WindowState Kernel::run_windows(Worker* worker) {
   using enum Worker::Sharing;
-  const Time limit = limit_;
-  auto [parity, load] = window_state_;
+  Time limit = limit_;
+  auto [parity, load, reached] = window_state_;
   Worker::Report all = combined_report(parity ^ 1U);
-  const std::int64_t enough = all.events + kEventsBetweenReturns;
+  const std::int64_t events_at_start = all.events;
   const bool adapts = lets_threads_sleep_ && workers_.size() > 1;
-  while (all.next_time < limit && all.events < enough && !all.failed) {
-    const Time end = std::min(all.next_time + window_, limit);
+  for (std::int64_t windows = 1; all.next_time() < limit && !all.failed; ++windows) {
+    const Window window = rule_.window(all.next, limit);
+    reached = std::max(reached, window.end);
     if (worker != nullptr) {
-      worker->run_window(all.next_time, end, parity, load >= kLoadForThreads ? always : if_many);
+      worker->run_window(window, parity, load >= kLoadForThreads ? always : if_many);
       barrier_.arrive_and_wait();
     } else {
-      for (Worker& each : workers_) each.run_window(all.next_time, end, parity, never);
+      for (Worker& each : workers_) each.run_window(window, parity, never);
     }
     const std::int64_t events_before = std::exchange(all, combined_report(parity)).events;
     parity ^= 1U;
     load += (all.events - events_before - load) / 8;
-    if (adapts && (worker != nullptr ? 2 * load < kLoadForThreads : load >= kLoadForThreads)) break;
+    const bool is_due =
+        is_time_to_return(all.events - events_at_start, windows, rule_.has_phases());
+    const bool changes_threads =
+        adapts && (worker != nullptr ? 2 * load < kLoadForThreads : load >= kLoadForThreads);
+    // The phase that is behind still has to catch up.
+    if (is_due || changes_threads) limit = std::min(limit, reached);
   }
   // Without this barrier, the caller could run on alone and overwrite reports that other threads
   // are still reading.
   if (worker != nullptr) barrier_.arrive_and_wait();
-  return {parity, load};
+  return {parity, load, reached};
 }
 
 Worker::Report Kernel::combined_report(unsigned parity) const {
   Worker::Report all;
-  for (const Worker& worker : workers_) {
-    const Worker::Report& report = worker.report(parity);
-    all = {std::min(all.next_time, report.next_time), all.events + report.events,
-           all.failed || report.failed};
-  }
+  for (const Worker& worker : workers_) all.add(worker.report(parity));
   return all;
 }
 

@@ -6,20 +6,11 @@
 
 #include "core/kernel/barrier.hpp"
 #include "core/kernel/node.hpp"
+#include "core/kernel/worker.hpp"
 
 namespace netweave {
 
-// How the nodes are grouped into logical processes. The grouping changes no result.
-struct Partition {
-  std::vector<ProcessId> process_of;  // by node
-  // Each process's position in [0, 1). Threads begin with equal ranges, so neighbours should be
-  // close.
-  std::vector<double> position;
-  // Nothing that one process posts to another arrives sooner than this. It must be at least 1.
-  Time lookahead = kForever;
-};
-
-// Runs processes in windows of one lookahead, within which all their arrivals are known. Only
+// Runs processes in windows, within which all their arrivals are known. Only
 // processes with work are visited, and windows without any are skipped.
 class Kernel {
  public:
@@ -35,26 +26,26 @@ class Kernel {
 
   // Runs events before `limit`, and returns whether it ran them all: it also
   // returns, between two windows, when enough have run that the caller should report progress.
-  // Between calls no other thread touches the nodes.
+  // Between calls all processes have reached the same time, and no other thread touches the nodes.
   bool advance(Time limit);
   // To be called when a timer of the process was set between two calls of advance().
   void note_new_timer(ProcessId process) {
-    processes_[process].home->note_new_timer(processes_[process]);
+    workers_[processes_[process].home].note_new_timer(processes_[process]);
   }
 
   // A process without nodes is an outlet to another MPI rank. It never runs, and what was posted to
   // it waits for this call. Both functions are for the time between two calls of advance().
   void empty_outlet(ProcessId outlet, const std::function<void(std::span<Arrival>)>& take) {
-    for (Worker& worker : workers_) worker.remove_mail(outlet, take);
+    workers_[processes_[outlet].home].remove_mail(window_state_.parity ^ 1U, outlet, take);
   }
   // The arrival must not be before the last limit.
   void add_arrival(ProcessId process, const Arrival& arrival) {
-    processes_[process].home->add_mail(window_state_.parity ^ 1U, process, arrival);
+    workers_[processes_[process].home].add_mail(window_state_.parity ^ 1U, process, arrival);
   }
 
   // Returns a lower bound on the time of the next event, or kForever when none is left.
   [[nodiscard]] Time next_time() const {
-    return combined_report(window_state_.parity ^ 1U).next_time;
+    return combined_report(window_state_.parity ^ 1U).next_time();
   }
   [[nodiscard]] std::int64_t events() const {
     return combined_report(window_state_.parity ^ 1U).events;
@@ -71,6 +62,7 @@ class Kernel {
   struct WindowState {
     unsigned parity = 0;
     std::int64_t load = 0;  // a running mean of the events in a window
+    Time reached = 0;       // the latest end of a window
   };
 
   [[nodiscard]] Worker::Report combined_report(unsigned parity) const;
@@ -79,8 +71,8 @@ class Kernel {
 
   std::vector<Node*> nodes_;
   std::vector<Process> processes_;
-  Time window_;
-  BlockPool chunks_{sizeof(Worker::Chunk)};
+  WindowRule rule_;
+  BlockPool chunks_{sizeof(MailChunk)};
   std::vector<Worker> workers_;
   Barrier barrier_;
   Time limit_ = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/kernel/worker.hpp"
+#include "core/kernel/batch.hpp"
 
 namespace netweave {
 
@@ -14,22 +14,46 @@ class Node {
   virtual ~Node() = default;
 
   [[nodiscard]] NodeId id() const { return id_; }
-  void join(Process& process) { process_ = &process; }
+  void join(Process& process) {
+    process_ = &process;
+    process.only_node = std::exchange(process.is_outlet, false) ? this : nullptr;
+    first_port_slot_ = process.port_timers.add_ports(id_, port_count());
+  }
+  // The ports that may use set_port_timer().
+  [[nodiscard]] virtual std::size_t port_count() const { return 0; }
 
   // Called once, before the first window. It may set timers and do nothing else.
   virtual void on_start() {}
-  // Lets the node fetch its state into the cache before a window with many arrivals.
-  virtual void prefetch_state(std::size_t /*arrivals*/) {}
   // The arrival may be changed in place.
   virtual void on_arrival(Arrival& arrival) = 0;
   virtual void on_timer(Time now, std::uint8_t kind, std::uint32_t index) = 0;
+  // Before a window of a process with several nodes, this is called for each arrival and depth, to
+  // prefetch what the arrival will touch. The depth says how many pointers can be followed without
+  // a miss.
+  static constexpr int kPrefetchDepths = 3;
+  virtual void prefetch_for(const Arrival& /*arrival*/, int /*depth*/) const {}
+  // An override is only for speed, and must have the same effect as this.
+  virtual void run(Batch& batch) {
+    batch.run(
+        *this, [this](Arrival& arrival, std::size_t /*index*/) { on_arrival(arrival); },
+        [this](Time now, std::uint32_t port) { on_timer(now, kPortTimer, port); });
+  }
 
   // Timers are not cancelled one by one: the owner checks whether one still means anything.
-  void set_timer(Time time, std::uint8_t kind, std::uint32_t index) {
+  [[gnu::noinline]] void set_timer(Time time, std::uint8_t kind, std::uint32_t index) {
     process_->timers.push({time, id_, kind, index});
   }
 
  protected:
+  static constexpr std::uint8_t kPortTimer = 0;
+
+  // A quicker set_timer() of kind kPortTimer, for a port that has none pending. It is never
+  // cancelled.
+  [[gnu::always_inline]] void set_port_timer(Time time, PortId port) {
+    if (!process_->port_timers.set(first_port_slot_ + port, time)) [[unlikely]] {
+      set_timer(time, kPortTimer, port);
+    }
+  }
   // Of the timers of one kind, those whose index matches. It looks at all, and so is for rare use.
   template <class Matches>
   void cancel_timers(std::uint8_t kind, const Matches& matches) {
@@ -38,19 +62,24 @@ class Node {
     });
   }
   // The caller stores the payload. The time must be later than now, and `node` must be another.
-  Arrival& post(ProcessId process, NodeId node, PortId port, FineInstant at) {
-    Arrival& arrival = process_->worker->post(*process_, process, at.time);
+  // Another process must be at least the lookahead away.
+  [[gnu::always_inline]] Arrival& post(ProcessId process, NodeId node, PortId port,
+                                       FineInstant at) {
+    Outboxes& outboxes = *process_->outboxes;
+    Arrival& arrival =
+        process == process_->id ? outboxes.post_within_process() : outboxes.post(process, at.time);
     arrival.time = at.time;
     arrival.node = node;
     arrival.port = port;
     arrival.lead = at.lead;
     return arrival;
   }
-  [[nodiscard]] int worker_index() const { return process_->worker->index(); }
+  [[nodiscard]] int worker_index() const { return process_->outboxes->worker(); }
 
  private:
   Process* process_ = nullptr;
   NodeId id_;
+  std::uint32_t first_port_slot_ = 0;
 };
 
 }  // namespace netweave

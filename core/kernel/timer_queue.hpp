@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <cstdint>
 #include <vector>
 
@@ -14,6 +15,8 @@ struct Timer {
   NodeId node;  // below 2^24
   std::uint8_t kind;
   std::uint32_t index;
+
+  auto operator<=>(const Timer&) const = default;
 };
 
 // A binary heap ordered by all of a timer's fields, so that the order of insertion has no effect.
@@ -30,11 +33,14 @@ class TimerQueue {
     next_time_ = std::min(next_time_, timer.time);
   }
 
-  Timer pop() {
+  [[nodiscard]] Timer first() const {
     const auto identity = static_cast<std::uint64_t>(heap_.front());
-    const Timer timer{next_time_, static_cast<NodeId>(identity >> 40U),
-                      static_cast<std::uint8_t>(identity >> 32U),
-                      static_cast<std::uint32_t>(identity)};
+    return {next_time_, static_cast<NodeId>(identity >> 40U),
+            static_cast<std::uint8_t>(identity >> 32U), static_cast<std::uint32_t>(identity)};
+  }
+
+  Timer pop() {
+    const Timer timer = first();
     const std::size_t size = heap_.size() - 1;
     // The hole sinks to a leaf without a branch to mispredict; the last entry rarely rises far.
     std::size_t hole = 0;

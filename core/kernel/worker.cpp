@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <ranges>
 
 #include "core/kernel/node.hpp"
 #include "core/kernel/spin.hpp"
+#include "core/processor.hpp"
 
 namespace netweave {
 namespace {
@@ -36,96 +38,126 @@ Time next_held(const Process& process) {
   return process.held.empty() ? kForever : process.held.front().time;
 }
 
-void prefetch_chunk(const Worker::Chunk* chunk, std::uint32_t first) {
-  __builtin_prefetch(chunk);
-  for (const Arrival& arrival : std::span(chunk->arrivals).subspan(first)) {
-    __builtin_prefetch(&arrival, 1);
-  }
+Time next_event(const Process& process) {
+  return std::min(process.next_timer(), next_held(process));
 }
 
 }  // namespace
 
 Worker::Worker(int index, int worker_count, std::size_t process_count, BlockPool& chunks)
-    : index_(index), chunks_(chunks) {
-  for (auto& outboxes : outboxes_) outboxes.resize(process_count);
-  for (auto& recipients : recipients_) recipients.resize(worker_count);
+    : outboxes_(index, process_count, chunks), index_(index) {
+  for (auto& sent : sent_) sent.resize(worker_count);
+}
+
+void Worker::set_world(const World& world) {
+  world_ = world;
+  for (Process& process : world.processes) {
+    outboxes_.set_address(process.id, process.home, process.phase);
+    if (process.home == index_) process.outboxes = &outboxes_;
+  }
 }
 
 void Worker::note_new_timer(Process& process) {
-  for (Worker& worker : world_.workers) {
-    for (auto& outboxes : worker.outboxes_) outboxes[process.id].owner = index_;
-  }
   reschedule(process);
-  for (Report& report : reports_) {
-    report.next_time = std::min(report.next_time, process.timers.next_time());
-  }
+  for (Report& report : reports_)
+    report.next[process.phase] = std::min(report.next[process.phase], process.next_timer());
 }
 
-void Worker::announce(ProcessId process, std::uint32_t home) {
-  std::vector<ProcessId>& ids = recipients_[parity_][home].ids;
-  if (ids.empty())
-    std::atomic_ref(world_.workers[home].has_recipients_[parity_])
-        .store(true, std::memory_order_relaxed);
-  ids.push_back(process);
-}
-
-void Worker::extend(ProcessId to) {
-  Outbox& outbox = writing_[to];
-  if (outbox.chunk == nullptr) announce(to, outbox.owner);
-  const BlockPool::Handle handle = chunks_.take();
-  auto* chunk = new (chunks_.at(handle)) Chunk;
-  chunk->older = outbox.chunk;
-  chunk->handle = handle;
-  outbox.chunk = chunk;
-  outbox.free = Chunk::kCapacity;
-}
-
-// The oldest goes first, so that mail which is added again in this order sorts as quickly.
-void Worker::remove_mail(ProcessId to, const std::function<void(std::span<Arrival>)>& take) {
-  for (const unsigned parity : {parity_ ^ 1U, parity_}) {
-    Outbox& outbox = outboxes_[parity][to];
-    const Chunk* const newest = outbox.chunk;
-    Chunk* oldest = nullptr;
-    while (outbox.chunk != nullptr) {
-      Chunk* chunk = outbox.chunk;
-      outbox.chunk = std::exchange(chunk->older, oldest);
-      oldest = chunk;
-    }
-    for (Chunk* chunk = oldest; chunk != nullptr; chunk = chunk->older) {
-      const auto arrivals = std::span(chunk->arrivals).subspan(chunk == newest ? outbox.free : 0);
-      std::ranges::reverse(arrivals);
-      take(arrivals);
-      spent_chunks_.push_back(chunk->handle);
-    }
-    outbox.free = 0;
-  }
-  for (const BlockPool::Handle handle : spent_chunks_) chunks_.give(handle);
-  spent_chunks_.clear();
-}
-
-void Worker::add_mail(unsigned parity, ProcessId to, const Arrival& arrival) {
+void Worker::run_window(const Window& window, unsigned parity, Sharing sharing) {
+  window_ = window;
   parity_ = parity;
-  writing_ = outboxes_[parity].data();
-  mail(to, arrival.time) = arrival;
-  reports_[parity].next_time = std::min(reports_[parity].next_time, arrival.time);
-}
-
-void Worker::run_window(Time start, Time end, unsigned parity, Sharing sharing) {
-  start_ = start;
-  end_ = end;
-  parity_ = parity;
-  writing_ = outboxes_[parity].data();
-  next_time_ = kForever;
+  ++windows_;
+  outboxes_.begin_window(window.phase);
   try {
-    list_due_processes();
-    running_.swap(listed_);
-    listed_.clear();
-    sharing == Sharing::never ? run(running_) : share_processes(sharing);
+    outboxes_.flush([this](std::uint32_t /*home*/, const Mail& added) { receive(added); });
+    receive_mail(parity ^ 1U);
+    wake_sleepers();
+    Agenda& agenda = agendas_[window.phase];
+    running_.swap(agenda.listed);
+    agenda.listed.clear();
+    running_mail_.swap(agenda.mail);
+    agenda.mail.clear();
+    sharing == Sharing::never ? run(running_, running_mail_) : share_processes(sharing);
+    outboxes_.flush([this](std::uint32_t home, const Mail& mail) { send(home, mail); });
   } catch (...) {
     error_ = std::current_exception();
   }
-  if (!sleepers_.empty()) next_time_ = std::min(next_time_, sleepers_.front().first);
-  reports_[parity] = {next_time_, events_, error_ != nullptr};
+  for (unsigned phase = 0; phase < kPhases; ++phase) {
+    if (const auto& sleepers = agendas_[phase].sleepers; !sleepers.empty())
+      outboxes_.expect(phase, sleepers.front().first);
+  }
+  reports_[parity] = {outboxes_.earliest(), events_, error_ != nullptr};
+}
+
+void Worker::send(std::uint32_t home, const Mail& mail) {
+  std::vector<Mail>& sent = sent_[parity_][home].mail;
+  if (sent.empty())
+    std::atomic_ref(world_.workers[home].has_mail_[parity_]).store(true, std::memory_order_relaxed);
+  sent.push_back(mail);
+}
+
+inline void Worker::receive(const Mail& mail) {
+  Process& process = world_.processes[mail.to];
+  if (process.is_outlet) {
+    outlets_mail_.push_back(mail);
+    return;
+  }
+  list(process);
+  if (mail.newest == nullptr) return;
+  std::vector<Received>& received = agendas_[process.phase].mail;
+  received.push_back({mail, process.mail});
+  process.mail = static_cast<std::uint32_t>(received.size() - 1);
+}
+
+void Worker::receive_mail(unsigned parity) {
+  if (!std::exchange(has_mail_[parity], false)) return;
+  for (Worker& sender : world_.workers) {
+    std::vector<Mail>& sent = sender.sent_[parity][index_].mail;
+    for (const Mail& mail : sent) receive(mail);
+    sent.clear();
+  }
+}
+
+// The oldest goes first, so that mail which is added again in this order sorts as quickly.
+void Worker::remove_mail(unsigned parity, ProcessId to,
+                         const std::function<void(std::span<Arrival>)>& take) {
+  receive_mail(parity);
+  std::vector<std::pair<BlockPool::Handle, std::span<Arrival>>> chunks;
+  for (const Mail& mail : outlets_mail_ | std::views::reverse) {
+    if (mail.to != to) continue;
+    mail.for_each_chunk([&](const MailChunk& chunk, std::span<Arrival> arrivals) {
+      chunks.emplace_back(chunk.handle, arrivals);
+    });
+  }
+  std::erase_if(outlets_mail_, [to](const Mail& mail) { return mail.to == to; });
+  for (const auto& [handle, arrivals] : chunks | std::views::reverse) {
+    std::ranges::reverse(arrivals);
+    take(arrivals);
+    outboxes_.recycle(handle);
+  }
+}
+
+void Worker::add_mail(unsigned parity, ProcessId to, const Arrival& arrival) {
+  outboxes_.post(to, arrival.time) = arrival;
+  Time& next = reports_[parity].next[world_.processes[to].phase];
+  next = std::min(next, arrival.time);
+}
+
+void Worker::list(Process& process) {
+  if (!std::exchange(process.is_listed, true)) agendas_[process.phase].listed.push_back(&process);
+}
+
+void Worker::wake_sleepers() {
+  auto& sleepers = agendas_[window_.phase].sleepers;
+  while (!sleepers.empty() && sleepers.front().first < window_.end) {
+    std::ranges::pop_heap(sleepers, std::greater{});
+    const auto [time, id] = sleepers.back();
+    sleepers.pop_back();
+    if (Process& process = world_.processes[id]; process.wake == time) {
+      process.wake = kForever;
+      list(process);
+    }
+  }
 }
 
 // A worker that has run its own processes helps the others, so that a slow core delays nobody.
@@ -134,16 +166,16 @@ void Worker::share_processes(Sharing sharing) {
   if (offers) {
     taken_by_others_ = 0;
     std::atomic_ref(untaken_).store(std::ssize(running_), std::memory_order_release);
-    std::atomic_ref(offered_).store(start_, std::memory_order_release);
+    std::atomic_ref(offered_).store(windows_, std::memory_order_release);
   } else {
-    run(running_);
+    run(running_, running_mail_);
   }
   for (std::size_t next = 0; next < world_.workers.size(); ++next) {
     Worker& home = world_.workers[(index_ + next) % world_.workers.size()];
     // A worker without processes of its own gets here before the others have listed theirs.
     if (sharing == Sharing::always) {
       spin_until(kSpinsForWork, [&] {
-        return std::atomic_ref(home.offered_).load(std::memory_order_acquire) == start_;
+        return std::atomic_ref(home.offered_).load(std::memory_order_acquire) == windows_;
       });
     }
     run_share_of(home);
@@ -160,177 +192,134 @@ void Worker::run_share_of(Worker& home) {
     const std::int64_t count = std::min(batch, untaken.fetch_sub(batch, std::memory_order_relaxed));
     if (count <= 0) return;
     if (&home == this) {
-      run(all.subspan(taken, count));
+      run(all.subspan(taken, count), running_mail_);
       taken += count;
     } else {
       const std::int64_t behind =
           std::atomic_ref(home.taken_by_others_).fetch_add(count, std::memory_order_relaxed);
-      run(all.last(behind + count).first(count));
+      run(all.last(behind + count).first(count), home.running_mail_);
     }
   }
 }
 
-void Worker::run(std::span<Process* const> processes) {
+void Worker::run(std::span<Process* const> processes, std::span<const Received> mail) {
   for (std::size_t turn = 0; turn < processes.size(); ++turn) {
-    if (turn + 2 < processes.size()) {
-      __builtin_prefetch(processes[turn + 2]);
-      __builtin_prefetch(&processes[turn + 2]->held);
-    }
-    turn + 1 < processes.size() ? prefetch(*processes[turn + 1]) : prefetched_.clear();
+    if (turn + 2 < processes.size()) prefetch(*processes[turn + 2]);
+    prefetcher_.clear();
+    if (turn + 1 < processes.size()) prefetch_next(*processes[turn + 1], mail);
     Process& process = *processes[turn];
     process.is_listed = false;
-    process.worker = this;
-    process.last_window = start_;
-    process.only_node != nullptr ? run_single(process) : run_group(process);
-    for (const BlockPool::Handle handle : spent_chunks_) chunks_.give(handle);
+    process.outboxes = &outboxes_;
+    process.last_window = window_.start;
+    const std::span<const std::uint64_t> keys = sort_arrivals(process, mail);
+    process.only_node != nullptr ? run_single(process, keys) : run_group(process, keys);
+    for (const BlockPool::Handle handle : spent_chunks_) outboxes_.recycle(handle);
     spent_chunks_.clear();
-    process.home == this ? reschedule(process) : hand_back(process);
+    process.home == index_ ? reschedule(process) : hand_back(process);
   }
 }
 
 void Worker::hand_back(const Process& process) {
-  const Time next = std::min(process.timers.next_time(), next_held(process));
+  const Time next = next_event(process);
   if (next == kForever) return;
-  announce(process.id, process.home->index_);
-  next_time_ = std::min(next_time_, next);
-}
-
-void Worker::list(Process& process) {
-  if (!std::exchange(process.is_listed, true)) listed_.push_back(&process);
-}
-
-void Worker::list_due_processes() {
-  if (std::exchange(has_recipients_[parity_ ^ 1U], false)) {
-    for (Worker& sender : world_.workers) {
-      std::vector<ProcessId>& recipients = sender.recipients_[parity_ ^ 1U][index_].ids;
-      for (const ProcessId id : recipients) list(world_.processes[id]);
-      recipients.clear();
-    }
-  }
-  while (!sleepers_.empty() && sleepers_.front().first < end_) {
-    std::ranges::pop_heap(sleepers_, std::greater{});
-    const auto [time, id] = sleepers_.back();
-    sleepers_.pop_back();
-    if (Process& process = world_.processes[id]; process.wake == time) {
-      process.wake = kForever;
-      list(process);
-    }
-  }
+  send(process.home, {.to = process.id});
+  outboxes_.expect(process.phase, next);
 }
 
 void Worker::reschedule(Process& process) {
-  const Time next = std::min(process.timers.next_time(), next_held(process));
-  if (next < end_ + world_.window) {
+  const Time next = next_event(process);
+  if (next < window_.end + world_.window) {
     list(process);
-    next_time_ = std::min(next_time_, next);
+    outboxes_.expect(process.phase, next);
   } else if (next < process.wake) {
     process.wake = next;
-    sleepers_.emplace_back(next, process.id);
-    std::ranges::push_heap(sleepers_, std::greater{});
+    auto& sleepers = agendas_[process.phase].sleepers;
+    sleepers.emplace_back(next, process.id);
+    std::ranges::push_heap(sleepers, std::greater{});
   }
 }
 
-void Worker::prefetch(const Process& process) {
-  prefetched_.clear();
-  __builtin_prefetch(process.only_node);
-  for (const Worker& sender : world_.workers) {
-    const Outbox& outbox = sender.outboxes_[parity_ ^ 1U][process.id];
-    if (outbox.chunk == nullptr) continue;
-    prefetch_chunk(outbox.chunk, outbox.free);
-    prefetched_.push_back(outbox.chunk);
-  }
-}
-
-// Prefetches one chunk at a time, so that the fetches overlap with the current process's work.
-void Worker::prefetch_more() {
-  if (prefetched_.empty()) return;
-  prefetched_.back() = prefetched_.back()->older;
-  prefetched_.back() != nullptr ? prefetch_chunk(prefetched_.back(), 0) : prefetched_.pop_back();
-}
-
-template <class Take>
-void Worker::take_mail(const Process& process, Take take) {
-  for (Worker& sender : world_.workers) {
-    Outbox& outbox = sender.outboxes_[parity_ ^ 1U][process.id];
-    if (outbox.chunk == nullptr) continue;
-    std::uint32_t first = std::exchange(outbox.free, 0);
-    for (Chunk* chunk = std::exchange(outbox.chunk, nullptr); chunk != nullptr;
-         chunk = chunk->older, first = 0) {
-      if (chunk->older != nullptr) prefetch_chunk(chunk->older, 0);
-      take(std::span(chunk->arrivals).subspan(first));
-      spent_chunks_.push_back(chunk->handle);
-    }
-  }
+void Worker::prefetch_next(const Process& process, std::span<const Received> mail) {
+  constexpr std::size_t kBytesOfANode = 512;
+  if (process.only_node != nullptr) prefetch_bytes(process.only_node, kBytesOfANode);
+  for (std::uint32_t each = process.mail; each != kNoId; each = mail[each].next)
+    prefetcher_.add(mail[each].mail);
 }
 
 inline void Worker::defer(Process& process, const Arrival& arrival) {
-  if (arrival.time < end_ + (kWindowsInMail * world_.window)) {
-    mail(process.id, arrival.time) = arrival;
+  if (arrival.time < window_.end + (kWindowsInMail * world_.window)) {
+    outboxes_.post(process.id, arrival.time) = arrival;
   } else {
     hold(process, arrival);
   }
 }
 
-std::span<const std::uint64_t> Worker::sort_arrivals(Process& process) {
-  sorter_.begin(start_, end_);
-  take_mail(process, [&](std::span<Arrival> arrivals) {
-    sorter_.reserve(arrivals.size());
-    for (Arrival& arrival : arrivals) {
-      arrival.time < end_ ? sorter_.add(arrival) : defer(process, arrival);
-    }
-  });
-  released_.clear();
-  while (next_held(process) < end_) released_.push_back(release(process));
-  sorter_.reserve(released_.size());
-  for (Arrival& arrival : released_) sorter_.add(arrival);
+std::span<const std::uint64_t> Worker::sort_arrivals(Process& process,
+                                                     std::span<const Received> mail) {
+  const Time end = window_.end;
+  sorter_.begin(window_.start, end);
+  for (auto each = std::exchange(process.mail, kNoId); each != kNoId; each = mail[each].next) {
+    mail[each].mail.for_each_chunk([&](const MailChunk& chunk, std::span<Arrival> arrivals) {
+      if (chunk.older != nullptr) MailPrefetcher::fetch(*chunk.older);
+      sorter_.add_before(end, arrivals, [&](const Arrival& late) { defer(process, late); });
+      spent_chunks_.push_back(chunk.handle);
+    });
+  }
+  if (next_held(process) < end) {
+    released_.clear();
+    while (next_held(process) < end) released_.push_back(release(process));
+    sorter_.add_before(end, released_, [](const Arrival& /*late*/) {});
+  }
   return sorter_.sort();
 }
 
-void Worker::run_single(Process& process) {
-  Node& node = *process.only_node;
-  TimerQueue& timers = process.timers;
-  std::int64_t events = 0;
-  const auto run_timers_before = [&](Time limit) {
-    for (; timers.next_time() < limit; ++events) {
-      const Timer timer = timers.pop();
-      node.on_timer(timer.time, timer.kind, timer.index);
-    }
-  };
-  const std::span<const std::uint64_t> keys = sort_arrivals(process);
-  if (keys.size() > Chunk::kCapacity) node.prefetch_state(keys.size());
-  for (std::size_t left = keys.size(); left-- > 0;) {
-    if (left % (Chunk::kCapacity / 2) == 1) prefetch_more();
-    Arrival& arrival = sorter_.at(keys[left]);
-    if (left >= 4) __builtin_prefetch(&sorter_.at(keys[left - 4]), 1);
-    run_timers_before(arrival.time + 1);
-    node.on_arrival(arrival);
-  }
-  run_timers_before(end_);
-  if (!keys.empty()) last_arrival_ = std::max(last_arrival_, sorter_.at(keys.front()).time);
-  events_ += events + std::ssize(keys);
+void Worker::run_single(Process& process, std::span<const std::uint64_t> keys) {
+  if (!keys.empty()) last_arrival_ = std::max(last_arrival_, sorter_.time_of(keys.front()));
+  Batch batch(process, sorter_, keys, window_.end, prefetcher_);
+  process.only_node->run(batch);
+  events_ += batch.events();
 }
 
-void Worker::run_group(Process& process) {
-  std::span<const std::uint64_t> keys = sort_arrivals(process);
+// A server has far more state for each of its events than a switch, and little of it is still in
+// the cache. Misses that are begun together take hardly longer than one.
+void Worker::prefetch_group(std::span<const std::uint64_t> keys) const {
+  constexpr std::size_t kMostArrivals = 512;  // whose state the cache can hold
+  if (keys.size() < 2) return;
+  for (int depth = 0; depth < Node::kPrefetchDepths; ++depth) {
+    for (const std::uint64_t key : keys.last(std::min(keys.size(), kMostArrivals))) {
+      const Arrival& arrival = sorter_.at(key);
+      world_.nodes[arrival.node]->prefetch_for(arrival, depth);
+    }
+  }
+}
+
+void Worker::run_group(Process& process, std::span<const std::uint64_t> keys) {
+  prefetch_group(keys);
+  std::vector<Arrival>& posted = outboxes_.within_process();
+  const auto fire = [&](const Timer& timer) {
+    world_.nodes[timer.node]->on_timer(timer.time, timer.kind, timer.index);
+  };
   for (;; ++events_) {
     const bool is_local =
         !local_heap_.empty() && (keys.empty() || local_heap_.first_key() < keys.back());
     Time next = kForever;
     if (is_local || !keys.empty())
       next = sorter_.time_of(is_local ? local_heap_.first_key() : keys.back());
-    if (std::min(process.timers.next_time(), next) >= end_) return;
-    if (process.timers.next_time() <= next) {
-      const Timer timer = process.timers.pop();
-      world_.nodes[timer.node]->on_timer(timer.time, timer.kind, timer.index);
-    } else {
+    if (std::min(process.next_timer(), next) >= window_.end) return;
+    if (process.next_timer() > next) {
       Arrival& arrival = is_local ? local_heap_.pop() : sorter_.at(keys.back());
       if (!is_local) keys = keys.first(keys.size() - 1);
       last_arrival_ = std::max(last_arrival_, next);
       world_.nodes[arrival.node]->on_arrival(arrival);
+    } else if (process.is_port_timer_next()) {
+      process.port_timers.fire_first(
+          [&](Time /*now*/, std::uint32_t /*slot*/) { fire(process.port_timers.first()); });
+    } else {
+      fire(process.timers.pop());
     }
-    for (const Arrival& arrival : local_)
-      arrival.time < end_ ? local_heap_.push(arrival, sorter_) : defer(process, arrival);
-    local_.clear();
+    for (const Arrival& arrival : posted)
+      arrival.time < window_.end ? local_heap_.push(arrival, sorter_) : defer(process, arrival);
+    posted.clear();
   }
 }
 

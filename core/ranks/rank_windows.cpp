@@ -23,6 +23,7 @@ Partition partition_of_rank(const Partition& whole, const Split& split) {
   if (ranks == 1) return whole;
   Partition own = whole;
   own.position.clear();
+  own.phases.of_process.clear();
   std::vector<ProcessId> renumbered(whole.position.size(), kNoId);
   for (NodeId node = 0; node < whole.process_of.size(); ++node) {
     if (!split.is_here(node)) continue;
@@ -30,6 +31,8 @@ Partition partition_of_rank(const Partition& whole, const Split& split) {
     if (process == kNoId) {
       process = static_cast<ProcessId>(own.position.size());
       own.position.push_back(std::fmod(whole.position[whole.process_of[node]] * ranks, 1));
+      if (!whole.phases.of_process.empty())
+        own.phases.of_process.push_back(whole.phases.of_process[whole.process_of[node]]);
     }
     own.process_of[node] = process;
   }

@@ -21,7 +21,10 @@ namespace {
 Partition partition_of(const World& world) {
   Partition partition = world.fabric.partition();
   if (world.traffic.uses_signals()) {
-    partition.lookahead = std::min(partition.lookahead, world.traffic.table().signal_delay - 1);
+    const Time signal = world.traffic.table().signal_delay - 1;
+    Time& among_hosts = partition.phases.lookahead[0][0];
+    among_hosts = std::min(among_hosts, signal);
+    partition.lookahead = std::min(partition.lookahead, signal);
   }
   return partition;
 }

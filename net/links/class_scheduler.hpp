@@ -20,13 +20,18 @@ class ClassScheduler {
   ClassScheduler(const SchedulingPolicy& policy, std::size_t ports, ClassMask used)
       : policy_(policy), shares_(std::popcount<ClassMask>(used & ~policy.strict) > 1 ? ports : 0) {}
 
+  // Whether pick() is always foremost(), and charge() does nothing.
+  [[nodiscard]] bool is_by_priority() const { return shares_.empty(); }
+  [[nodiscard]] ClassMask strict() const { return policy_.strict; }
+  [[gnu::always_inline]] static std::uint8_t foremost(ClassMask eligible, ClassMask strict) {
+    const unsigned ranked = ((unsigned{eligible} & strict) << kTrafficClasses) | eligible | 1U;
+    return static_cast<std::uint8_t>((std::bit_width(ranked) - 1U) % kTrafficClasses);
+  }
+
   // `eligible` is not empty.
   [[nodiscard]] std::uint8_t pick(PortId port, ClassMask eligible) const {
-    const ClassMask strict = eligible & policy_.strict;
-    if (strict != 0 || shares_.empty()) {
-      return static_cast<std::uint8_t>(std::bit_width<ClassMask>(strict != 0 ? strict : eligible) -
-                                       1);
-    }
+    if (shares_.empty() || (eligible & policy_.strict) != 0)
+      return foremost(eligible, policy_.strict);
     const auto& finish = shares_[port].finish;
     auto best = static_cast<std::uint8_t>(std::countr_zero(eligible));
     for (std::uint8_t other = best + 1; other < kTrafficClasses; ++other) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "core/kernel/node.hpp"
+#include "core/processor.hpp"
 #include "core/results/class_counters.hpp"
 #include "net/extensions.hpp"
 #include "net/links/port.hpp"
@@ -12,10 +14,13 @@
 
 namespace netweave {
 
+struct SwitchScratch;
+
 // What the devices of one thread share.
 struct alignas(64) ThreadLocals {
   Extensions extensions;
   std::vector<LinkEvent> events;
+  std::shared_ptr<SwitchScratch> switch_scratch = {};  // made when first needed
 };
 
 struct Wiring {
@@ -41,6 +46,7 @@ class Device : public Node {
   // `locals` has one element for each of the kernel's threads.
   void use(std::span<ThreadLocals> locals) { locals_ = locals.data(); }
 
+  [[nodiscard]] std::size_t port_count() const final { return ports_.size(); }
   [[nodiscard]] std::span<const Port> ports() const { return ports_; }
   [[nodiscard]] std::span<const PortDetail> details() const { return details_; }
   [[nodiscard]] const PortDetail& detail(PortId port) const { return details_[port]; }
@@ -72,7 +78,12 @@ class Device : public Node {
   [[nodiscard]] Time first_echo() const { return first_echo_; }
 
  protected:
-  enum LinkTimer : std::uint8_t { kPortFree, kPauseExpiry, kPauseRefresh, kFirstOwnTimer };
+  enum LinkTimer : std::uint8_t {
+    kPortFree = kPortTimer,
+    kPauseExpiry,
+    kPauseRefresh,
+    kFirstOwnTimer
+  };
 
   static std::uint32_t lane_index(PortId port, unsigned traffic_class) {
     return (std::uint32_t{port} * kTrafficClasses) + traffic_class;
@@ -94,26 +105,44 @@ class Device : public Node {
     try_send(id, now);
     return false;
   }
-  void wake_when_free(PortId id) {
+  [[gnu::always_inline]] void wake_when_free(PortId id) {
     Port& port = ports_[id];
     if (port.has_timer || (port.eligible() | port.pauses_to_send) == 0) return;
     port.has_timer = true;
-    set_timer(port.free_at, kPortFree, id);
+    set_port_timer(port.free_at, id);
   }
   // Sends what has become possible, now or as soon as the port is free.
   void try_send(PortId id, Time now);
 
+  // Keeps the port busy for one frame, and returns when that ends.
+  [[gnu::always_inline]] static FineInstant occupy(Port& port, FineInstant start, ByteClock clock,
+                                                   Bytes bytes) {
+    start.lead =
+        std::min(start.lead, either(start.time == port.free_at, port.free_lead, kLongestLead));
+    FineInstant end = start.after(clock.fine_duration(bytes));
+    end.time = std::max(end.time, start.time + 1);
+    port.free_at = end.time;
+    port.free_lead = end.lead;
+    port.tx_bytes += bytes;
+    return end;
+  }
+
   // Sends a packet on a free port. `start` may precede its whole picosecond by as much as the
   // packet was ready early.
   [[gnu::always_inline]] void transmit(PortId id, const Packet& packet, FineInstant start) {
-    Port& port = ports_[id];
-    data_hops_ += static_cast<int>(packet.carries_data());
-    if (!port.is_plain) [[unlikely]] {
+    if (ports_[id].is_plain) [[likely]] {
+      transmit_plain(ports_[id], packet, start);
+    } else {
+      data_hops_ += static_cast<int>(packet.carries_data());
       transmit_slow_path(id, packet, start);
-      return;
     }
+  }
+  // The same on a port that is_plain. Returns the copy that will arrive.
+  [[gnu::always_inline]] Packet& transmit_plain(Port& port, const Packet& packet,
+                                                FineInstant start) {
+    data_hops_ += static_cast<int>(packet.carries_data());
     const FineInstant end = occupy(port, start, port.clock, packet.wire_bytes);
-    post(port.peer_process, port.peer, port.peer_port, {end.time + port.transit, end.lead})
+    return post(port.peer_process, port.peer, port.peer_port, {end.time + port.transit, end.lead})
         .store(packet);
   }
   [[gnu::noinline]] void drop(PortId port, const Packet& packet, DropCause cause);
@@ -147,16 +176,6 @@ class Device : public Node {
     FineInstant tail;
     std::optional<DropCause> loss;
   };
-
-  static FineInstant occupy(Port& port, FineInstant start, ByteClock clock, Bytes bytes) {
-    if (start.time == port.free_at) start.lead = std::min(start.lead, port.free_lead);
-    FineInstant end = start.after(clock.fine_duration(bytes));
-    end.time = std::max(end.time, start.time + 1);
-    port.free_at = end.time;
-    port.free_lead = end.lead;
-    port.tx_bytes += bytes;
-    return end;
-  }
 
   // Returns the packet's size rounded up to whole credit blocks. A block is usually a power of two,
   // which avoids a slow division.

@@ -13,6 +13,7 @@ class Ecmp final : public RoutingPolicy {
   PortId choose(const Packet& packet, std::span<const PortId> candidates, Time /*now*/) override {
     return hash_.pick(packet, candidates);
   }
+  [[nodiscard]] const FlowHash* only_hash() const override { return &hash_; }
 
  private:
   FlowHash hash_;

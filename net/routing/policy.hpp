@@ -12,6 +12,8 @@
 
 namespace netweave {
 
+class FlowHash;
+
 // One switch's way of picking among routes.
 class RoutingPolicy {
  public:
@@ -24,6 +26,8 @@ class RoutingPolicy {
   virtual PortId steer(Packet& packet, std::span<const PortId> candidates, Time now) {
     return candidates.size() == 1 ? candidates[0] : choose(packet, candidates, now);
   }
+  // Not null if choose() always returns this hash's pick, so that it can be worked out ahead.
+  [[nodiscard]] virtual const FlowHash* only_hash() const { return nullptr; }
 };
 
 struct SwitchView {

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/format.hpp"
+#include "core/processor.hpp"
 #include "net/routing/routes.hpp"
 
 namespace netweave {
@@ -40,12 +41,14 @@ class ShortestPathRoutes final : public Routes {
 
   [[nodiscard]] std::span<const PortId> next_hops(NodeId node, HostId dst) const override {
     const Place& target = place_[dst];
-    for (const LastHop& hop : std::span(last_hops_).subspan(target.first_hop, target.hop_count)) {
+    for (const LastHop& hop : std::span(last_hops_).subspan(target.next_hop, target.other_hops)) {
       if (hop.from == node) return ports(hop.ports);
     }
     const Place& here = place_[node];
-    if (here.row == kNoId) return ports(here.all_ports);
-    return ports(table_[(std::size_t{here.row} * groups_.size()) + target.group]);
+    const PortSet onward = here.row == kNoId
+                               ? here.all_ports
+                               : table_[(std::size_t{here.row} * groups_.size()) + target.group];
+    return ports(either(target.last_hop.from == node, target.last_hop.ports, onward));
   }
   [[nodiscard]] std::vector<LinkId> longest_route() const override { return longest_; }
   [[nodiscard]] int most_hops() const override { return most_hops_; }
@@ -54,16 +57,17 @@ class ShortestPathRoutes final : public Routes {
  private:
   using PortSet = std::uint32_t;  // where in port_sets_ its size is, followed by its ports
 
+  struct LastHop {
+    NodeId from = kNoId;
+    PortSet ports = 0;
+  };
   struct Place {
     std::uint32_t row = kNoId;  // none for a host with one neighbour, which has no choice
     PortSet all_ports = 0;
     std::uint32_t group = 0;
-    std::uint32_t first_hop = 0;
-    std::uint32_t hop_count = 0;
-  };
-  struct LastHop {
-    NodeId from;
-    PortSet ports;
+    LastHop last_hop;  // from a host's first neighbour; those from any others are in last_hops_
+    std::uint32_t next_hop = 0;
+    std::uint32_t other_hops = 0;
   };
   // Hosts that have the same neighbours.
   struct Group {
@@ -110,12 +114,13 @@ class ShortestPathRoutes final : public Routes {
         own_ports.push_back(link.src_port);
       }
       std::vector<NodeId> neighbours;
-      place.first_hop = static_cast<std::uint32_t>(last_hops_.size());
+      place.next_hop = static_cast<std::uint32_t>(last_hops_.size());
       for (const auto& [neighbour, ports] : ports_at_neighbour) {
+        (neighbours.empty() ? place.last_hop : last_hops_.emplace_back()) = {neighbour,
+                                                                             intern(ports)};
         neighbours.push_back(neighbour);
-        last_hops_.push_back({neighbour, intern(ports)});
       }
-      place.hop_count = static_cast<std::uint32_t>(neighbours.size());
+      place.other_hops = static_cast<std::uint32_t>(last_hops_.size()) - place.next_hop;
       place.all_ports = intern(own_ports);
       if (neighbours.size() > 1) place.row = rows_++;
       const auto [entry, is_new] = group_of.try_emplace(neighbours, groups_.size());

@@ -1,3 +1,4 @@
+#include "core/processor.hpp"
 #include "net/routing/regular_routes.hpp"
 
 namespace netweave {
@@ -14,9 +15,10 @@ class UpDownRoutes final : public RegularRoutes {
   [[nodiscard]] std::span<const PortId> next_hops(NodeId node, HostId dst) const override {
     const Reach& reach = reach_[node];
     const std::uint32_t offset = dst - reach.first_host;  // wraps for hosts to the left
-    if (offset >= reach.hosts) return port_run(reach.down_ports, reach.up_ports);
-    const std::size_t child = offset / reach.hosts_per_child;
-    return port_run(child * reach.ports_per_child, reach.ports_per_child);
+    const bool is_up = offset >= reach.hosts;
+    const std::uint32_t first_down = offset / reach.hosts_per_child * reach.ports_per_child;
+    return port_run(either<std::uint32_t>(is_up, reach.down_ports, first_down),
+                    either(is_up, reach.up_ports, reach.ports_per_child));
   }
 
  private:

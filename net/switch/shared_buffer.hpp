@@ -30,6 +30,7 @@ class SharedBuffer {
   [[nodiscard]] bool has_usual_admission() const { return admission_.usual() != nullptr; }
   [[nodiscard]] Admission* admission() const { return admission_.get(); }
 
+  [[nodiscard]] const PortBudget& budget(PortId port) const { return budgets_[port]; }
   [[nodiscard]] Bytes size() const { return size_; }
   [[nodiscard]] Bytes free() const { return free_; }
   [[nodiscard]] Bytes held_from(PortId port, unsigned traffic_class) const {
@@ -42,13 +43,15 @@ class SharedBuffer {
   }
 
   template <Models kModels>
-  bool admit_lossy(const Packet& packet, PortId to, Bytes queued, Bytes size, Time now) {
+  [[gnu::always_inline]] bool admit_lossy(const Packet& packet, PortId to, Bytes queued, Bytes size,
+                                          Time now) {
     const bool is_over = queued + size > limit<kModels>({to, packet.traffic_class, false, queued,
                                                          free_, now, &packet});
     if (size > free_ || (is_over && queued > 0)) return false;
     free_ -= size;
     return true;
   }
+  void force_lossy(Bytes size) { free_ -= size; }
   void release_lossy(Bytes size) { free_ += size; }
 
   template <Models kModels>
@@ -117,10 +120,13 @@ class SharedBuffer {
     return std::max<Bytes>(0, held - port.reserve);
   }
 
-  Ingress& at(PortId port, unsigned traffic_class) {
+  [[gnu::noinline]] void make_accounts() {
+    ingress_.resize(port_count_ * kTrafficClasses);
+    peak_use_.resize(port_count_);
+  }
+  [[gnu::always_inline]] Ingress& at(PortId port, unsigned traffic_class) {
     if (ingress_.empty()) [[unlikely]] {
-      ingress_.resize(port_count_ * kTrafficClasses);
-      peak_use_.resize(port_count_);
+      make_accounts();
     }
     return ingress_[(traffic_class * port_count_) + port];
   }

@@ -1,9 +1,5 @@
 #include "net/switch/switch.hpp"
 
-#include <limits>
-
-#include "net/path_trail.hpp"
-
 namespace netweave {
 
 Switch::Switch(Wiring wiring, const SwitchModel& model, const SwitchPlan& plan,
@@ -102,14 +98,15 @@ void Switch::give_credit(Source from, const Packet& packet, Time now) {
   return_credit(from.port, as_it_came, now);
 }
 
-void Switch::leave(Packet& packet, PortId from, PortId to, FineInstant start, Time waited) {
-  if (packet.kind == PacketKind::data) {
+void Switch::leave_slow_path(Packet& packet, PortId from, PortId to, FineInstant start,
+                             Time waited) {
+  if (packet.extension == kNoId) {
+    note_passage(packet, from, packet);
+  } else if (packet.kind == PacketKind::data) {
     packet.sack = extended(packet.sack, trail_bits_, from);
     // After a failure a route can be longer than any that the records were sized for.
-    if (packet.extension == kNoId) {
-      if (packet.switches < std::numeric_limits<std::uint8_t>::max()) ++packet.switches;
-    } else if (const auto records = locals().extensions.hops(packet.extension);
-               packet.switches < records.size()) {
+    if (const auto records = locals().extensions.hops(packet.extension);
+        packet.switches < records.size()) {
       const Port& port = ports_[to];
       const PortDetail& detail = details_[to];
       const Rate rate = detail.impairment ? detail.impairment->rate_at(start.time, detail.spec.rate)
@@ -121,11 +118,21 @@ void Switch::leave(Packet& packet, PortId from, PortId to, FineInstant start, Ti
   transmit(to, packet, start);
 }
 
+// The copy is changed and not the packet, since copying fields that were just written stalls.
+[[gnu::always_inline]] inline void Switch::leave(Packet& packet, PortId from, PortId to,
+                                                 FineInstant start, Time waited) {
+  if (packet.extension == kNoId && ports_[to].is_plain) {
+    note_passage(packet, from, transmit_plain(ports_[to], packet, start));
+  } else {
+    leave_slow_path(packet, from, to, start, waited);
+  }
+}
+
 void Switch::send_with_hooks(Packet packet, PortId from, PortId to, FineInstant start,
                              Time waited) {
   show(&SwitchProgram::on_dequeue, {packet, from, to, start.time, waited});
   waited_for_tap_ = waited;
-  leave(packet, from, to, start, waited);
+  leave_slow_path(packet, from, to, start, waited);
 }
 
 [[gnu::always_inline]] inline void Switch::forward(Packet& packet, Source from, PortId to,
@@ -139,7 +146,7 @@ void Switch::send_with_hooks(Packet packet, PortId from, PortId to, FineInstant 
   } else if (is_usual_) [[likely]] {
     enqueue<Models::usual>(packet, from, to, now.time);
   } else {
-    enqueue<Models::any>(packet, from, to, now.time);
+    enqueue_with_any_models(packet, from, to, now.time);
   }
 }
 
@@ -147,13 +154,34 @@ void Switch::send_on(Packet& packet, Source from, PortId to, FineInstant now) {
   forward(packet, from, to, now);
 }
 
-void Switch::prefetch_state(std::size_t arrivals) {
-  if (arrivals < 2 * port_count_) return;
-  for (std::size_t port = 0; port < port_count_; ++port) {
-    for (unsigned waiting = ports_[port].waiting; waiting != 0; waiting &= waiting - 1)
-      __builtin_prefetch(
-          &store_[queue_at(static_cast<PortId>(port), std::countr_zero(waiting)).packets.head], 1);
+[[gnu::always_inline]] inline void Switch::on_port_free(PortId port, Time now) {
+  if (!take_port(port, now)) return;
+  is_usual_ ? serve_with<Models::usual>(port, {now, kLongestLead})
+            : serve_with_any_models(port, {now, kLongestLead});
+  wake_when_free(port);
+}
+
+void Switch::run(Batch& batch) {
+  prefetch_queues(batch.size());
+  const FlowHash* hash = is_derived_ || steers_ ? nullptr : policy_->only_hash();
+  if (hash == nullptr) {
+    Node::run(batch);
+    return;
   }
+  const std::span<const PortId> ports = route_ahead(batch, *hash);
+  if (run_by_port(batch)) return;
+  batch.run(
+      *this,
+      [&](Arrival& arrival, std::size_t index) {
+        if (ports[index] == kOwnPort) [[unlikely]] {
+          on_arrival(arrival);
+          return;
+        }
+        auto& packet = arrival.as<Packet>();
+        forward(packet, {arrival.port, packet.traffic_class}, ports[index],
+                {arrival.time, arrival.lead});
+      },
+      [&](Time now, std::uint32_t port) { on_port_free(static_cast<PortId>(port), now); });
 }
 
 void Switch::on_arrival(Arrival& arrival) {
@@ -200,11 +228,7 @@ void Switch::await_tail(const Arrival& arrival, Source from, PortId to) {
 
 void Switch::on_timer(Time now, std::uint8_t kind, std::uint32_t index) {
   if (kind == kPortFree) [[likely]] {
-    const auto port = static_cast<PortId>(index);
-    if (take_port(port, now)) {
-      serve(port, {now, kLongestLead});
-      wake_when_free(port);
-    }
+    on_port_free(static_cast<PortId>(index), now);
   } else {
     on_rare_timer(now, kind, index);
   }
@@ -273,16 +297,13 @@ template <Models kModels>
   queue.bytes += in_cells(packet);
   port.queue_bytes += packet.wire_bytes;
   port.waiting |= class_bit(packet.traffic_class);
-  if (port.queue_bytes > port.known_peak) {
-    Bytes& peak = details_[to].peak_queue_bytes;
-    peak = std::max(peak, port.queue_bytes);
-    port.known_peak = static_cast<std::uint32_t>(peak);  // truncation only lowers it
-  }
+  note_peak(to, port.queue_bytes);
   wake_when_free(to);
 }
 
 template <Models kModels>
-void Switch::enqueue(Packet& packet, Source from, PortId to, Time now) {
+[[gnu::always_inline]] inline void Switch::enqueue(Packet& packet, Source from, PortId to,
+                                                   Time now) {
   const ClassMask blocked = ports_[to].blocked & class_bit(packet.traffic_class);
   if (blocked != 0 && (details_[to].discarding & blocked) != 0) [[unlikely]] {
     discard(packet, from, to, now, DropCause::watchdog);
@@ -293,6 +314,10 @@ void Switch::enqueue(Packet& packet, Source from, PortId to, Time now) {
     return;
   }
   push<kModels>(packet, from, to, now);
+}
+
+void Switch::enqueue_with_any_models(Packet& packet, Source from, PortId to, Time now) {
+  enqueue<Models::any>(packet, from, to, now);
 }
 
 bool Switch::admit_to_hold(Packet& packet, Source from, PortId to, Time now) {
@@ -383,7 +408,7 @@ template <Models kModels>
   Queue& queue = queue_at(to, traffic_class);
   queue.bytes -= size;
   ports_[to].queue_bytes -= packet.wire_bytes;
-  if (queue.packets.empty()) ports_[to].waiting ^= bit;
+  ports_[to].waiting ^= either<ClassMask>(queue.packets.empty(), bit, 0);
   if ((paused_classes_ & bit) != 0) {
     if (slot.from.port == kOwnPort) return;
     buffer_.release_lossless(slot.from.port, slot.from.lane, size);

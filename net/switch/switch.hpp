@@ -2,6 +2,7 @@
 
 #include "net/links/device.hpp"
 #include "net/packet_store.hpp"
+#include "net/path_trail.hpp"
 #include "net/routing/routes.hpp"
 #include "net/switch/running_programs.hpp"
 #include "net/switch/shared_buffer.hpp"
@@ -38,7 +39,7 @@ class Switch : public Device {
   void add_observer(SwitchProgram& observer);
 
   void on_start() override;
-  void prefetch_state(std::size_t arrivals) override;
+  void run(Batch& batch) override;
   void on_arrival(Arrival& arrival) override;
   void on_timer(Time now, std::uint8_t kind, std::uint32_t index) override;
 
@@ -106,6 +107,20 @@ class Switch : public Device {
     return cell_ == 1 ? packet.wire_bytes : divide_up(packet.wire_bytes, cell_) * cell_;
   }
 
+  [[gnu::always_inline]] void note_peak(PortId port, Bytes queue_bytes) {
+    if (queue_bytes <= ports_[port].known_peak) return;
+    Bytes& peak = details_[port].peak_queue_bytes;
+    peak = std::max(peak, queue_bytes);
+    ports_[port].known_peak = static_cast<std::uint32_t>(peak);  // truncation only lowers it
+  }
+  void on_port_free(PortId port, Time now);
+
+  // These are in switch_batch.cpp.
+  class ByPort;
+  void prefetch_queues(std::size_t arrivals);
+  std::span<const PortId> route_ahead(const Batch& batch, const FlowHash& hash);
+  bool run_by_port(Batch& batch);
+
   // Out of line, to keep them off the path of a Clos.
   [[gnu::noinline]] std::optional<PortId> steer(Packet& packet, Source from,
                                                 std::span<const PortId> candidates, Time now);
@@ -130,21 +145,23 @@ class Switch : public Device {
 
   // The path through the queues is compiled twice, so that the usual switch pays for no seam.
   template <Models kModels>
-  std::uint8_t pick_among(PortId port, ClassMask eligible, Time now);
+  [[gnu::always_inline]] inline std::uint8_t pick_among(PortId port, ClassMask eligible, Time now);
   template <Models kModels>
-  void charge(PortId port, std::uint8_t traffic_class, std::uint8_t lane);
+  [[gnu::always_inline]] inline void charge(PortId port, std::uint8_t traffic_class,
+                                            std::uint8_t lane);
   template <Models kModels>
-  [[gnu::noinline]] void enqueue(Packet& packet, Source from, PortId to, Time now);
+  [[gnu::always_inline]] inline void enqueue(Packet& packet, Source from, PortId to, Time now);
+  [[gnu::noinline]] void enqueue_with_any_models(Packet& packet, Source from, PortId to, Time now);
   template <Models kModels>
-  bool admit(const Packet& packet, Source from, PortId to, Time now);
+  [[gnu::always_inline]] inline bool admit(const Packet& packet, Source from, PortId to, Time now);
   template <Models kModels>
-  void push(Packet& packet, Source from, PortId to, Time now);
+  [[gnu::always_inline]] inline void push(Packet& packet, Source from, PortId to, Time now);
   template <Models kModels>
-  void mark(const Visit& visit, Bytes queued);
+  [[gnu::always_inline]] inline void mark(const Visit& visit, Bytes queued);
   template <Models kModels>
-  void dequeued(const PacketStore::Slot& slot, PortId to, Time now);
+  [[gnu::always_inline]] inline void dequeued(const PacketStore::Slot& slot, PortId to, Time now);
   template <Models kModels>
-  void serve_with(PortId port, FineInstant start);
+  [[gnu::always_inline]] inline void serve_with(PortId port, FineInstant start);
   [[gnu::noinline]] void serve_with_any_models(PortId port, FineInstant start);
 
   [[gnu::noinline]] void discard(Packet& packet, Source from, PortId to, Time now, DropCause cause);
@@ -153,8 +170,17 @@ class Switch : public Device {
   // It takes a copy, as a hook that sends may move the slot that the packet was in.
   [[gnu::noinline]] void send_with_hooks(Packet packet, PortId from, PortId to, FineInstant start,
                                          Time waited);
-  [[gnu::noinline]] void leave(Packet& packet, PortId from, PortId to, FineInstant start,
-                               Time waited);
+  void leave(Packet& packet, PortId from, PortId to, FineInstant start, Time waited);
+  [[gnu::noinline]] void leave_slow_path(Packet& packet, PortId from, PortId to, FineInstant start,
+                                         Time waited);
+  // Writes into `sent` that `packet` has passed. Data and replies come in no order that a processor
+  // could predict, so this has no branch.
+  [[gnu::always_inline]] void note_passage(const Packet& packet, PortId from, Packet& sent) const {
+    const bool is_data = packet.kind == PacketKind::data;
+    sent.sack = either(is_data, extended(packet.sack, trail_bits_, from), packet.sack);
+    const unsigned counted = packet.switches + static_cast<unsigned>(is_data);
+    sent.switches = static_cast<std::uint8_t>(counted - (counted >> 8U));  // it stops at 255
+  }
   // For the packets that a program holds.
   void queue_admitted(Packet& packet, Source from, PortId to, Time now);
   bool admit_released(Packet& packet, Source from, PortId to, Time now);
@@ -183,6 +209,7 @@ class Switch : public Device {
   bool has_hooks_ = false;  // or a tap
   bool is_usual_ = false;   // has no hooks, and the default models
   bool steers_ = false;     // or changes lanes, or has programs
+  bool is_derived_ = true;  // so that it may have handlers of its own
   SharedBuffer buffer_;
   Random random_;
   ModelSlot<Marking, RedMarking> marking_;

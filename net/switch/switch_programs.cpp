@@ -94,6 +94,7 @@ Switch::Change::Change(const SwitchModel& before, const Config& keys)
 
 void Switch::on_start() {
   choose_paths();  // a tap may have been added
+  is_derived_ = typeid(*this) != typeid(Switch);
   programs_.has_started = true;
   for (const auto [time, index] : std::exchange(programs_.waiting_timers, {}))
     set_timer(time, kProgramTimer, index);

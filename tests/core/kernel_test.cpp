@@ -59,8 +59,10 @@ class ToyNode : public Node {
         toy(world, id, {[this](const ToyEvent& event) { schedule(event); }}),
         partition_(world.partition) {}
 
+  [[nodiscard]] std::size_t port_count() const override { return Toy::kPorts; }
   void on_start() override { toy.start(); }
   void on_timer(Time now, std::uint8_t kind, std::uint32_t index) override {
+    if (kind == kPortTimer && index < Toy::kPorts) --port_timers_[index];
     toy.handle({.time = now, .rank = kind, .index = index, .node = id()});
   }
   void on_arrival(Arrival& arrival) override {
@@ -72,6 +74,9 @@ class ToyNode : public Node {
     if (event.is_arrival) {
       post(partition_.process_of[event.node], event.node, event.port, {event.time, event.lead})
           .store(event.payload);
+    } else if (event.rank == kPortTimer && event.index < Toy::kPorts &&
+               port_timers_[event.index]++ == 0) {
+      set_port_timer(event.time, static_cast<PortId>(event.index));
     } else {
       set_timer(event.time, static_cast<std::uint8_t>(event.rank), event.index);
     }
@@ -81,6 +86,7 @@ class ToyNode : public Node {
 
  private:
   const Partition& partition_;
+  std::array<int, Toy::kPorts> port_timers_{};  // pending
 };
 
 template <class SomeNode>
@@ -208,6 +214,20 @@ ToyWorld busy_world(std::uint64_t seed) {
           .far = 0.02};
 }
 
+// Gives the world two phases, with delays at which they take turns.
+ToyWorld with_phases(ToyWorld world) {
+  Random random(world.seed, 0, "phases");
+  Phases& phases = world.partition.phases;
+  for (std::size_t each = 0; each < world.partition.position.size(); ++each)
+    phases.of_process.push_back(static_cast<std::uint8_t>(random.below(kPhases)));
+  for (unsigned from = 0; from < kPhases; ++from) {
+    phases.lookahead[from][from] = world.usual_delay * one_of(random, {2, 3, 9});
+    phases.lookahead[from][from ^ 1U] = world.usual_delay * one_of(random, {1, 1, 4});
+  }
+  REQUIRE(WindowRule(world.partition).has_phases());
+  return world;
+}
+
 // Pauses at random times, some of them equal, and sets timers from outside in some of the pauses.
 void advance_in_pieces(Comparison& run, const ToyWorld& world) {
   Random random(world.seed, 0, "pieces");
@@ -287,6 +307,50 @@ TEST_CASE("threads that share out, leave and rejoin busy windows change no event
   if (spares_threads) run.kernel.let_threads_sleep();
   if (threads != 2) advance_in_pieces(run, world);
   run.finish();
+}
+
+TEST_CASE("phases that take turns change no event", "[kernel]") {
+  const int threads = GENERATE(1, 2, 3);
+  const Time lookahead = GENERATE(1, 37, 100'000);
+  const int seed = GENERATE(range(0, 8));
+  CAPTURE(threads, lookahead, seed);
+  const ToyWorld world = with_phases(small_world(200 + seed + (10 * threads), lookahead));
+  Comparison run(world, threads);
+  if (seed % 2 == 0) advance_in_pieces(run, world);
+  run.finish();
+}
+
+TEST_CASE("phases are level whenever a busy advance returns", "[kernel]") {
+  const ToyWorld world = with_phases(busy_world(GENERATE(7, 8)));
+  Comparison run(world, 2);
+  run.kernel.let_threads_sleep();
+  int returns = 0;
+  for (; !run.kernel.advance(kForever); ++returns) run.advance(run.kernel.next_time());
+  CHECK(returns > 0);
+  run.finish();
+}
+
+TEST_CASE("a phase's window lasts for the way to the other phase and back", "[kernel]") {
+  const WindowRule rule({{0, 1}, {0, 0}, 50, {{0, 1}, {{{kForever, 750}, {50, kForever}}}}});
+  PhaseTimes next{0, 0};
+  for (const auto& [phase, end] : {std::pair(0U, 50), {1, 800}, {0, 850}, {1, 1600}}) {
+    const Window window = rule.window(next, kForever);
+    CHECK(window.phase == phase);
+    CHECK((next[phase] = window.end) == end);
+  }
+}
+
+TEST_CASE("port timers refuse a time that does not fit their keys", "[kernel]") {
+  PortTimers timers;
+  timers.add_ports(7, 3);
+  constexpr Time kLate = 1000 * kSecond;
+  REQUIRE(timers.set(2, 5));
+  CHECK_FALSE(timers.set(1, kLate));
+  timers.fire_first([](Time now, std::uint32_t slot) { CHECK((now == 5 && slot == 2)); });
+  CHECK(timers.next_time() == kForever);
+  REQUIRE(timers.set(1, kLate));
+  CHECK_FALSE(timers.set(0, kLate - 1));
+  CHECK(timers.first() == Timer{kLate, 7, 0, 1});
 }
 
 TEST_CASE("spared threads leave light windows to the caller", "[kernel]") {

@@ -46,6 +46,8 @@ struct ToyScheduler {
 
 class Toy {
  public:
+  static constexpr std::uint32_t kPorts = 3;
+
   Toy(const ToyWorld& world, NodeId id, ToyScheduler scheduler)
       : world_(world), id_(id), scheduler_(std::move(scheduler)), hash_(world.seed) {}
 
@@ -91,11 +93,19 @@ class Toy {
   }
 
   ToyEvent timer(Time now, Random& random) const {
-    return {
-        .time = on_grain(now + slack(random)),
-        .rank = random.below(3),
-        .index = random.chance(0.5) ? random.below(2) : static_cast<std::uint32_t>(random.bits()),
-        .node = id_};
+    return {.time = on_grain(now + slack(random)),
+            .rank = random.below(3),
+            .index = random.chance(0.7) ? random.below(kPorts)
+                                        : static_cast<std::uint32_t>(random.bits()),
+            .node = id_};
+  }
+
+  [[nodiscard]] Time least_delay(NodeId to) const {
+    const auto& [of_process, lookahead] = world_.partition.phases;
+    const ProcessId own = world_.partition.process_of[id_];
+    const ProcessId other = world_.partition.process_of[to];
+    if (own == other) return 1;
+    return of_process.empty() ? world_.usual_delay : lookahead[of_process[own]][of_process[other]];
   }
 
   ToyEvent mail(Time now, Random& random) {
@@ -103,9 +113,8 @@ class Toy {
     NodeId to = random.chance(0.3) ? neighbour : random.below(world_.nodes());
     if (random.chance(world_.incast)) to = 0;
     if (to == id_ || to >= world_.nodes()) return timer(now, random);
-    const bool is_local = world_.partition.process_of[to] == world_.partition.process_of[id_];
     Arrival arrival{};
-    arrival.time = on_grain(now + (is_local ? 1 : world_.usual_delay) + slack(random));
+    arrival.time = on_grain(now + least_delay(to) + slack(random));
     // Every arrival of a run has its own port, since the order of equal ones is not defined.
     arrival.port = static_cast<PortId>((mailed_++ * world_.nodes()) + id_);
     return {.time = arrival.time,
