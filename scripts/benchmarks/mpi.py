@@ -117,7 +117,7 @@ def mpi_projection(bench: Bench) -> Iterator[Line]:
     samples = {
         "tensor": (phase(step, "all_gather", "256MiB", servers, "100us"), step_bytes["tensor"]),
         "data": (
-            phase(step, "reduce_scatter", "1GiB", peers, "60us"),
+            phase(step, "reduce_scatter", "1GiB", peers, "100us"),
             step_bytes["data"] + step_bytes["pipeline"],
         ),
     }
