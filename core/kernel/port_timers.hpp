@@ -47,7 +47,7 @@ class PortTimers {
   template <class Fire>
   [[gnu::always_inline]] void fire_first(const Fire& fire) {
     fired_ = static_cast<std::uint32_t>(root_ % kSlots);
-    fire(Time{next_time_}, std::uint32_t{fired_});
+    fire(next_time_, fired_);
     if (fired_ != kSlots) replace(std::exchange(fired_, kSlots), kUnset);
   }
 
@@ -66,7 +66,7 @@ class PortTimers {
     std::uint64_t* keys = keys_.data();
     for (std::size_t at = leaves_ + slot; at > 1; at /= 2) {
       keys[at] = key;
-      key = std::min(key, std::uint64_t{keys[at ^ 1U]});
+      key = std::min(key, keys[at ^ 1U]);
     }
     root_ = key;
     const Time time = epoch_ + static_cast<Time>(key / kSlots);
