@@ -5,6 +5,7 @@
 
 #include "core/results/run_records.hpp"
 #include "net/links/device.hpp"
+#include "net/topology.hpp"
 
 namespace netweave {
 
