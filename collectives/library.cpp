@@ -32,7 +32,7 @@ constexpr Rank kMostAllToAllRanks = 3162;
 
 constexpr std::string_view kNoTree =
     "the switches give it no tree: they cannot reduce (see switch.aggregation and "
-    "topology.server.multicast), or their trees are all taken";
+    "topology.server.multicast), their trees are all taken, or it spans more than ATP's 64 leaves";
 
 bool has_network_trees(const Plan& plan) {
   return !std::ranges::all_of(

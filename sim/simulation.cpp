@@ -8,6 +8,7 @@
 #include "engines/flow/refusals.hpp"
 #include "engines/ideal/ideal_engine.hpp"
 #include "engines/packet/packet_engine.hpp"
+#include "net/analysis/block_halves.hpp"
 #include "net/circuits/circuit_table.hpp"
 #include "sim/baselines.hpp"
 #include "sim/digest.hpp"
@@ -44,6 +45,11 @@ struct Simulation::Parts {
     facts.inventory = take_inventory(cluster.plan);
     facts.distances = measure_distances(network);
     facts.bisection = measure_bisection(network, cluster.plan.bisection_half());
+    if (const CircuitTable* circuits = cluster.plan.network().circuits()) {
+      facts.bisection = std::ranges::min(
+          facts.bisection, measure_bisection(network, half_by_blocks(network, *circuits)), {},
+          &Bisection::rate);
+    }
     facts.cost = prices.cost_of(facts.inventory);
     warn_of_idle_keys(scenario);
   }

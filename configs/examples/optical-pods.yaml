@@ -1,8 +1,8 @@
 # Four pods are joined by circuits, as in Jupiter. The first job, on two pods, gets nearly all their
-# ports. The circuits are set again for the second job, on all four, and the new ones are dark for
-# 100 us. Try --set topology.circuits.kind=uniform.
+# ports, and takes half as long as on the fixed mesh of --set topology.circuits.kind=uniform. The
+# circuits are set again for the second job, on all four, which pays for their dark time.
 name: optical-pods
-extends: dgx-h100-roce
+extends: [dgx-h100-roce, uec-400g]
 topology:
   kind: optical_pods
   servers: 4
@@ -10,5 +10,5 @@ topology:
   servers_per_leaf: 1
   circuits: {dark: 100us}
 workloads:
-  - {name: first, kind: collective, op: all_to_all, size: 8MiB, ranks: 16}
-  - {name: second, kind: collective, op: all_to_all, size: 8MiB, start: 1ms}
+  - {name: first, kind: collective, op: all_to_all, size: 32MiB, ranks: 16}
+  - {name: second, kind: collective, op: all_to_all, size: 32MiB, start: 2ms}

@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "engines/cluster_network.hpp"
+#include "net/circuits/circuit_wait.hpp"
 
 namespace netweave {
 
@@ -26,7 +27,8 @@ PathFacts path_facts(const FabricPlan& fabric, const TransportProfile& profile, 
   }
   if (fabric.share_a_server(src, dst)) return {std::llround(rate), delay};
   return {std::min<Rate>(std::llround(rate), fabric.pcie_limit(src, dst).value_or(kFastestRate)),
-          delay + (2 * fabric.nic().latency) + fabric.entry_wait(src, dst)};
+          delay + (2 * fabric.nic().latency) + fabric.entry_wait(src, dst) +
+              mean_circuit_wait(fabric, src, dst)};
 }
 
 }  // namespace
@@ -159,8 +161,11 @@ class ConnectionSet::PacketNetwork final : public ClusterNetwork {
     const FabricPlan& fabric = traffic_.fabric_;
     if (src == dst || fabric.share_a_server(src, dst) || fabric.network().connects(src, dst))
       return;
-    settings().fail("", fmt::format("{} cannot reach {}: no cable or run of switches joins them",
-                                    fabric.topology().name(src), fabric.topology().name(dst)));
+    settings().fail("", fmt::format("{} cannot reach {}: {}", fabric.topology().name(src),
+                                    fabric.topology().name(dst),
+                                    fabric.network().circuits() != nullptr
+                                        ? "topology.circuits never sets a circuit that joins them"
+                                        : "no cable or run of switches joins them"));
   }
   [[nodiscard]] const TransportProfile& profile_between(HostId src, HostId dst) const {
     return traffic_.transports_.outline(workload_, src, dst);

@@ -3,11 +3,9 @@
 #include <algorithm>
 
 #include "core/format.hpp"
-#include "core/quantity.hpp"
 #include "core/text.hpp"
+#include "engines/packet/circuit_report.hpp"
 #include "engines/packet/tree_report.hpp"
-#include "net/attachment.hpp"
-#include "net/circuits/circuit_table.hpp"
 #include "net/faults/cut_off.hpp"
 
 namespace netweave {
@@ -42,42 +40,6 @@ std::int64_t timeouts_of_nccls_default(const World& world, const RunRecords& res
     if (!transports.longest(flow.workload).timer.backs_off) timeouts += flow.timeouts;
   }
   return timeouts;
-}
-
-// Names the first unfinished flow whose hosts the last circuits do not join.
-void diagnose_circuits(const World& world, RunRecords& results) {
-  const Topology& network = world.plan.network();
-  if (network.circuits() == nullptr || network.circuits()->changes.empty()) return;
-  const std::shared_ptr<const Routes> last = world.plan.network_routes().rerouted(
-      network, results.sim_time, std::vector<bool>(network.links().size()));
-  for (const FlowRow& flow : results.flows) {
-    if (flow.status == FlowStatus::finished || flow.start == kNever || flow.src == flow.dst ||
-        !network.is_host(flow.dst) || world.plan.share_a_server(flow.src, flow.dst))
-      continue;
-    if (!last->next_hops(attachment_of(world.plan, flow.src).leaf, flow.dst).empty()) continue;
-    results.diagnosis.push_back(fmt::format(
-        "no circuit joins {} and {} of {} any more; start the next workload later, or name both "
-        "in topology.circuits.phases",
-        network.name(flow.src), network.name(flow.dst), results.workloads[flow.workload].name));
-    return;
-  }
-}
-
-void warn_of_early_rewiring(const World& world, const RunRecords& results,
-                            std::vector<std::string>& warnings) {
-  const CircuitTable* circuits = world.plan.network().circuits();
-  if (circuits == nullptr || circuits->changes.empty()) return;
-  for (const auto& [name, end] : circuits->assumed_ends) {
-    const auto outlasts = [&](const FlowRow& flow) {
-      return results.workloads[flow.workload].name == name && flow.start != kNever &&
-             (flow.finish == kNever ? results.sim_time : flow.finish) > end;
-    };
-    if (std::ranges::none_of(results.flows, outlasts)) continue;
-    warnings.push_back(fmt::format(
-        "{} was still sending at {}, when a later workload on its hosts took over the circuits; "
-        "to keep its share, name both in topology.circuits.phases",
-        name, format_time(end)));
-  }
 }
 
 }  // namespace
@@ -161,7 +123,7 @@ std::vector<std::string> run_warnings(const World& world, const RunRecords& resu
         "times; transport.auto_rto: queues stands for a NIC that retries sooner",
         timeouts));
   }
-  warn_of_early_rewiring(world, results, warnings);
+  warn_of_circuits(world, results, warnings);
   if (headroom_drops > 0) {
     warnings.push_back(
         fmt::format("{} packets of lossless classes were dropped because a port's headroom ran out",

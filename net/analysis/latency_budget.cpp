@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fine_time.hpp"
+#include "net/circuits/circuit_wait.hpp"
 #include "net/fabric_plan.hpp"
 
 namespace netweave {
@@ -13,12 +14,13 @@ LatencyBudget latency_budget(const FabricPlan& plan, Bytes packet) {
   LatencyBudget budget;
   budget.packet = packet;
   if (route.empty()) return budget;
-  budget.src = network.name(network.links()[route.front()].src);
-  budget.dst = network.name(network.links()[route.back()].dst);
   budget.hops = static_cast<int>(route.size());
   budget.nics = 2 * plan.nic().latency;
-  budget.scheduling =
-      plan.entry_wait(network.links()[route.front()].src, network.links()[route.back()].dst);
+  const HostId src = network.links()[route.front()].src;
+  const HostId dst = network.links()[route.back()].dst;
+  budget.src = network.name(src);
+  budget.dst = network.name(dst);
+  budget.scheduling = plan.entry_wait(src, dst) + mean_circuit_wait(plan, src, dst);
 
   Wide serialisation = 0;
   for (std::size_t hop = 0; hop < route.size(); ++hop) {

@@ -29,6 +29,15 @@ const SectionRegistration phase_section{{
         },
 }};
 
+bool leaves_a_block(const TrafficPhase& phase) {
+  for (std::size_t from = 0; from < phase.bytes.size(); ++from) {
+    for (std::size_t to = 0; to < phase.bytes.size(); ++to) {
+      if (from != to && phase.bytes[from][to] > 0) return true;
+    }
+  }
+  return false;
+}
+
 class PhaseFinder {
  public:
   PhaseFinder(const ExpectedTraffic& traffic, std::span<const std::uint32_t> block_of,
@@ -65,6 +74,11 @@ class PhaseFinder {
     if (entry.has("matrix")) {
       entry.ignore("parallelism", "the matrix gives the traffic");
       phase.bytes = read_matrix(entry);
+    }
+    for (const char* key : {"matrix", "parallelism"}) {
+      if (!entry.has(key) || leaves_a_block(phase)) continue;
+      entry.warn(key, "has no traffic between blocks, so it shapes no circuits");
+      break;
     }
     return phase;
   }

@@ -56,6 +56,7 @@ class ScheduledFabric final : public SwitchArchitecture {
     if (plan.host_model().direct_routes != nullptr)
       settings_.fail("", "a scheduled fabric needs a Clos, and this topology is a direct network");
     layout_ = std::make_unique<ScheduledLayout>(plan);
+    refuse_transit_leaves(plan.network(), plan.network_routes().longest_route());
     const std::size_t control_ports = kControlPortsOfASwitch * layout_->switches().size();
     for (const NodeId node : layout_->switches()) {
       check_switch(plan.model_of(node), layout_->is_leaf(node));
@@ -104,11 +105,24 @@ class ScheduledFabric final : public SwitchArchitecture {
   }
 
  private:
+  void refuse_transit_leaves(const Topology& network, std::span<const LinkId> route) const {
+    for (std::size_t hop = 1; hop < route.size(); ++hop) {
+      const Link& in = network.links()[route[hop - 1]];
+      if (in.spec.cells.is_used() && network.links()[route[hop]].spec.cells.is_used() &&
+          layout_->is_leaf(in.dst)) {
+        settings_.fail("", fmt::format("a scheduled fabric needs a Clos, and here a route leads "
+                                       "through {}, which has hosts",
+                                       network.name(in.dst)));
+      }
+    }
+  }
+
   static void check_switch(const SwitchModel& model, bool is_leaf) {
     const Settings& keys = model.settings;
     const std::string routing = keys.section("routing").kind();
     if (routing != "auto" && routing != "ecmp")
       keys.fail("routing", "a scheduled fabric sprays its cells itself; leave this key out");
+    keys.section("routing").ignore("hash", "a scheduled fabric sprays its cells");
     if (model.flow_control.kind == FlowControl::Kind::credit)
       keys.fail("flow_control", "must be pfc or none in a scheduled fabric");
     if (model.aggregation) {

@@ -9,6 +9,8 @@ namespace netweave {
 namespace {
 
 Blueprint make(const Settings& settings) {
+  if (settings.section("format").kind() == "hpcc" && settings.text("path").ends_with(".graphml"))
+    settings.fail("format", "is hpcc, but the file's name ends in .graphml; use format: graphml");
   Blueprint plan =
       settings.section("format").make<TopologyReader>(settings, TextFile(settings.file("path")));
   plan.may_need_channels = true;

@@ -123,7 +123,8 @@ void add_latency_budget(const LatencyBudget& budget, Summary& summary) {
   summary.add("latency.switching_ps", picoseconds, "That packet's time in the switches' pipelines",
               routed(budget.switching));
   summary.add("latency.scheduling_ps", picoseconds,
-              "That packet's wait for a scheduled fabric's credit", routed(budget.scheduling));
+              "That packet's wait for a scheduled fabric's credit, or on average for a rotor",
+              routed(budget.scheduling));
   summary.add("latency.nics_ps", picoseconds,
               "That packet's time between memory and wire, at both ends", routed(budget.nics));
   summary.add("latency.serialisation_ps", picoseconds, "That packet's time being put on the links",

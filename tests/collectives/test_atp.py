@@ -51,9 +51,9 @@ def test_the_example_beats_the_split_that_it_names(netweave, root):
     path = root / "configs/examples/shared-aggregation.yaml"
     split = "switch.aggregation={kind: switchml, slots: 16, trees: 4}"
     assert split in path.read_text()
-    shared = netweave.run(path)
-    assert shared["aggregation"]["atp"]["collisions"] > 0
-    assert max(steps(shared)) < min(steps(netweave.run(path, "--set", split)))
+    fixed = min(steps(netweave.run(path, "--set", split)))
+    for seed in range(1, 5):
+        assert max(steps(netweave.run(path, "--set", f"seed={seed}"))) < fixed
 
 
 @pytest.mark.parametrize("op", ["all_reduce", "reduce_scatter", "all_gather"])

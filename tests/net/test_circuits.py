@@ -308,3 +308,46 @@ def test_a_stray_flow_takes_no_circuits_and_a_successor_that_does_is_named(netwe
     successor = between([(0, 2), (1, 3)], "1MB", start="50us")
     warnings = netweave.run(pods(job, successor, dark="10us"))["warnings"]
     assert [text for text in warnings if text.startswith("job was still sending at 50us")]
+
+
+@pytest.mark.parametrize("pairs", [[(0, 1), (2, 3)], [(0, 2), (1, 3)], [(0, 3), (1, 2)]])
+def test_the_bisection_is_the_narrow_cut_whichever_pods_talk(netweave, pairs):
+    def bisection(**keys):
+        return netweave.run(pods(between(pairs, 1), **keys))["fabric"]["bisection_bps"]
+
+    assert bisection(ring=False) == 0
+    # The ring crosses the cut twice if the pairs are neighbours on it, and otherwise four times.
+    assert bisection() == (4 if pairs[0] == (0, 2) else 2) * 100e9
+
+
+@pytest.mark.parametrize(
+    ("phases", "warning"),
+    [
+        ([{"parallelism": ["expert"]}], "no traffic between blocks"),
+        ([{"matrix": [[int(a == b) for b in range(4)] for a in range(4)]}], "no traffic between"),
+        ([{}, {"at": "1s", "matrix": [[1] * 4] * 4}], "after the run's end"),
+    ],
+)
+def test_a_phase_that_does_nothing_is_named(netweave, phases, warning):
+    (text,) = netweave.run(pods(between([(0, 1)], 1), phases=phases))["warnings"]
+    assert "topology.circuits.phases" in text
+    assert warning in text
+
+
+def test_resends_that_rewiring_causes_are_explained(netweave):
+    # The flows queue for two circuits, and then some move to new, idle ones.
+    phases = [{"matrix": [[1] * 4] * 4}, {"at": "100us"}]
+    scenario = pods(between([(0, 1)], "4MB"), dark="10us", phases=phases)
+    scenario["switch"]["routing"] = "ecmp"
+    assert netweave.run(scenario)["warnings"] == []
+    scenario["transport"]["recovery"] = "go_back_n"
+    summary = netweave.run(scenario)
+    assert f"sent {summary['packets']['retransmitted']} packets again" in summary["warnings"][0]
+
+
+@pytest.mark.parametrize(("dark", "is_named"), [("2ms", True), ("10us", False)])
+def test_diagnose_names_a_long_wait_for_dark_circuits(netweave, dark, is_named):
+    jobs = between([(0, 1)], "1MB"), between([(0, 2)], "8MB", start="1ms")
+    netweave("run", netweave.write(pods(*jobs, ring=False, dark=dark)), "-o", "pods.h5")
+    findings = json.loads(netweave("diagnose", "pods.h5", "--json").stdout)["findings"]
+    assert [finding["kind"] for finding in findings[:1]] == ["dark_circuit"] * is_named

@@ -1,6 +1,7 @@
 """Rotating circuits, against the closed forms of their duty cycle."""
 
 import itertools
+import json
 
 import pytest
 
@@ -176,3 +177,23 @@ def test_a_rotor_is_priced_by_its_ports_and_measured_by_its_mean_rates(netweave)
 )
 def test_circuits_that_cannot_work_are_refused(netweave, circuits, message):
     assert message in netweave.refuses("check", netweave.write(rotor(4, [(0, 1)], **circuits)))
+
+
+def test_the_latency_budget_has_the_mean_wait_for_a_circuit(netweave):
+    path = netweave.write(rotor(4, shift(4), size=1))
+    latency = json.loads(netweave("check", path, "--json").stdout)["latency"]
+    cycle = 300 * US
+    closed = cycle - (90 * US - DELAY)
+    assert latency["scheduling_ps"] == pytest.approx(closed / cycle * closed / 2)
+
+
+@pytest.mark.parametrize("interval", ["10us", "600us"])
+def test_diagnose_blames_the_rotation_and_no_cable(netweave, interval):
+    scenario = rotor(4, shift(4), size="40MB") | {"telemetry": {"interval": interval}}
+    netweave("run", netweave.write(scenario), "-o", "rotor.h5")
+    kinds = {
+        finding["kind"]
+        for finding in json.loads(netweave("diagnose", "rotor.h5", "--json").stdout)["findings"]
+    }
+    assert "dark_circuit" in kinds
+    assert not kinds & {"degraded_link", "link_down", "link_flap", "oversubscription"}

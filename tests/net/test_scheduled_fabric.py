@@ -278,3 +278,15 @@ def test_the_flow_engine_agrees_with_packets(netweave, op):
 def test_what_a_scheduled_fabric_cannot_do_is_refused(netweave, change, cause):
     scenario = netweave.write(fabric(TWO_STAGES, flows([(0, 8)], 1)))
     assert cause in netweave.refuses("check", scenario, "--set", change)
+
+
+def test_a_graph_whose_routes_pass_through_leaves_is_refused(netweave):
+    nodes = "".join(f'<node id="{each}"/>' for each in "abc")
+    edges = '<edge source="a" target="b"/><edge source="b" target="c"/>'
+    (netweave.folder / "line.graphml").write_text(
+        f"<graphml><graph>{nodes}{edges}</graph></graphml>"
+    )
+    line = {"kind": "file", "path": "line.graphml", "hosts_per_switch": 1}
+    for keys, cause in (({"format": "graphml"}, "leads through b"), ({}, "use format: graphml")):
+        scenario = netweave.write(fabric(line | keys, flows([(0, 2)], 1)))
+        assert cause in netweave.refuses("check", scenario)

@@ -54,6 +54,7 @@ std::string queue_evidence(const Observations& seen, const SeenPort& port);
 // Lists the first few names and counts the rest, as in "a, b, c and 5 more".
 std::string some_of(const std::vector<std::string>& names);
 
+std::vector<Finding> find_dark_circuits(const Case& run);
 std::vector<Finding> find_degraded_links(const Case& run);
 std::vector<Finding> find_ecmp_imbalance(const Case& run);
 std::vector<Finding> find_hot_global_links(const Case& run);

@@ -85,6 +85,24 @@ void read_ports(const hdf5::Source& table, Observations& seen) {
   }
 }
 
+void read_circuits(const hdf5::Source& table, Observations& seen) {
+  const Column link = column(table, "link");
+  const Column set = column(table, "set_ps");
+  const Column lit = column(table, "lit_ps");
+  const Column until = column(table, "until_ps");
+  const Column period = column(table, "period_ps");
+  for (std::size_t row = 0; row < link.size(); ++row) {
+    std::optional<SeenCircuit>& circuit = seen.ports[row_in(seen.ports, link[row])].circuit;
+    if (!circuit) circuit.emplace();
+    circuit->dark.push_back({set.at(row), lit.at(row)});
+    if (period.at(row) <= 0 || until.at(row) == kNever) continue;
+    const double share =
+        static_cast<double>(until[row] - lit[row]) / static_cast<double>(period[row]);
+    circuit->duty = share + (circuit->period == 0 ? 0 : circuit->duty);
+    circuit->period = period[row];
+  }
+}
+
 void find_tiers(Observations& seen) {
   std::vector<std::size_t> order;
   for (std::size_t node = 0; node < seen.nodes.size(); ++node) {
@@ -249,6 +267,7 @@ Observations observe(const std::string& path) {
   seen.design = read_design(result);
   read_nodes(result.open("nodes"), seen);
   read_ports(result.open("links"), seen);
+  if (result.has("circuits")) read_circuits(result.open("circuits"), seen);
   find_tiers(seen);
   find_last_hops(seen);
   for (std::string& name : result.open("workloads").open("name").read<std::string>()) {

@@ -36,6 +36,13 @@ struct SeenNode {
   [[nodiscard]] bool is_switch() const { return tier > 0; }
 };
 
+// When a circuit's controller had it dark.
+struct SeenCircuit {
+  std::vector<Span> dark;  // from being set until being lit
+  Time period = 0;         // of a rotor
+  double duty = 1;         // the share of that in which it is lit
+};
+
 // The counters of one direction of a link, with its neighbour as LLDP would name it.
 struct SeenPort {
   std::size_t src = 0;
@@ -54,7 +61,9 @@ struct SeenPort {
   std::int64_t trims = 0;
   std::int64_t marks = 0;
   Time paused = 0;
+  std::optional<SeenCircuit> circuit;
 
+  [[nodiscard]] bool rotates() const { return circuit && circuit->period > 0; }
   [[nodiscard]] double capacity(Time span) const {
     return bytes_in(static_cast<double>(span), static_cast<double>(rate));
   }

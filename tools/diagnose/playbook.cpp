@@ -28,6 +28,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {find_pfc_storms, "pfc_storm"},
     {find_microburst_loss, "microburst_loss"},
     {find_incast},
+    {find_dark_circuits},
     {find_hot_global_links},
     {find_oversubscription},
     {find_ecmp_imbalance},

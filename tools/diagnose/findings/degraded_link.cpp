@@ -55,7 +55,10 @@ bool may_starve_last_hops(const Observations& seen, const Interval& now) {
 
 void extend(Plateau& plateau, const Observations& seen, const Interval& now, std::size_t port) {
   const auto sent = static_cast<double>(now.tx_bytes[port]);
-  const double capacity = seen.ports[port].capacity(now.length());
+  const SeenPort& own = seen.ports[port];
+  const double capacity = own.capacity(now.length());
+  // Over whole cycles, a rotor's circuit is level at its duty.
+  const double usable = own.circuit ? own.circuit->duty * capacity : capacity;
   const bool is_scale_up = seen.src(port).is_scale_up;
   const auto packet =
       static_cast<double>(is_scale_up ? seen.design.scale_up_unit : seen.design.packet);
@@ -64,7 +67,7 @@ void extend(Plateau& plateau, const Observations& seen, const Interval& now, std
                                 ? std::max(8 * seen.design.scale_up_unit, now.tx_bytes[port])
                                 : standing_queue(seen.design);
   if (now.max_queue[port] < least_queue || now.paused[port] > 0 || sent == 0 ||
-      sent + packet > kHealthyUse * capacity || may_lack_credit(seen, now, port)) {
+      sent + packet > kHealthyUse * usable || may_lack_credit(seen, now, port)) {
     plateau = {};
     return;
   }

@@ -81,6 +81,11 @@ std::optional<Finding> full_alone(const Case& run, const Bundle& bundle) {
     finding.precedence = Precedence::ordinary;
     finding.evidence = "the way to another group can fix a flow's uplink: " + finding.evidence;
     finding.remedy = "Routing that detours would spread the flows.";
+  } else if (run.seen.reduces_in_switches) {
+    finding.precedence = Precedence::ordinary;
+    finding.evidence =
+        "a reduction tree keeps to one uplink, and other flows can collide: " + finding.evidence;
+    finding.remedy = "Only those other flows can be spread";
   } else if (!run.seen.design.spreads_packets) {
     finding.precedence = Precedence::ordinary;
     finding.evidence = "flows collided, as they also do under a fair hash: " + finding.evidence;

@@ -70,7 +70,8 @@ void check_peers(const Case& run, std::vector<Finding>& findings) {
   for (std::size_t port = 0; port < run.seen.ports.size(); ++port) {
     const Time saturated = run.load.ports[port].saturated;
     if (run.seen.joins_switches(port) && run.seen.src(port).tier == run.seen.dst(port).tier &&
-        !is_global_link(run.seen, port) && run.load.share(saturated) >= kLastingShare &&
+        !is_global_link(run.seen, port) && !run.seen.ports[port].rotates() &&
+        run.load.share(saturated) >= kLastingShare &&
         run.seen.ports[port].max_queue >= deep_queue) {
       full.push_back({run.seen.ports[port].src, port, saturated});
     }
@@ -88,8 +89,10 @@ void check_peers(const Case& run, std::vector<Finding>& findings) {
            "the busy time, and {}",
            full.size(), run.seen.name_of(port), percent(run.load.share(saturated)),
            queue_evidence(run.seen, run.seen.ports[port])),
-       .remedy = "Add parallel links, route adaptively, or place the hosts that talk most nearer "
-                 "to each other."});
+       .remedy = run.seen.ports[port].circuit
+                     ? "Give these blocks more circuits, or spread the flows over those they have."
+                     : "Add parallel links, route adaptively, or place the hosts that talk most "
+                       "nearer to each other."});
 }
 
 }  // namespace
