@@ -18,7 +18,7 @@ vary:
       workloads.0.batch: 256
     Qwen3 235B:
       workloads.0.model: {kind: qwen3_235b, layers: 8}
-      workloads.0.parallelism: {expert: 64, data: 2048}
+      workloads.0.parallelism: {expert: 64, pipeline: 8, data: 256}
       workloads.0.routing: {kind: balanced, exchange: hierarchical, fp8: true}
       workloads.0.sequence: 4096
       workloads.0.batch: 2048
