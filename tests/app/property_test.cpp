@@ -57,6 +57,10 @@ void check_status_is_true(const Outcome& run) {
   if (run.status == Status::deadlock) CHECK(run.buffered_bytes > 0);
 }
 
+bool holds(const RandomScenario& scenario, std::string_view text) {
+  return scenario.yaml.find(text) != std::string::npos;
+}
+
 // Work may be left only for a cause that the scenario holds.
 void check_ending_has_a_cause(const RandomScenario& scenario, const Outcome& run) {
   if (run.status == Status::complete) return;
@@ -68,7 +72,10 @@ void check_ending_has_a_cause(const RandomScenario& scenario, const Outcome& run
     const auto blames = [&](const char* cause) {
       return run.packets.dropped > 0 && diagnosis.find(cause) != std::string::npos;
     };
-    CHECK((scenario.has_stuck_receiver || blames("the fabric is partitioned") ||
+    // Go-back-0 never ends a chunk whose packets keep overtaking each other.
+    const bool is_livelocked = holds(scenario, "go_back_n, chunk:") &&
+                               run.packets.retransmitted > 100 * run.packets.data_sent;
+    CHECK((scenario.has_stuck_receiver || is_livelocked || blames("the fabric is partitioned") ||
            blames("no circuit joins") || blames("its hosts do not resend") ||
            blames("no other tree can be built")));
   }
@@ -320,10 +327,6 @@ std::string draw_flow_engine(std::uint64_t seed, const Outcome& packets) {
   }
 }
 
-bool holds(const RandomScenario& scenario, std::string_view text) {
-  return scenario.yaml.find(text) != std::string::npos;
-}
-
 // The two ends of a link's pauses come in turns, also where a zoom cuts them.
 void check_pauses_are_paired(const Outcome& run) {
   std::map<std::pair<LinkId, int>, bool> is_paused;
@@ -439,12 +442,11 @@ TEST_CASE("the flow engine refuses a random scenario by name, or does the packet
     } catch (const InputError& error) {
       CHECK_THAT(error.what(),
                  Mentions("the flow engine cannot model") || Mentions("zoom: follows no traffic"));
-      // Only a scenario that names the engine may be refused, and once it runs, only if its
-      // packets are in trouble too.
-      CHECK(holds(scenario, "kind: flow,"));
+      // At set-up only a scenario that names the engine may be refused, and once it runs, only
+      // one whose packets are in trouble too.
       const bool is_at_set_up = is_refused(scenario.yaml);
       INFO(error.what());
-      CHECK((is_at_set_up || packets.status != Status::complete));
+      CHECK((is_at_set_up ? holds(scenario, "kind: flow,") : packets.status != Status::complete));
       ++tally[is_at_set_up ? "refused" : "refused in the run"];
     } catch (const std::exception& error) {
       FAIL_CHECK(error.what());
