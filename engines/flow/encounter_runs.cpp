@@ -105,7 +105,7 @@ std::vector<Encounter::Ending> Encounter::run_as_fluid(std::span<const double> s
          waiting.pop_back()) {
       const StrandId id = running.emplace_back(waiting.back());
       links.add(id, demand_of(footprints[id], parts_[id].alone, parts_[id].times),
-                footprints[id].replies);
+                footprints[id].replies, footprints[id].voqs);
     }
     links.solve();
     double next = waiting.empty() ? kEndless : static_cast<double>(parts_[waiting.back()].start);

@@ -60,6 +60,7 @@ class FlowEngine final : public FabricEngine {
     if (cluster_.variant.is_scale_out_free) return;
     refuse_cyclic_routes(*world_);
     refuse_crowded_slots(*world_);
+    refuse_throttled_queues(*world_);
   }
 
   [[nodiscard]] const World& world() const override { return *world_; }

@@ -30,7 +30,8 @@ FluidFabric::FluidFabric(const World& world)
       states_(world),
       trees_(world.traffic.table(), world.fabric),
       data_(world.plan.topology().links().size()),
-      replies_(world.plan.topology().links().size()) {
+      replies_(world.plan.topology().links().size()),
+      voqs_(world.plan) {
   ClassMask used = 0;
   for (const Connection& connection : world.traffic.table().connections)
     used |= class_bit(connection.traffic_class);

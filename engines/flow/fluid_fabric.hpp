@@ -9,6 +9,7 @@
 #include "engines/flow/link_pools.hpp"
 #include "engines/flow/link_states.hpp"
 #include "engines/flow/transfer.hpp"
+#include "engines/flow/voq_tally.hpp"
 #include "engines/packet/tree_updates.hpp"
 
 namespace netweave {
@@ -104,6 +105,7 @@ class FluidFabric {
   RouteTracer::Route route_;
   Sums data_;
   Sums replies_;
+  VoqTally voqs_;
 };
 
 }  // namespace netweave

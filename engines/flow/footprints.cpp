@@ -134,6 +134,7 @@ Footprint FluidFabric::footprint_of(std::span<const Payload> payloads, Bytes chu
   data_.absorb_shared(replies_);
   footprint.loads = data_.take(static_cast<std::uint32_t>(classes_.size()), index);
   footprint.replies = replies_.take(static_cast<std::uint32_t>(classes_.size()), index);
+  footprint.voqs = voqs_.take(footprint.loads, static_cast<std::uint32_t>(classes_.size()));
   for (const Load& load : footprint.loads)
     footprint.link_time = std::max(footprint.link_time, load.amount / pool(pool_of(load)).capacity);
   for (const auto* loads : {&footprint.loads, &footprint.replies}) {
@@ -157,6 +158,7 @@ void FluidFabric::add_connection(const Connection& qp, double bytes, Bytes chunk
     if (share == 0) return;
     footprint.delay +=
         bytes * share * add_route(qp, way, {packets * share, wire_bytes * share}, footprint);
+    voqs_.add(route_, qp.traffic_class, wire_bytes * share, *tracer_, *pools_);
     for (const RouteTracer::Share& layer : route_.layers)
       footprint.hops += share * layer.share * (packets + (kPacketsLikeAMessage * messages));
   };

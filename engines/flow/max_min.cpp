@@ -22,6 +22,7 @@ void MaxMin::add(StrandId id, const Strand& strand) {
   StrandState& state = strands_[id];
   static_cast<Strand&>(state) = strand;
   state.is_present = true;
+  state.limit = std::numeric_limits<double>::infinity();
   if (!set_aside(id)) enter(id);
 }
 
@@ -96,6 +97,11 @@ void MaxMin::set_capacity(ResourceId resource, double capacity, bool is_reduced)
     note_change(resource);
 }
 
+void MaxMin::set_limit(StrandId id, double limit, ResourceId resource) {
+  strands_[id].limiter = resource;
+  if (std::exchange(strands_[id].limit, limit) != limit) added_.push_back(id);
+}
+
 void MaxMin::note_change(ResourceId id) {
   if (!std::exchange(resources_[id].is_pending, true)) pending_.push_back(id);
 }
@@ -156,7 +162,7 @@ void MaxMin::fill() {
     set_rate(strand, 0);
     strand.is_rising = true;
     work_ += std::ssize(strand.loads);
-    cap_levels_.emplace_back(strand.cap * strand.size, id);
+    cap_levels_.emplace_back(strand.ceiling() * strand.size, id);
     for (const Load& load : strand.loads) {
       Resource& resource = resources_[load.resource];
       if (!resource.can_fill()) continue;
@@ -195,7 +201,7 @@ void MaxMin::fill() {
         if (strand.is_rising) stop(strand, level / strand.size, id);
       }
     }
-    if (capped.is_rising) stop(capped, capped.cap, kNoId);
+    if (capped.is_rising) stop(capped, capped.ceiling(), kNoId);
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -50,6 +52,9 @@ class MaxMin {
   // On a resource that `is_reduced`, no strand is known to fit.
   void set_capacity(ResourceId resource, double capacity, bool is_reduced = false);
 
+  // Holds a strand that is not aside below its cap, for the sake of `resource`. Infinity lifts it.
+  void set_limit(StrandId id, double limit, ResourceId resource);
+
   [[nodiscard]] bool has_changes() const { return !added_.empty() || !pending_.empty(); }
   // How many loads the last solve() went through.
   [[nodiscard]] std::int64_t work() const { return work_; }
@@ -60,9 +65,14 @@ class MaxMin {
   [[nodiscard]] std::span<const ResourceId> changed() const { return changed_; }
 
   [[nodiscard]] double rate(StrandId id) const { return strands_[id].rate; }
+  [[nodiscard]] double limit(StrandId id) const { return strands_[id].limit; }
   [[nodiscard]] bool is_aside(StrandId id) const { return strands_[id].is_aside; }
   // Returns kNoId for a strand at its cap.
-  [[nodiscard]] ResourceId bottleneck(StrandId id) const { return strands_[id].bottleneck; }
+  [[nodiscard]] ResourceId bottleneck(StrandId id) const {
+    const StrandState& strand = strands_[id];
+    return strand.bottleneck == kNoId && strand.limit < strand.cap ? strand.limiter
+                                                                   : strand.bottleneck;
+  }
   [[nodiscard]] const Strand& strand(StrandId id) const { return strands_[id]; }
   [[nodiscard]] double capacity(ResourceId id) const { return resources_[id].capacity; }
   [[nodiscard]] double used(ResourceId id) const { return resources_[id].used; }
@@ -73,6 +83,8 @@ class MaxMin {
  private:
   struct StrandState : Strand {
     double rate = 0;
+    double limit = std::numeric_limits<double>::infinity();
+    ResourceId limiter = kNoId;
     ResourceId bottleneck = kNoId;
     bool is_present = false;
     bool is_aside = false;
@@ -81,6 +93,7 @@ class MaxMin {
     std::vector<std::uint32_t> places = {};  // by load, its index among the resource's users
 
     [[nodiscard]] double level() const { return rate * size; }
+    [[nodiscard]] double ceiling() const { return std::min(cap, limit); }
   };
   struct Resource {
     double capacity = 0;

@@ -6,6 +6,7 @@
 
 #include "core/format.hpp"
 #include "engines/flow/route_tracer.hpp"
+#include "net/switch/ingress_queues.hpp"
 
 namespace netweave {
 namespace {
@@ -145,6 +146,16 @@ void refuse_crowded_slots(const World& world) {
     throw Refused(model.settings.section("aggregation"), "slots",
                   fmt::format("{} groups compete for the slots of {}, and could fill {}",
                               groups.size(), world.plan.topology().name(node), wanted));
+  }
+}
+
+void refuse_throttled_queues(const World& world) {
+  const auto* queues = dynamic_cast<const IngressQueues*>(world.plan.architecture());
+  if (queues == nullptr) return;
+  if (const auto throttle = queues->throttle(world.traffic.facts().largest_packet)) {
+    throw Refused(
+        throttle->section, throttle->key,
+        fmt::format("below {} B it can hold a VOQ under its port's rate", throttle->least));
   }
 }
 

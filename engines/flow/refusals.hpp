@@ -27,6 +27,8 @@ class Refused : public InputError {
 void refuse_keys(const Cluster& cluster);
 // Jobs that collide in a switch's slots need not share any link, so no trial would have them meet.
 void refuse_crowded_slots(const World& world);
+// The fluid has no limit on what a VOQ may have under way.
+void refuse_throttled_queues(const World& world);
 // Looks at the routes that the traffic will take, for a cycle in which lossless queues could wait
 // for each other. It goes through all the changes of the routes.
 void refuse_cyclic_routes(const World& world);

@@ -59,8 +59,10 @@ void SharedLinks::set_pool(PoolId pool, double capacity, const SchedulingPolicy&
   allot(pool);
 }
 
-void SharedLinks::add(StrandId id, const MaxMin::Strand& strand, std::span<const Load> replies) {
+void SharedLinks::add(StrandId id, const MaxMin::Strand& strand, std::span<const Load> replies,
+                      std::span<const Voqs> voqs) {
   solver_.add(id, strand);
+  voqs_.add(id, voqs);
   replies_.add(id, replies, strand.scale);
   if (solver_.is_aside(id)) replies_.set_rate(id, strand.cap);
   note_change(strand.loads);
@@ -123,7 +125,9 @@ std::span<const StrandId> SharedLinks::solve() {
       pools_[pool].is_pending = false;
       allot(pool);
     }
-    for (const StrandId id : solver_.solve()) {
+    const std::span<const StrandId> solved = solver_.solve();
+    voqs_.revise(solver_, solved);
+    for (const StrandId id : solved) {
       solved_.push_back(id);
       note_change(solver_.strand(id).loads);
       replies_.set_rate(id, solver_.rate(id));

@@ -5,6 +5,7 @@
 
 #include "engines/flow/max_min.hpp"
 #include "engines/flow/reply_rates.hpp"
+#include "engines/flow/voq_shares.hpp"
 #include "net/links/class_scheduler.hpp"
 
 namespace netweave {
@@ -13,8 +14,8 @@ namespace netweave {
 using PoolId = LinkId;
 
 // Shares pools of links among strands: first among the classes, as a port's scheduler does, and
-// then within each class by max-min fairness. Resource `pool * classes + index` is one class's
-// part.
+// then within each class by max-min fairness, or by VOQ. Resource `pool * classes + index` is one
+// class's part.
 class SharedLinks {
  public:
   // `classes` are those that have traffic.
@@ -22,8 +23,9 @@ class SharedLinks {
 
   // `policy` must outlive it.
   void set_pool(PoolId pool, double capacity, const SchedulingPolicy& policy);
-  // `replies` are scaled as the strand's loads are, and must outlive it.
-  void add(StrandId id, const MaxMin::Strand& strand, std::span<const Load> replies = {});
+  // `replies` are scaled as the strand's loads are. They and `voqs` must outlive it.
+  void add(StrandId id, const MaxMin::Strand& strand, std::span<const Load> replies = {},
+           std::span<const Voqs> voqs = {});
   void remove(StrandId id);
 
   [[nodiscard]] bool has_changes() const {
@@ -83,6 +85,7 @@ class SharedLinks {
   std::vector<std::uint8_t> classes_;
   MaxMin solver_;
   ReplyRates replies_;
+  VoqShares voqs_;
   std::vector<PoolId> changed_;
   std::vector<StrandId> solved_;
   std::int64_t work_ = 0;

@@ -128,7 +128,7 @@ bool Strands::put_on_links(StrandId id) {
     return true;
   }
   give_up_place();
-  links_.add(id, demand, strand.transfer->footprint.replies);
+  links_.add(id, demand, strand.transfer->footprint.replies, strand.transfer->footprint.voqs);
   advance(strand);
   strand.awaits_rate = !links_.rates().is_aside(id);
   update(id);

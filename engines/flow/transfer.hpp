@@ -5,6 +5,7 @@
 #include "collectives/payloads.hpp"
 #include "engines/flow/link_states.hpp"
 #include "engines/flow/max_min.hpp"
+#include "engines/flow/voq_shares.hpp"
 #include "engines/packet/testbed.hpp"
 
 namespace netweave {
@@ -13,6 +14,7 @@ namespace netweave {
 struct Footprint {
   std::vector<Load> loads;    // wire bytes of the data, and of its replies on the same links
   std::vector<Load> replies;  // those on other links
+  std::vector<Voqs> voqs;     // by load, where the fabric has them
   double link_time = 0;       // that the busiest pool needs for its load
   double largest = 0;         // bytes of one queue pair
   double hops = 0;            // about what it costs as packets

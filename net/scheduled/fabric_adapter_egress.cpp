@@ -41,12 +41,11 @@ FabricAdapter::Stream& FabricAdapter::stream_of(const VoqName& name) {
 // data for the next credit comes. A lone VOQ may have half of the window, so three round trips.
 FabricAdapter::Egress& FabricAdapter::egress_at(PortId port) {
   constexpr Bytes kRoundTripsOfAWindow = 6;
-  constexpr Bytes kBurstsOfARoundTrip = 2;
   if (egresses_.empty()) egresses_.resize(ports_.size());
   if (!egresses_[port]) {
     const ScheduledOptions& options = domain_->options;
-    const Bytes round_trip = bytes_in(2 * domain_->layout.longest_crossing(), context_.rate(port)) +
-                             (kBurstsOfARoundTrip * (options.credit + context_.largest_packet()));
+    const Bytes round_trip =
+        options.round_trip(domain_->layout, context_.rate(port), context_.largest_packet());
     egresses_[port] = std::make_unique<Egress>(
         Egress{{present_model().scheduling, options.credit,
                 options.window.value_or(kRoundTripsOfAWindow * round_trip)},

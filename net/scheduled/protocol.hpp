@@ -19,6 +19,12 @@ struct ScheduledOptions {
   Counter timeouts;
   Counter peak_voq;
   Counter peak_reassembly;
+
+  // What a port sends from giving a credit until the data comes, with room for two bursts.
+  [[nodiscard]] Bytes round_trip(const ScheduledLayout& layout, Rate rate,
+                                 Bytes largest_packet) const {
+    return bytes_in(2 * layout.longest_crossing(), rate) + (2 * (credit + largest_packet));
+  }
 };
 
 // Of one set of devices.

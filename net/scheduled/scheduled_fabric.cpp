@@ -9,12 +9,14 @@
 #include "net/links/physical_layer.hpp"
 #include "net/scheduled/fabric_adapter.hpp"
 #include "net/switch/architecture.hpp"
+#include "net/switch/ingress_queues.hpp"
 #include "net/topologies/blueprint.hpp"
 
 namespace netweave {
 namespace {
 
-class ScheduledFabric final : public SwitchArchitecture {
+// NOLINTNEXTLINE(misc-multiple-inheritance): the bases hold no state
+class ScheduledFabric final : public SwitchArchitecture, public IngressQueues {
  public:
   explicit ScheduledFabric(const Settings& settings)
       : settings_(settings),
@@ -85,6 +87,31 @@ class ScheduledFabric final : public SwitchArchitecture {
       if (std::ranges::any_of(candidates, [&](PortId port) { return by_port[port] > 0; })) return;
       std::ranges::fill(by_port, 1);
     };
+  }
+
+  [[nodiscard]] std::optional<std::uint32_t> queue_of(const Link& entry,
+                                                      unsigned traffic_class) const override {
+    if ((options_.unscheduled & class_bit(traffic_class)) != 0) return std::nullopt;
+    return options_.has_voqs_by_port ? layout_->plan().topology().link_id(entry.src, entry.src_port)
+                                     : entry.dst;
+  }
+
+  [[nodiscard]] bool is_member(NodeId node) const override {
+    return layout_->index_of(node) != kNoId;
+  }
+
+  // A lone VOQ gets half of the window, which must last for a round trip.
+  [[nodiscard]] std::optional<Throttle> throttle(Bytes largest_packet) const override {
+    if (!options_.window || layout_->longest_crossing() == 0) return std::nullopt;
+    const Topology& network = layout_->plan().network();
+    Rate fastest = 0;
+    for (const HostId host : network.hosts()) {
+      for (const ScheduledLayout::Exit& exit : layout_->exits(host))
+        fastest = std::max(fastest, network.links_from(exit.leaf)[exit.port].spec.rate);
+    }
+    const Bytes least = 2 * options_.round_trip(*layout_, fastest, largest_packet);
+    if (*options_.window >= least) return std::nullopt;
+    return Throttle{settings_, "window", least};
   }
 
   [[nodiscard]] SwitchFactory switches(const FaultPlan& faults,

@@ -278,3 +278,55 @@ def test_the_flow_engine_agrees_with_packets(netweave, op):
 def test_what_a_scheduled_fabric_cannot_do_is_refused(netweave, change, cause):
     scenario = netweave.write(fabric(TWO_STAGES, flows([(0, 8)], 1)))
     assert cause in netweave.refuses("check", scenario, "--set", change)
+
+
+FOUR_LEAVES = {"kind": "leaf_spine", "leaves": 4, "hosts_per_leaf": 4, "spines": 4}
+EACH_WAY = pytest.mark.parametrize(
+    "engine", ["packet", "flow", PLAIN_FLOW], ids=["packet", "flow", "plain"]
+)
+
+
+def in_flow_times(summary, size):
+    """Each flow's time, over the time that a port needs for one flow."""
+    return durations(summary) / ps(size * PACKET / MTU, LINE)
+
+
+@EACH_WAY
+@pytest.mark.parametrize(
+    ("voqs", "sources", "times"),
+    [
+        ("port", [4] * 8 + [8], [9] * 8 + [2]),
+        ("port", [4, 5, 6, 8], [4] * 4),
+        ("leaf", [4, 5, 6, 8], [4, 4, 4, 2]),
+        ("port", [1, 4, 4, 8, 8, 8], [3, 5, 5, 6, 6, 6]),
+    ],
+)
+def test_a_port_is_shared_by_voq_and_not_by_flow(netweave, engine, voqs, sources, times):
+    traffic = flows([(source, 0) for source in sources], "40MB")
+    scenario = fabric(FOUR_LEAVES, traffic, engine=engine, switch={"architecture": {"voqs": voqs}})
+    assert in_flow_times(run(netweave, scenario), 40e6) == pytest.approx(times, rel=0.02)
+
+
+@EACH_WAY
+@pytest.mark.parametrize(
+    ("others", "share"),
+    # Each of a port's n VOQs holds 1 / (n + 1) of a window.
+    [([(4, 0)] * 4, 1 / 2), ([(4, 0), (5, 0), (6, 0)], (1 / 2) / (1 / 2 + 3 / 4))],
+)
+def test_a_congested_fabric_link_is_shared_as_the_windows_are(netweave, engine, others, share):
+    scenario = fabric(FOUR_LEAVES | {"spines": 1}, flows([*others, (7, 8)], "20MB"), engine=engine)
+    alone = ps(20e6 * in_cells(PACKET) / MTU, FABRIC)
+    assert durations(run(netweave, scenario))[-1] == pytest.approx(alone / share, rel=0.03)
+
+
+@pytest.mark.parametrize("engine", ["flow", PLAIN_FLOW], ids=["flow", "plain"])
+def test_the_flow_engine_refuses_a_window_that_throttles_a_voq(netweave, engine):
+    scenario = fabric(FOUR_LEAVES, flows([(4, 0)], "20MB"), engine=engine)
+    scenario["switch"] = {"architecture": {"window": "300KB"}}
+    refusal = netweave.refuses("run", netweave.write(scenario))
+    # Half of it must hold a credit's round trip, and two credits and packets.
+    least = 2 * (round(2 * (2 * LINK + SPINE + LEAF) * LINE / 8e12) + 2 * (8192 + PACKET))
+    assert f"architecture.window: below {least} B" in refusal
+    scenario["switch"]["architecture"]["window"] = least
+    packets = durations(run(netweave, scenario | {"engine": "packet"}))
+    assert durations(run(netweave, scenario)) == pytest.approx(packets, rel=0.01)
