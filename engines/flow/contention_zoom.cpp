@@ -52,12 +52,14 @@ std::optional<StopCause> ContentionZoom::act(Time now) {
   if (std::ranges::any_of(network_.strands().all(), [&](StrandId id) { return is_contended(id); }))
     last_contention_ = now;
   if (!zoom_.is_open()) {
-    if (last_contention_ == now && can_begin(now)) zoom_.begin_unseen(now);
-  } else if (const double hops = zoom_.hops(); hops >= hops_left_ || is_over(now)) {
+    is_open_ = last_contention_ == now && can_begin(now);
+    if (is_open_) zoom_.begin_unseen(now);
+  } else if (const double hops = zoom_.hops(); is_open_ && (hops >= hops_left_ || is_over(now))) {
     hops_left_ -= hops;
+    is_open_ = false;
     zoom_.end_unseen(now);
   }
-  next_look_ = zoom_.is_open() ? now + kBetweenLooks : kForever;
+  next_look_ = is_open_ ? now + kBetweenLooks : kForever;
   return std::nullopt;
 }
 

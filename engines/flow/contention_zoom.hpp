@@ -24,6 +24,7 @@ class ContentionZoom final : public Coordinator, public StrandWatcher {
   FluidNetwork& network_;
   Zoom& zoom_;
   double hops_left_;
+  bool is_open_ = false;  // for its own sake
   Time next_look_ = kForever;
   Time last_look_ = -kForever;
   Time last_contention_ = 0;

@@ -173,7 +173,8 @@ void Encounter::add_stream(StrandId id, const Payload& payload, double share, Ti
             .start = start,
             .connection = payload.connection,
             .burst = {.start = start, .bytes = std::llround(share * whole)},
-            .alone = strand.cost.time_of(share)};
+            .alone = strand.cost.time_of(share),
+            .share = share};
   if (transfer.is_call()) {
     Burst& burst = part.burst;
     burst.bytes = std::max(burst.bytes, kFewestChunks);

@@ -52,6 +52,7 @@ class Encounter {
     Footprint footprint = {};
     double times = 1;  // that it sends the footprint
     double alone = 0;  // its time
+    double share = 1;  // of a stream: that of its transfer which it sends
     bool is_short = false;
     double packet_end = 0;
   };
@@ -69,6 +70,8 @@ class Encounter {
   void take_streams(const std::vector<StrandId>& users, PoolId pool);
   // Returns how many outcomes end the part.
   static std::int64_t order_calls(const Part& part, Testbed& testbed, std::uint32_t actor);
+  // By actor, the time that a cut stream would take at its steady pace, or else zero.
+  std::vector<double> steady_times(Testbed& testbed, std::span<Part* const> actors) const;
   void add_stream(StrandId id, const Payload& payload, double share, Time start);
   [[nodiscard]] std::vector<Ending> run_as_fluid(std::span<const double> stretches) const;
 

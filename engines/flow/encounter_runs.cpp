@@ -1,12 +1,14 @@
 // The part of Encounter that runs it, and compares the packets with the fluid.
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <numeric>
 
 #include "engines/flow/encounter.hpp"
 #include "engines/flow/pressure.hpp"
+#include "net/circuits/circuit_table.hpp"
 
 namespace netweave {
 
@@ -63,11 +65,57 @@ void Encounter::run_as_packets(Trials& trials) {
     }
     endings += order_calls(part, *testbed, actor);
   }
-  for (const Outcome& outcome : trials.finish(*testbed, endings)) {
+  const std::vector<double> steady = steady_times(*testbed, actors);
+  std::vector<Outcome> outcomes = testbed->take_outcomes();
+  endings -= std::ranges::count_if(
+      outcomes, [](const Outcome& each) { return each.kind != Outcome::Kind::delivered; });
+  std::ranges::copy(trials.finish(*testbed, endings), std::back_inserter(outcomes));
+  for (const Outcome& outcome : outcomes) {
     Part& part = *actors[outcome.actor];
     part.packet_end =
         static_cast<double>(outcome.time) - (part.recipe ? 0 : part.footprint.round_trip());
   }
+  // The whole transfer pays only once for what is not steady.
+  for (std::size_t actor = 0; actor < actors.size(); ++actor) {
+    if (Part& part = *actors[actor]; steady[actor] > 0) {
+      part.packet_end =
+          std::lerp(static_cast<double>(part.start) + steady[actor], part.packet_end, part.share);
+    }
+  }
+}
+
+// A rotor's queues take several cycles to fill and to drain, which is much of a trial. So the pace
+// is read over whole cycles in its middle.
+std::vector<double> Encounter::steady_times(Testbed& testbed, std::span<Part* const> actors) const {
+  std::vector<double> times(actors.size());
+  const CircuitTable* circuits = fabric_.world().plan.topology().circuits();
+  if (circuits == nullptr || circuits->period == 0) return times;
+  const std::vector<Ending> endings = run_as_fluid(std::vector<double>(parts_.size(), 1));
+  std::vector<std::uint32_t> cut;
+  Period shared{0, kForever};
+  for (std::uint32_t actor = 0; actor < actors.size(); ++actor) {
+    const Part& part = *actors[actor];
+    if (part.share >= 1) continue;
+    cut.push_back(actor);
+    shared = {std::max(shared.from, part.start),
+              std::min<Time>(shared.until, std::llround(endings[&part - parts_.data()].time))};
+  }
+  const Time quarter = (shared.until - shared.from) / 4;
+  if (cut.empty() || quarter < circuits->period) return times;
+  const Time span = 2 * quarter / circuits->period * circuits->period;
+
+  testbed.advance(shared.from + quarter);
+  std::vector<Bytes> before(actors.size());
+  for (const std::uint32_t actor : cut) before[actor] = testbed.delivered_by_stream(actor);
+  testbed.advance(testbed.now() + span);
+  for (const std::uint32_t actor : cut) {
+    const Bytes after = testbed.delivered_by_stream(actor);
+    const Bytes all = actors[actor]->burst.bytes;
+    if (after == before[actor] || after >= all) continue;
+    times[actor] = static_cast<double>(span) * static_cast<double>(all) /
+                   static_cast<double>(after - before[actor]);
+  }
+  return times;
 }
 
 std::vector<Encounter::Ending> Encounter::run_as_fluid(std::span<const double> stretches) const {

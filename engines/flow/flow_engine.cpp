@@ -12,6 +12,8 @@
 #include "engines/flow/flow_throughput.hpp"
 #include "engines/flow/fluid_paths.hpp"
 #include "engines/flow/refusals.hpp"
+#include "engines/flow/rewiring_zoom.hpp"
+#include "engines/flow/traced_demands.hpp"
 #include "engines/flow/zoom.hpp"
 #include "engines/packet/collect.hpp"
 #include "engines/packet/diagnosis.hpp"
@@ -59,8 +61,13 @@ class FlowEngine final : public FabricEngine {
     recorder_.set_recording(false);
     if (cluster_.variant.is_scale_out_free) return;
     refuse_cyclic_routes(*world_);
-    refuse_crowded_slots(*world_);
+    // Jobs that collide in a switch's slots need not share any link, so no trial has them meet.
+    if (const std::optional<Refused> crowding = crowded_slots(*world_)) {
+      if (!fits_as_packets()) throw Refused(*crowding);
+      is_all_packets_ = true;
+    }
     refuse_throttled_queues(*world_);
+    if (!zoom_scope_ && (is_all_packets_ || is_rewired())) zoom_scope_.emplace(cluster_);
   }
 
   [[nodiscard]] const World& world() const override { return *world_; }
@@ -103,13 +110,11 @@ class FlowEngine final : public FabricEngine {
         *zoom_scope_, Zoom::Parts{*network_, scheduler_, *messages_, groups, *report_, recorder_},
         context.threads);
     network_->add_watcher(*zoom_);
-    if (options_.zoom) {
-      coordinators.push_back(zoom_.get());
-      return coordinators;
+    if (is_all_packets_) {
+      zoom_->begin_unseen(0);
+    } else {
+      add_users_of_zoom(coordinators);
     }
-    contention_zoom_ = std::make_unique<ContentionZoom>(*network_, *zoom_);
-    network_->add_watcher(*contention_zoom_);
-    coordinators.push_back(contention_zoom_.get());
     return coordinators;
   }
 
@@ -188,6 +193,8 @@ class FlowEngine final : public FabricEngine {
           trials->failures()));
     }
     warn_of_long_waits(records);
+    if (auto warning = rewiring_zoom_ ? rewiring_zoom_->warning() : std::nullopt)
+      records.warnings.push_back(std::move(*warning));
     if (options_.zoom && !zoom_->has_begun() && records.status == Status::complete) {
       records.warnings.push_back(zoom_scope_.value().settings().config().where.describe(
           "engine.zoom: has no effect, as it begins after the run's end at " +
@@ -196,6 +203,36 @@ class FlowEngine final : public FabricEngine {
   }
 
  private:
+  [[nodiscard]] bool is_rewired() const {
+    const CircuitTable* circuits = cluster_.plan.topology().circuits();
+    return circuits != nullptr && !circuits->changes.empty() && options_.trials &&
+           !cluster_.variant.is_scale_out_free;
+  }
+
+  // Whether a zoom can hold the whole run. Under reuse, the packet engine takes over instead.
+  [[nodiscard]] bool fits_as_packets() const {
+    if (!options_.trials || zoom_scope_) return false;
+    FluidFabric fabric(*world_);
+    double hops = 0;
+    for (const WorkloadEntry& entry : world_->workloads)
+      hops += TracedDemands(fabric, entry.workload->outlook().demands).hops();
+    return hops <= options_.trials->hops_in_place();
+  }
+
+  void add_users_of_zoom(std::vector<Coordinator*>& coordinators) {
+    if (options_.zoom) coordinators.push_back(zoom_.get());
+    if (is_rewired()) {
+      rewiring_zoom_ = std::make_unique<RewiringZoom>(
+          *network_, *cluster_.plan.topology().circuits(), options_.zoom ? nullptr : zoom_.get());
+      network_->add_watcher(*rewiring_zoom_);
+      coordinators.push_back(rewiring_zoom_.get());
+    }
+    if (options_.zoom || !cluster_.scenario.has("reuse")) return;
+    contention_zoom_ = std::make_unique<ContentionZoom>(*network_, *zoom_);
+    network_->add_watcher(*contention_zoom_);
+    coordinators.push_back(contention_zoom_.get());
+  }
+
   void warn_of_long_waits(RunRecords& records) const {
     // Without a fault, it has waited for a dark circuit.
     if (cluster_.faults.links.empty() && cluster_.faults.receivers.empty()) return;
@@ -242,6 +279,7 @@ class FlowEngine final : public FabricEngine {
         network_->end_instant();
         if (trials != nullptr && trials->count() != trials_before) break;
         if (contention_zoom_ && contention_zoom_->next_time() < limit) break;
+        if (rewiring_zoom_ && rewiring_zoom_->next_time() < limit) break;
       }
     }
     return false;
@@ -268,6 +306,7 @@ class FlowEngine final : public FabricEngine {
   Recorder& recorder_;
   FlowOptions options_;
   std::optional<ZoomScope> zoom_scope_;
+  bool is_all_packets_ = false;  // a zoom holds the whole run
   ConnectionSet connections_;
   Scheduler scheduler_;
   FlowHosts hosts_;
@@ -284,6 +323,7 @@ class FlowEngine final : public FabricEngine {
   std::unique_ptr<ProgressLog> progress_;
   std::unique_ptr<Zoom> zoom_;
   std::unique_ptr<ContentionZoom> contention_zoom_;
+  std::unique_ptr<RewiringZoom> rewiring_zoom_;
 };
 
 }  // namespace

@@ -45,6 +45,8 @@ void FlowMessages::start_next(ConnectionId connection, Time rest) {
   line.progress_at_hand_over = 0;
   line.strand =
       network_.start(line.transfer, {.rest = rest}, *this, connection, is_run_outside(connection));
+  line.injection = injections_.add(line.transfer, scheduler_.now());
+  line.injected_at = kNever;
 }
 
 void FlowMessages::end_first(ConnectionId connection) {
@@ -65,6 +67,15 @@ void FlowMessages::on_goal(StrandId id) {
   const Strand& strand = network_.strands()[id];
   const Footprint& footprint = strand.transfer->footprint;
   const ConnectionId connection = strand.tag;
+  if (Line& line = lines_.at(connection); line.injection) {
+    const double wait = injections_.time_left(*line.injection, scheduler_.now());
+    if (wait > kNanosecond + rounding_of(footprint)) {
+      network_.strands().take_off_links(id);
+      line.injected_at = scheduler_.now() + std::llround(wait);
+      scheduler_.add(line.injected_at, *this, connection, kInjected);
+      return;
+    }
+  }
   const double delay = strand.delay + footprint.delay + rounding_of(footprint);
   schedule(connection, kDelivery, delay);
   schedule(connection, kAcknowledgement, delay + footprint.reply_delay);
@@ -77,6 +88,13 @@ void FlowMessages::schedule(ConnectionId connection, Event event, double delay) 
 }
 
 void FlowMessages::on_event(std::uint32_t connection, std::uint32_t event) {
+  if (event == kInjected) {
+    const auto found = lines_.find(connection);
+    if (found != lines_.end() && found->second.injected_at == scheduler_.now() &&
+        !network_.strands()[found->second.strand].is_zoomed)
+      on_goal(found->second.strand);
+    return;
+  }
   --pending_events_;
   Connection& row = table_.connections[connection];
   if (event == kDelivery) {

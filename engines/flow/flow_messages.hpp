@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <list>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "engines/flow/fluid_network.hpp"
+#include "engines/flow/injections.hpp"
 
 namespace netweave {
 
@@ -29,7 +31,11 @@ class FlowMessages final : private StrandOwner, private EventHandler {
   };
 
   FlowMessages(ConnectionTable& table, FluidNetwork& network, Scheduler& scheduler, Agents agents)
-      : table_(table), network_(network), scheduler_(scheduler), agents_(std::move(agents)) {}
+      : table_(table),
+        network_(network),
+        scheduler_(scheduler),
+        agents_(std::move(agents)),
+        injections_(network.fabric()) {}
 
   void send(ConnectionId connection, Bytes bytes, Bytes framing);
 
@@ -54,7 +60,7 @@ class FlowMessages final : private StrandOwner, private EventHandler {
   void acknowledge_in_time(ConnectionId connection);
 
  private:
-  enum Event : std::uint8_t { kDelivery, kAcknowledgement };
+  enum Event : std::uint8_t { kDelivery, kAcknowledgement, kInjected };
 
   // A connection that has messages to send.
   struct Line {
@@ -63,6 +69,8 @@ class FlowMessages final : private StrandOwner, private EventHandler {
     std::list<Payload> waiting = {};
     double progress_at_hand_over = 0;
     Bytes reported = 0;  // of the first
+    std::optional<Injections::Ticket> injection = {};
+    Time injected_at = kNever;  // if the first waits only for that
   };
 
   // For the acknowledgements of a connection that the runner has taken.
@@ -84,6 +92,7 @@ class FlowMessages final : private StrandOwner, private EventHandler {
   FluidNetwork& network_;
   Scheduler& scheduler_;
   Agents agents_;
+  Injections injections_;
   std::unordered_map<ConnectionId, Line> lines_;
   std::unordered_map<ConnectionId, Replies> replies_;
   std::int64_t pending_events_ = 0;

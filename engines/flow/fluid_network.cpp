@@ -110,6 +110,7 @@ std::optional<StopCause> FluidNetwork::act(Time now) {
     if (outages_.admit(id)) put_on_links(id);
   }
   settle();
+  for (StrandWatcher* watcher : watchers_) watcher->on_epoch_begin();
   return std::nullopt;
 }
 

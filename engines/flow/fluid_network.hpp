@@ -20,6 +20,8 @@ class StrandWatcher {
   virtual void on_end(StrandId /*id*/) {}
   // The faults or routes are about to change.
   virtual void on_epoch_end() {}
+  // They have changed, and the strands have their new footprints.
+  virtual void on_epoch_begin() {}
 };
 
 // Carries transfers. Fluid rates decide who shares what, and packets say what it costs. As a

@@ -87,6 +87,11 @@ double TrialOptions::hops_for(std::int64_t ranks) const {
   return hops * std::clamp(static_cast<double>(ranks) / kRanks, 1.0, kRanks);
 }
 
+double TrialOptions::hops_in_place() const {
+  constexpr double kTrials = 32;
+  return std::max(hops, kTrials * check_hops);
+}
+
 FlowOptions::FlowOptions(const Cluster& cluster) {
   const Settings& scenario = cluster.scenario;
   const bool is_baseline = cluster.variant.only_workload.has_value();

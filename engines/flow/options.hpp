@@ -18,6 +18,8 @@ struct TrialOptions {
 
   // A large group gets more, so that each rank still sends for many round trips.
   [[nodiscard]] double hops_for(std::int64_t ranks) const;
+  // What a run may spend in all on traffic that only packets in its place can time.
+  [[nodiscard]] double hops_in_place() const;
 };
 
 // The scenario's sections `engine` and `reuse`.

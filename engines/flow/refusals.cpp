@@ -130,7 +130,7 @@ void refuse_keys(const Cluster& cluster) {
   }
 }
 
-void refuse_crowded_slots(const World& world) {
+std::optional<Refused> crowded_slots(const World& world) {
   const TreeTable& table = world.traffic.table().trees;
   std::map<NodeId, std::map<std::uint64_t, std::int64_t>> windows;  // by switch and reservation
   for (const Tree& tree : table.trees) {
@@ -143,10 +143,12 @@ void refuse_crowded_slots(const World& world) {
     for (const auto& [reservation, slots] : groups) wanted += slots;
     const SwitchModel& model = world.plan.model_of(node);
     if (groups.size() == 1 || wanted <= model.aggregation.value_or(Aggregation{}).pool) continue;
-    throw Refused(model.settings.section("aggregation"), "slots",
-                  fmt::format("{} groups compete for the slots of {}, and could fill {}",
-                              groups.size(), world.plan.topology().name(node), wanted));
+    return Refused(model.settings.section("aggregation"), "slots",
+                   fmt::format("{} groups compete for the slots of {}, and could fill {}, for "
+                               "longer than engine.trials lets packets run",
+                               groups.size(), world.plan.topology().name(node), wanted));
   }
+  return std::nullopt;
 }
 
 void refuse_throttled_queues(const World& world) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/error.hpp"
@@ -25,8 +26,8 @@ class Refused : public InputError {
 
 // Looks at the scenario's keys and faults, before any workload is made.
 void refuse_keys(const Cluster& cluster);
-// Jobs that collide in a switch's slots need not share any link, so no trial would have them meet.
-void refuse_crowded_slots(const World& world);
+// The refusal for groups that could overfill a switch's ATP slots, if any could.
+std::optional<Refused> crowded_slots(const World& world);
 // The fluid has no limit on what a VOQ may have under way.
 void refuse_throttled_queues(const World& world);
 // Looks at the routes that the traffic will take, for a cycle in which lossless queues could wait

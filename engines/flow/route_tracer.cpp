@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "net/circuits/circuit_table.hpp"
 #include "transport/path_choice.hpp"
 
 namespace netweave {
@@ -109,14 +110,37 @@ void RouteTracer::trace(const Connection& connection, Way way, Route& route) {
   const std::unique_ptr<PathSelector> selector = paths_for(connection, table, plan, nic.count);
   const std::uint32_t turn = port_turn(connection, table, plan);
   const int packets = samples_ && may_spread(connection) ? kSampledPackets : 1;
-  walk.share = 1.0 / packets;
-  for (int packet = 0; packet < packets; ++packet) {
+  const auto sample = [&](int packet) {
     walk.packet.entropy = selector->next(0);
     if (spreads && !profile.paths.sprays) walk.packet.entropy += static_cast<Entropy>(packet);
     const PortId port = ports[(turn + (uses_all_ports ? packet : 0)) % ports.size()];
     route.layers.push_back({topology_.link_id(from, port), walk.share});
     walk_from(topology_.links_from(from)[port].dst, spreads, walk, route);
+  };
+  walk.share = 1.0 / packets;
+  for (int packet = 0; packet < packets; ++packet) sample(packet);
+  if (packets == 1 || !walk.avoids_minimal || topology_.circuits() == nullptr) return;
+
+  // Detours take the other blocks in turn. Part of a round would load some circuits more than
+  // others, and other ones each time that it is traced.
+  const std::uint32_t first = first_block_reached(route.layers);
+  int count = packets;
+  for (; count < packets + std::ssize(topology_.circuits()->first_host); ++count) {
+    const std::size_t before = route.layers.size();
+    sample(count);
+    if (first_block_reached(std::span(route.layers).subspan(before)) != first) continue;
+    route.layers.resize(before);
+    break;
   }
+  for (Share& layer : route.layers) layer.share = 1.0 / count;
+}
+
+std::uint32_t RouteTracer::first_block_reached(std::span<const Share> layers) const {
+  for (const Share& layer : layers) {
+    if (const Link& link = topology_.links()[first_link(layer.id)]; is_circuit(topology_, link))
+      return topology_.circuits()->block_of[link.dst];
+  }
+  return kNoId;
 }
 
 RouteTracer::Chooser& RouteTracer::chooser_at(NodeId node) {

@@ -74,6 +74,8 @@ class RouteTracer {
     bool avoids_minimal;
   };
 
+  // By a circuit; kNoId if they take none.
+  [[nodiscard]] std::uint32_t first_block_reached(std::span<const Share> layers) const;
   Chooser& chooser_at(NodeId node);
   [[nodiscard]] bool is_spread_by_architecture(NodeId node) const;
   [[nodiscard]] bool spreads_at(NodeId node) const;

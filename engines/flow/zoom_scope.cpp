@@ -65,7 +65,7 @@ ZoomScope::ZoomScope(const Settings& settings, const Cluster& cluster)
 }
 
 ZoomScope::ZoomScope(const Cluster& cluster)
-    : settings_(cluster.scenario.section("reuse")),
+    : settings_(cluster.scenario.section(cluster.scenario.has("reuse") ? "reuse" : "engine")),
       span_{kForever, kForever},
       warm_up_start_(kForever),
       workloads_(cluster.workloads.size(), true),

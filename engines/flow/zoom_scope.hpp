@@ -11,7 +11,7 @@ class ZoomScope {
  public:
   // Throws an InputError for a workload or host that the cluster lacks.
   ZoomScope(const Settings& settings, const Cluster& cluster);
-  // All traffic, but no span. It is for `reuse`.
+  // All traffic, but no span. It is for the zooms that the engine opens by itself.
   explicit ZoomScope(const Cluster& cluster);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }

@@ -130,17 +130,24 @@ def test_uniform_and_permutation_traffic_get_their_known_shares(
 
 
 @SHARES
-def test_the_flow_engine_gives_the_same_shares(netweave, request, traffic, routing, circuits):
+def test_the_flow_engine_gives_the_same_shares(netweave, traffic, routing, circuits):
     flows = traffic(8)
     scenario = rotor(8, flows, routing=routing, size=10**9, slot="40us", dark="4us")
     cycles = len(flows) / 8 * 10**9 / circuits / in_a_slot(40, 4)
     fluid = netweave.run(scenario | {"engine": {"kind": "flow", "trials": "off"}})
     assert fluid["sim_time_ps"] == pytest.approx(cycles * 7 * 40 * US, rel=0.1)
     tried = netweave.run(scenario | {"engine": "flow"})
-    if (traffic, routing) == (shift, "two_hop"):
-        reason = "a trial is short, and its last cycles are not full, which adds a fifth"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     assert tried["sim_time_ps"] == pytest.approx(cycles * 7 * 40 * US, rel=0.1)
+
+
+@pytest.mark.parametrize("racks", [5, 13, 80])
+def test_the_flow_engine_spreads_detours_over_all_other_racks(racks):
+    scenario = rotor(racks, shift(racks), routing="two_hop", size=10**9, slot="40us", dark="4us")
+    result = nw.run(scenario | {"engine": {"kind": "flow", "trials": "off"}})
+    circuits = result.table("circuits").join(result.links[["src", "dst", "tx_bytes"]], on="link")
+    # Those between neighbours also carry the direct share, or the acknowledgements.
+    others = circuits[~((circuits.dst - circuits.src) % racks).isin([1, racks - 1])]
+    assert others.tx_bytes.max() == pytest.approx(others.tx_bytes.min(), rel=1e-4)
 
 
 def test_a_failed_rotor_switch_takes_its_matchings_and_traffic_goes_round(netweave):

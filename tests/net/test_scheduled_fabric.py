@@ -319,6 +319,12 @@ def test_a_congested_fabric_link_is_shared_as_the_windows_are(netweave, engine, 
     assert durations(run(netweave, scenario))[-1] == pytest.approx(alone / share, rel=0.03)
 
 
+@EACH_WAY
+def test_a_nic_sends_in_turn_although_some_of_its_flows_wait_in_a_voq(netweave, engine):
+    scenario = fabric(FOUR_LEAVES, flows([(4, 0)] * 4 + [(4, 12), (8, 0)], "40MB"), engine=engine)
+    assert in_flow_times(run(netweave, scenario), 40e6) == pytest.approx([5] * 5 + [2], rel=0.02)
+
+
 @pytest.mark.parametrize("engine", ["flow", PLAIN_FLOW], ids=["flow", "plain"])
 def test_the_flow_engine_refuses_a_window_that_throttles_a_voq(netweave, engine):
     scenario = fabric(FOUR_LEAVES, flows([(4, 0)], "20MB"), engine=engine)
