@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "net/circuits/circuit_table.hpp"
+
 namespace netweave {
 
 void Contention::note_arrival(StrandId id, bool has_kept_its_place) {
@@ -137,11 +139,18 @@ void Contention::apply(StrandId id, const Encounter::Loss& loss) {
   if (loss.stretch < 1) gains_.emplace_back(id, loss.stretch);
 }
 
-// A strand gains only what the others in its pool have lost, so the pool is never overfull.
+// A strand gains only what the others in its pool have lost, so the pool is never overfull. On a
+// rotor, detours move to the circuits that have room, so a gain there costs the others nothing.
 void Contention::grant_gains() {
   const SharedLinks& links = strands_.links();
+  const FabricPlan& plan = fabric_.world().plan;
   for (const auto& [id, stretch] : gains_) {
     const PoolId pool = states_[id].pressure.pool;
+    if (is_circuit(plan.topology(), plan.topology().links()[pool]) && plan.longest_detour() > 0 &&
+        plan.topology().circuits()->period > 0) {
+      strands_.set_loss(id, stretch, strands_[id].delay);
+      continue;
+    }
     double left = links.capacity(pool);
     double fair = 0;
     links.for_each_user(pool, [&, gainer = id](const MaxMin::User& user) {

@@ -75,6 +75,7 @@ std::pair<Footprint, double> FluidFabric::with_best_detours(std::span<const Payl
                                                             Bytes chunk) {
   constexpr double kStep = 0.125;
   constexpr double kLeastGain = 0.98;
+  constexpr int kHalvings = 3;
   const double least_direct = world_.plan.topology().circuits() != nullptr ? 1.0 / 256 : kStep;
   std::pair best(footprint_of(payloads, chunk, 0), 0.0);
   if (world_.plan.longest_detour() == 0 || best.first.network_bytes == 0) return best;
@@ -83,6 +84,18 @@ std::pair<Footprint, double> FluidFabric::with_best_detours(std::span<const Payl
     Footprint other = footprint_of(payloads, chunk, detoured);
     if (other.link_time > kLeastGain * best.first.link_time) break;
     best = {std::move(other), detoured};
+  }
+  if (best.second == 0 || world_.plan.topology().circuits() == nullptr) return best;
+  // Circuits are all about as full at the best share, so a step beside it costs several percent.
+  double step = std::min(kStep, 1 - best.second);
+  for (int halving = 0; halving < kHalvings; ++halving) {
+    step /= 2;
+    for (const double detoured : {best.second - step, best.second + step}) {
+      Footprint other = footprint_of(payloads, chunk, detoured);
+      if (other.link_time >= best.first.link_time) continue;
+      best = {std::move(other), detoured};
+      break;
+    }
   }
   return best;
 }

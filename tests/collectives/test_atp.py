@@ -82,11 +82,16 @@ def test_a_failure_costs_the_wait_for_a_new_tree(netweave, kind, engine):
     assert summary["sim_time_ps"] - 5000 * US == pytest.approx(healthy, abs=healthy / 4)
 
 
-def test_the_flow_engine_refuses_jobs_that_compete_for_slots(netweave):
-    jobs = [job(MIB, hosts=list(range(first, 8, 2))) for first in range(2)]
+def test_the_flow_engine_runs_jobs_that_compete_for_slots_as_packets_or_refuses(netweave):
+    # One call each, as a zoom begins the next up to 250 ns late, and other packets then collide.
+    jobs = [job(8 * MIB, hosts=list(range(first, 8, 2))) for first in range(2)]
     star = {"kind": "star", "hosts": 8}
     given = scenario({"kind": "atp", "slots": 32}, *jobs, topology=star, engine="flow")
-    assert "slots: 2 groups compete" in netweave.refuses("run", netweave.write(given))
+    packets = steps(netweave.run(given | {"engine": "packet"}))
+    assert steps(netweave.run(given)) == pytest.approx(packets, rel=0.02)
+    for trials in ("off", {"hops": 10_000}):
+        short = given | {"engine": {"kind": "flow", "trials": trials}}
+        assert "slots: 2 groups compete" in netweave.refuses("run", netweave.write(short))
     given["switch"]["aggregation"]["slots"] = 20000
     packets = steps(netweave.run(given | {"engine": "packet"}))
     assert steps(netweave.run(given)) == pytest.approx(packets, rel=0.02)

@@ -140,6 +140,12 @@ def test_the_flow_engine_gives_the_same_shares(netweave, traffic, routing, circu
     assert tried["sim_time_ps"] == pytest.approx(cycles * 7 * 40 * US, rel=0.1)
 
 
+def test_the_flow_engine_lets_detours_move_to_the_circuits_that_have_room(netweave):
+    scenario = rotor(12, shift(12), 3, "two_hop", "100MB", slot="40us", dark="4us")
+    packets, fluid = (netweave.run(scenario | {"engine": each}) for each in ("packet", "flow"))
+    assert fluid["sim_time_ps"] == pytest.approx(packets["sim_time_ps"], rel=0.03)
+
+
 @pytest.mark.parametrize("racks", [5, 13, 80])
 def test_the_flow_engine_spreads_detours_over_all_other_racks(racks):
     scenario = rotor(racks, shift(racks), routing="two_hop", size=10**9, slot="40us", dark="4us")
