@@ -84,7 +84,7 @@ def test_a_failure_costs_the_wait_for_a_new_tree(netweave, kind, engine):
 
 def test_the_flow_engine_runs_jobs_that_compete_for_slots_as_packets_or_refuses(netweave):
     # One call each, as a zoom begins the next up to 250 ns late, and other packets then collide.
-    jobs = [job(8 * MIB, hosts=list(range(first, 8, 2))) for first in range(2)]
+    jobs = [job(32 * MIB, hosts=list(range(first, 8, 2))) for first in range(2)]
     star = {"kind": "star", "hosts": 8}
     given = scenario({"kind": "atp", "slots": 32}, *jobs, topology=star, engine="flow")
     packets = steps(netweave.run(given | {"engine": "packet"}))
