@@ -64,10 +64,10 @@ class FlowEngine final : public FabricEngine {
     // Jobs that collide in a switch's slots need not share any link, so no trial has them meet.
     if (const std::optional<Refused> crowding = crowded_slots(*world_)) {
       if (!fits_as_packets()) throw Refused(*crowding);
-      is_all_packets_ = true;
+      zoom_scope_.emplace(cluster_, Period{0, kForever});
     }
     refuse_throttled_queues(*world_);
-    if (!zoom_scope_ && (is_all_packets_ || is_rewired())) zoom_scope_.emplace(cluster_);
+    if (!zoom_scope_ && is_rewired()) zoom_scope_.emplace(cluster_);
   }
 
   [[nodiscard]] const World& world() const override { return *world_; }
@@ -110,11 +110,7 @@ class FlowEngine final : public FabricEngine {
         *zoom_scope_, Zoom::Parts{*network_, scheduler_, *messages_, groups, *report_, recorder_},
         context.threads);
     network_->add_watcher(*zoom_);
-    if (is_all_packets_) {
-      zoom_->begin_unseen(0);
-    } else {
-      add_users_of_zoom(coordinators);
-    }
+    add_users_of_zoom(coordinators);
     return coordinators;
   }
 
@@ -203,15 +199,22 @@ class FlowEngine final : public FabricEngine {
   }
 
  private:
+  [[nodiscard]] bool has_zoom_span() const {
+    return zoom_scope_ && zoom_scope_->span().from < kForever;
+  }
+
   [[nodiscard]] bool is_rewired() const {
     const CircuitTable* circuits = cluster_.plan.topology().circuits();
     return circuits != nullptr && !circuits->changes.empty() && options_.trials &&
            !cluster_.variant.is_scale_out_free;
   }
 
-  // Whether a zoom can hold the whole run. Under reuse, the packet engine takes over instead.
+  // Whether a zoom can hold the whole run. Under reuse, the packet engine takes over instead. A
+  // zoom cannot tell how a run ends that a fault has stalled.
   [[nodiscard]] bool fits_as_packets() const {
-    if (!options_.trials || zoom_scope_) return false;
+    if (!options_.trials || zoom_scope_ || !cluster_.faults.links.empty() ||
+        !cluster_.faults.receivers.empty())
+      return false;
     FluidFabric fabric(*world_);
     double hops = 0;
     for (const WorkloadEntry& entry : world_->workloads)
@@ -220,14 +223,14 @@ class FlowEngine final : public FabricEngine {
   }
 
   void add_users_of_zoom(std::vector<Coordinator*>& coordinators) {
-    if (options_.zoom) coordinators.push_back(zoom_.get());
+    if (has_zoom_span()) coordinators.push_back(zoom_.get());
     if (is_rewired()) {
       rewiring_zoom_ = std::make_unique<RewiringZoom>(
-          *network_, *cluster_.plan.topology().circuits(), options_.zoom ? nullptr : zoom_.get());
+          *network_, *cluster_.plan.topology().circuits(), has_zoom_span() ? nullptr : zoom_.get());
       network_->add_watcher(*rewiring_zoom_);
       coordinators.push_back(rewiring_zoom_.get());
     }
-    if (options_.zoom || !cluster_.scenario.has("reuse")) return;
+    if (has_zoom_span() || !cluster_.scenario.has("reuse")) return;
     contention_zoom_ = std::make_unique<ContentionZoom>(*network_, *zoom_);
     network_->add_watcher(*contention_zoom_);
     coordinators.push_back(contention_zoom_.get());
@@ -291,7 +294,7 @@ class FlowEngine final : public FabricEngine {
         .is_flow = true,
         .has_zoom = zoom_ && zoom_->has_begun(),
         .packet_bytes = (trials != nullptr ? trials->bytes() : 0) + (zoom_ ? zoom_->bytes() : 0)};
-    if (options_.zoom) {
+    if (has_zoom_span()) {
       records.engine.zoom_from = zoom_scope_.value().span().from;
       records.engine.zoom_until = zoom_scope_.value().span().until;
     }
@@ -306,7 +309,6 @@ class FlowEngine final : public FabricEngine {
   Recorder& recorder_;
   FlowOptions options_;
   std::optional<ZoomScope> zoom_scope_;
-  bool is_all_packets_ = false;  // a zoom holds the whole run
   ConnectionSet connections_;
   Scheduler scheduler_;
   FlowHosts hosts_;

@@ -144,8 +144,8 @@ std::optional<Refused> crowded_slots(const World& world) {
     const SwitchModel& model = world.plan.model_of(node);
     if (groups.size() == 1 || wanted <= model.aggregation.value_or(Aggregation{}).pool) continue;
     return Refused(model.settings.section("aggregation"), "slots",
-                   fmt::format("{} groups compete for the slots of {}, and could fill {}, for "
-                               "longer than engine.trials lets packets run",
+                   fmt::format("{} groups compete for the slots of {}, and could fill {}, in a run "
+                               "with faults, a zoom or more traffic than its trials allow",
                                groups.size(), world.plan.topology().name(node), wanted));
   }
   return std::nullopt;

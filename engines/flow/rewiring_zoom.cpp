@@ -55,8 +55,12 @@ RewiringZoom::RewiringZoom(FluidNetwork& network, const CircuitTable& circuits, 
 
 // That is left to Outages, which can tell how a flow gives up.
 bool RewiringZoom::meets_lasting_outage(StrandId id) const {
-  return network_.strands()[id].transfer->footprint.faults.has_outage &&
-         !period_after(dark_, network_.now()).contains(network_.now());
+  if (!network_.strands()[id].transfer->footprint.faults.has_outage) return false;
+  const auto is_down = [](const LinkFault& fault) {
+    return fault.effect == LinkFault::Effect::down;
+  };
+  return !period_after(dark_, network_.now()).contains(network_.now()) ||
+         std::ranges::any_of(network_.fabric().states().frozen().links, is_down);
 }
 
 // A transfer that the fluid would have ended may be waiting for a timeout.
@@ -170,7 +174,8 @@ std::optional<std::string> RewiringZoom::warning() const {
       "its time may be far off; {}, or use engine: packet",
       network_.fabric().world().workloads[first_as_fluid_->workload].name,
       format_time(first_as_fluid_->time),
-      zoom_ != nullptr ? "raise engine.trials.hops" : "widen engine.zoom");
+      zoom_ != nullptr ? "raise engine.trials.hops, unless a link is down then"
+                       : "widen engine.zoom");
 }
 
 }  // namespace netweave

@@ -64,10 +64,10 @@ ZoomScope::ZoomScope(const Settings& settings, const Cluster& cluster)
   }
 }
 
-ZoomScope::ZoomScope(const Cluster& cluster)
+ZoomScope::ZoomScope(const Cluster& cluster, Period span)
     : settings_(cluster.scenario.section(cluster.scenario.has("reuse") ? "reuse" : "engine")),
-      span_{kForever, kForever},
-      warm_up_start_(kForever),
+      span_(span),
+      warm_up_start_(span.from),
       workloads_(cluster.workloads.size(), true),
       hosts_(cluster.plan.topology().nodes().size(), true),
       is_narrowed_(false) {}

@@ -11,8 +11,8 @@ class ZoomScope {
  public:
   // Throws an InputError for a workload or host that the cluster lacks.
   ZoomScope(const Settings& settings, const Cluster& cluster);
-  // All traffic, but no span. It is for the zooms that the engine opens by itself.
-  explicit ZoomScope(const Cluster& cluster);
+  // All traffic, by default without a span. It is for the zooms that the engine opens by itself.
+  explicit ZoomScope(const Cluster& cluster, Period span = {kForever, kForever});
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Period& span() const { return span_; }

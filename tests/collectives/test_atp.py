@@ -89,9 +89,12 @@ def test_the_flow_engine_runs_jobs_that_compete_for_slots_as_packets_or_refuses(
     given = scenario({"kind": "atp", "slots": 32}, *jobs, topology=star, engine="flow")
     packets = steps(netweave.run(given | {"engine": "packet"}))
     assert steps(netweave.run(given)) == pytest.approx(packets, rel=0.02)
-    for trials in ("off", {"hops": 10_000}):
-        short = given | {"engine": {"kind": "flow", "trials": trials}}
-        assert "slots: 2 groups compete" in netweave.refuses("run", netweave.write(short))
+    for change in (
+        {"engine": {"kind": "flow", "trials": "off"}},
+        {"engine": {"kind": "flow", "trials": {"hops": 10_000}}},
+        {"faults": [{"kind": "loss", "link": "all", "probability": 0.001}]},
+    ):
+        assert "slots: 2 groups compete" in netweave.refuses("run", netweave.write(given | change))
     given["switch"]["aggregation"]["slots"] = 20000
     packets = steps(netweave.run(given | {"engine": "packet"}))
     assert steps(netweave.run(given)) == pytest.approx(packets, rel=0.02)
