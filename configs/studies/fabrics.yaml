@@ -1,8 +1,9 @@
-# Six ways to build a fabric of three tiers for 3,072 GPUs, each with full bandwidth. A job takes
-# 2,048 of them, on servers drawn at random as in a cluster that has been in use for a while, so that
-# its traffic crosses the fabric. The neighbour trains on the rest for as long as the job runs. The
-# link fails during the step and stays down, and each network reroutes and resends as its preset says.
-# The models keep only their first layers, which leaves the pattern of their traffic as it is.
+# Six ways to build a fabric for 3,072 GPUs. Five have three tiers and full bandwidth, and the last
+# has optical circuits in place of the third tier. A job takes 2,048 GPUs, on servers drawn at random
+# as in a cluster that has been in use for a while, so that its traffic crosses the fabric. The
+# neighbour trains on the rest. The link fails during the step and stays down, and each network
+# reroutes and resends as its preset says. The models keep only their first layers, which leaves the
+# pattern of their traffic as it is.
 scenario:
   engine: flow
   topology: {servers: 384, servers_per_pod: 64}
@@ -44,8 +45,9 @@ values:
   power: {is: cost.power_w / 1e3, label: Power (kW)}
   error: {is: 100 * engine.checked_error}
 plots:
-  - {title: Dense, x: network, y: step, by: case, where: {model: Llama 3 70B}}
-  - {title: Mixture of experts, x: network, y: step, by: case, where: {model: Qwen3 235B}}
+  - {title: Alone, x: network, y: step, by: model, where: {case: Alone}}
+  - {title: With a neighbour, x: network, y: step, by: model, where: {case: With a neighbour}}
+  - {title: With a failed link, x: network, y: step, by: model, where: {case: With a failed link}}
   - {title: Cost, x: network, y: cost, where: {model: Llama 3 70B, case: Alone}}
   - {title: Power, x: network, y: power, where: {model: Llama 3 70B, case: Alone}}
 small:
