@@ -97,7 +97,7 @@ def test_every_load_balancer_finishes_an_incast(netweave, topology, category, ke
     scenario["topology"] = topology | {"link": {"rate": "10Gbps"}, "uplink": {"rate": "40Gbps"}}
     for kind in kinds:
         choice = f"--set={key}.{category}={kind}"
-        if kind in {"dimension_order", "pod_adaptive", "progressive", "ugal", "valiant"}:
+        if kind in {"dimension_order", "pod_adaptive", "progressive", "two_hop", "ugal", "valiant"}:
             assert f"'{kind}' needs" in netweave.refuses("run", netweave.write(scenario), choice)
         else:
             assert run(netweave, scenario, choice)["packets"]["dropped"] == 0, kind
