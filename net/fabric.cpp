@@ -44,6 +44,35 @@ void take_credits(PortSpec& spec, const SwitchModel& receiver, const TrafficFact
                 fmt::format("{} at {}", format_size(spec.credits), format_rate(spec.rate)));
 }
 
+void add_impairments(const Topology& topology, const Fabric::Part& part,
+                     std::vector<Wiring>& wirings) {
+  const auto impair = [&](const LinkFault& fault) {
+    const Link& link = topology.links()[fault.link];
+    if (!part.is_built[link.src]) return;
+    auto& impairment = wirings[link.src].details[link.src_port].impairment;
+    if (!impairment)
+      impairment =
+          std::make_unique<Impairment>(Random(part.loss_seed, identity(topology, link), "loss"));
+    impairment->add(fault);
+    if (fault.scales_thresholds)
+      wirings[link.src].details[link.src_port].threshold_rate = fault.rate;
+    wirings[link.src].ports[link.src_port].is_plain = false;
+  };
+  for (const Wiring& wiring : wirings) {
+    for (const PortDetail& detail : wiring.details) {
+      const LinkId link = detail.spec.link;
+      const LinkSpec& spec = topology.links()[link].spec;
+      if (spec.loss > 0 || spec.cells.is_used()) impair({.link = link, .probability = spec.loss});
+      if (spec.bit_error_rate > 0) {
+        impair({.link = link,
+                .effect = LinkFault::Effect::bit_errors,
+                .probability = spec.bit_error_rate});
+      }
+    }
+  }
+  std::ranges::for_each(part.faults.links, impair);
+}
+
 }  // namespace
 
 Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultPlan& faults,
@@ -86,32 +115,7 @@ void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFact
   for (NodeId node = 0; node < wirings.size(); ++node) {
     if (part.is_built[node]) wirings[node] = wire(node, traffic);
   }
-
-  const auto impair = [&](const LinkFault& fault) {
-    const Link& link = topology().links()[fault.link];
-    if (!part.is_built[link.src]) return;
-    auto& impairment = wirings[link.src].details[link.src_port].impairment;
-    if (!impairment)
-      impairment =
-          std::make_unique<Impairment>(Random(part.loss_seed, identity(topology(), link), "loss"));
-    impairment->add(fault);
-    if (fault.scales_thresholds)
-      wirings[link.src].details[link.src_port].threshold_rate = fault.rate;
-    wirings[link.src].ports[link.src_port].is_plain = false;
-  };
-  for (const Wiring& wiring : wirings) {
-    for (const PortDetail& detail : wiring.details) {
-      const LinkId link = detail.spec.link;
-      const LinkSpec& spec = topology().links()[link].spec;
-      if (spec.loss > 0 || spec.cells.is_used()) impair({.link = link, .probability = spec.loss});
-      if (spec.bit_error_rate > 0) {
-        impair({.link = link,
-                .effect = LinkFault::Effect::bit_errors,
-                .probability = spec.bit_error_rate});
-      }
-    }
-  }
-  std::ranges::for_each(part.faults.links, impair);
+  add_impairments(topology(), part, wirings);
 
   const SwitchArchitecture* architecture = plan_.architecture();
   const auto make_switch = architecture != nullptr ? architecture->switches(part.faults, partition_)

@@ -142,7 +142,8 @@ TEST_CASE("atp: the server takes no part twice, however the partial sums overlap
     AtpServer server(tree, atp, {});
     std::optional<Packet> sum;
     for (const Packet& packet : parts) {
-      if ((sum = server.add(packet))) REQUIRE(AtpHeader::of(*sum).value == 111'111);
+      sum = server.add(packet);
+      if (sum) REQUIRE(AtpHeader::of(*sum).value == 111'111);
     }
     REQUIRE(sum);
   }

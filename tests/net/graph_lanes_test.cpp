@@ -31,6 +31,7 @@ constexpr const char* kSmallCredits = "switch.flow_control={kind: credit, credit
 // With a host on each switch.
 std::string graph_of(int switches, const Edges& edges) {
   std::vector<std::string> links;
+  links.reserve(switches + edges.size());
   for (int each = 0; each < switches; ++each)
     links.push_back(fmt::format("[host{0}, switch{0}]", each));
   for (const auto& [one, other] : edges)
@@ -68,7 +69,7 @@ class LaneWalk {
  public:
   // The link between the two nodes `cut` fails, if they differ, and packets may be under way then.
   LaneWalk(const Fabric& fabric, std::pair<NodeId, NodeId> cut, std::uint8_t traffic_class)
-      : fabric_(fabric), topology_(fabric.topology()), cut_(cut), class_(traffic_class) {
+      : fabric_(fabric), topology_(fabric.topology()), cut_(std::move(cut)), class_(traffic_class) {
     for (const bool is_cut : {false, true}) hops_[is_cut ? 1 : 0] = distances(is_cut);
     for (const HostId dst : topology_.hosts()) {
       seen_.clear();
