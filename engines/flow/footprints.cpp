@@ -75,6 +75,7 @@ std::pair<Footprint, double> FluidFabric::with_best_detours(std::span<const Payl
                                                             Bytes chunk) {
   constexpr double kStep = 0.125;
   constexpr double kLeastGain = 0.98;
+  constexpr int kHalvings = 3;
   const double least_direct = world_.plan.topology().circuits() != nullptr ? 1.0 / 256 : kStep;
   std::pair best(footprint_of(payloads, chunk, 0), 0.0);
   if (world_.plan.longest_detour() == 0 || best.first.network_bytes == 0) return best;
@@ -83,6 +84,18 @@ std::pair<Footprint, double> FluidFabric::with_best_detours(std::span<const Payl
     Footprint other = footprint_of(payloads, chunk, detoured);
     if (other.link_time > kLeastGain * best.first.link_time) break;
     best = {std::move(other), detoured};
+  }
+  if (best.second == 0 || world_.plan.topology().circuits() == nullptr) return best;
+  // Circuits are all about as full at the best share, so a step beside it costs several percent.
+  double step = std::min(kStep, 1 - best.second);
+  for (int halving = 0; halving < kHalvings; ++halving) {
+    step /= 2;
+    for (const double detoured : {best.second - step, best.second + step}) {
+      Footprint other = footprint_of(payloads, chunk, detoured);
+      if (other.link_time >= best.first.link_time) continue;
+      best = {std::move(other), detoured};
+      break;
+    }
   }
   return best;
 }
@@ -134,6 +147,7 @@ Footprint FluidFabric::footprint_of(std::span<const Payload> payloads, Bytes chu
   data_.absorb_shared(replies_);
   footprint.loads = data_.take(static_cast<std::uint32_t>(classes_.size()), index);
   footprint.replies = replies_.take(static_cast<std::uint32_t>(classes_.size()), index);
+  footprint.voqs = voqs_.take(footprint.loads, static_cast<std::uint32_t>(classes_.size()));
   for (const Load& load : footprint.loads)
     footprint.link_time = std::max(footprint.link_time, load.amount / pool(pool_of(load)).capacity);
   for (const auto* loads : {&footprint.loads, &footprint.replies}) {
@@ -157,6 +171,7 @@ void FluidFabric::add_connection(const Connection& qp, double bytes, Bytes chunk
     if (share == 0) return;
     footprint.delay +=
         bytes * share * add_route(qp, way, {packets * share, wire_bytes * share}, footprint);
+    voqs_.add(route_, qp.traffic_class, wire_bytes * share, *tracer_, *pools_);
     for (const RouteTracer::Share& layer : route_.layers)
       footprint.hops += share * layer.share * (packets + (kPacketsLikeAMessage * messages));
   };

@@ -6,6 +6,7 @@
 
 #include "core/format.hpp"
 #include "engines/flow/route_tracer.hpp"
+#include "net/switch/ingress_queues.hpp"
 
 namespace netweave {
 namespace {
@@ -129,7 +130,7 @@ void refuse_keys(const Cluster& cluster) {
   }
 }
 
-void refuse_crowded_slots(const World& world) {
+std::optional<Refused> crowded_slots(const World& world) {
   const TreeTable& table = world.traffic.table().trees;
   std::map<NodeId, std::map<std::uint64_t, std::int64_t>> windows;  // by switch and reservation
   for (const Tree& tree : table.trees) {
@@ -142,9 +143,21 @@ void refuse_crowded_slots(const World& world) {
     for (const auto& [reservation, slots] : groups) wanted += slots;
     const SwitchModel& model = world.plan.model_of(node);
     if (groups.size() == 1 || wanted <= model.aggregation.value_or(Aggregation{}).pool) continue;
-    throw Refused(model.settings.section("aggregation"), "slots",
-                  fmt::format("{} groups compete for the slots of {}, and could fill {}",
-                              groups.size(), world.plan.topology().name(node), wanted));
+    return Refused(model.settings.section("aggregation"), "slots",
+                   fmt::format("{} groups compete for the slots of {}, and could fill {}, in a run "
+                               "with faults, a zoom or more traffic than its trials allow",
+                               groups.size(), world.plan.topology().name(node), wanted));
+  }
+  return std::nullopt;
+}
+
+void refuse_throttled_queues(const World& world) {
+  const auto* queues = dynamic_cast<const IngressQueues*>(world.plan.architecture());
+  if (queues == nullptr) return;
+  if (const auto throttle = queues->throttle(world.traffic.facts().largest_packet)) {
+    throw Refused(
+        throttle->section, throttle->key,
+        fmt::format("below {} B it can hold a VOQ under its port's rate", throttle->least));
   }
 }
 

@@ -9,12 +9,14 @@
 #include "net/links/physical_layer.hpp"
 #include "net/scheduled/fabric_adapter.hpp"
 #include "net/switch/architecture.hpp"
+#include "net/switch/ingress_queues.hpp"
 #include "net/topologies/blueprint.hpp"
 
 namespace netweave {
 namespace {
 
-class ScheduledFabric final : public SwitchArchitecture {
+// NOLINTNEXTLINE(misc-multiple-inheritance): the bases hold no state
+class ScheduledFabric final : public SwitchArchitecture, public IngressQueues {
  public:
   explicit ScheduledFabric(const Settings& settings)
       : settings_(settings),
@@ -56,6 +58,7 @@ class ScheduledFabric final : public SwitchArchitecture {
     if (plan.host_model().direct_routes != nullptr)
       settings_.fail("", "a scheduled fabric needs a Clos, and this topology is a direct network");
     layout_ = std::make_unique<ScheduledLayout>(plan);
+    refuse_transit_leaves(plan.network(), plan.network_routes().longest_route());
     const std::size_t control_ports = kControlPortsOfASwitch * layout_->switches().size();
     for (const NodeId node : layout_->switches()) {
       check_switch(plan.model_of(node), layout_->is_leaf(node));
@@ -87,6 +90,31 @@ class ScheduledFabric final : public SwitchArchitecture {
     };
   }
 
+  [[nodiscard]] std::optional<std::uint32_t> queue_of(const Link& entry,
+                                                      unsigned traffic_class) const override {
+    if ((options_.unscheduled & class_bit(traffic_class)) != 0) return std::nullopt;
+    return options_.has_voqs_by_port ? layout_->plan().topology().link_id(entry.src, entry.src_port)
+                                     : entry.dst;
+  }
+
+  [[nodiscard]] bool is_member(NodeId node) const override {
+    return layout_->index_of(node) != kNoId;
+  }
+
+  // A lone VOQ gets half of the window, which must last for a round trip.
+  [[nodiscard]] std::optional<Throttle> throttle(Bytes largest_packet) const override {
+    if (!options_.window || layout_->longest_crossing() == 0) return std::nullopt;
+    const Topology& network = layout_->plan().network();
+    Rate fastest = 0;
+    for (const HostId host : network.hosts()) {
+      for (const ScheduledLayout::Exit& exit : layout_->exits(host))
+        fastest = std::max(fastest, network.links_from(exit.leaf)[exit.port].spec.rate);
+    }
+    const Bytes least = 2 * options_.round_trip(*layout_, fastest, largest_packet);
+    if (*options_.window >= least) return std::nullopt;
+    return Throttle{settings_, "window", least};
+  }
+
   [[nodiscard]] SwitchFactory switches(const FaultPlan& faults,
                                        const Partition& partition) const override {
     return
@@ -104,11 +132,24 @@ class ScheduledFabric final : public SwitchArchitecture {
   }
 
  private:
+  void refuse_transit_leaves(const Topology& network, std::span<const LinkId> route) const {
+    for (std::size_t hop = 1; hop < route.size(); ++hop) {
+      const Link& in = network.links()[route[hop - 1]];
+      if (in.spec.cells.is_used() && network.links()[route[hop]].spec.cells.is_used() &&
+          layout_->is_leaf(in.dst)) {
+        settings_.fail("", fmt::format("a scheduled fabric needs a Clos, and here a route leads "
+                                       "through {}, which has hosts",
+                                       network.name(in.dst)));
+      }
+    }
+  }
+
   static void check_switch(const SwitchModel& model, bool is_leaf) {
     const Settings& keys = model.settings;
     const std::string routing = keys.section("routing").kind();
     if (routing != "auto" && routing != "ecmp")
       keys.fail("routing", "a scheduled fabric sprays its cells itself; leave this key out");
+    keys.section("routing").ignore("hash", "a scheduled fabric sprays its cells");
     if (model.flow_control.kind == FlowControl::Kind::credit)
       keys.fail("flow_control", "must be pfc or none in a scheduled fabric");
     if (model.aggregation) {

@@ -51,9 +51,9 @@ def test_the_example_beats_the_split_that_it_names(netweave, root):
     path = root / "configs/examples/shared-aggregation.yaml"
     split = "switch.aggregation={kind: switchml, slots: 16, trees: 4}"
     assert split in path.read_text()
-    shared = netweave.run(path)
-    assert shared["aggregation"]["atp"]["collisions"] > 0
-    assert max(steps(shared)) < min(steps(netweave.run(path, "--set", split)))
+    fixed = min(steps(netweave.run(path, "--set", split)))
+    for seed in range(1, 5):
+        assert max(steps(netweave.run(path, "--set", f"seed={seed}"))) < fixed
 
 
 @pytest.mark.parametrize("op", ["all_reduce", "reduce_scatter", "all_gather"])
@@ -82,11 +82,19 @@ def test_a_failure_costs_the_wait_for_a_new_tree(netweave, kind, engine):
     assert summary["sim_time_ps"] - 5000 * US == pytest.approx(healthy, abs=healthy / 4)
 
 
-def test_the_flow_engine_refuses_jobs_that_compete_for_slots(netweave):
-    jobs = [job(MIB, hosts=list(range(first, 8, 2))) for first in range(2)]
+def test_the_flow_engine_runs_jobs_that_compete_for_slots_as_packets_or_refuses(netweave):
+    # One call each, as a zoom begins the next up to 250 ns late, and other packets then collide.
+    jobs = [job(32 * MIB, hosts=list(range(first, 8, 2))) for first in range(2)]
     star = {"kind": "star", "hosts": 8}
     given = scenario({"kind": "atp", "slots": 32}, *jobs, topology=star, engine="flow")
-    assert "slots: 2 groups compete" in netweave.refuses("run", netweave.write(given))
+    packets = steps(netweave.run(given | {"engine": "packet"}))
+    assert steps(netweave.run(given)) == pytest.approx(packets, rel=0.02)
+    for change in (
+        {"engine": {"kind": "flow", "trials": "off"}},
+        {"engine": {"kind": "flow", "trials": {"hops": 10_000}}},
+        {"faults": [{"kind": "loss", "link": "all", "probability": 0.001}]},
+    ):
+        assert "slots: 2 groups compete" in netweave.refuses("run", netweave.write(given | change))
     given["switch"]["aggregation"]["slots"] = 20000
     packets = steps(netweave.run(given | {"engine": "packet"}))
     assert steps(netweave.run(given)) == pytest.approx(packets, rel=0.02)
