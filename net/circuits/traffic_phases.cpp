@@ -75,11 +75,9 @@ class PhaseFinder {
       entry.ignore("parallelism", "the matrix gives the traffic");
       phase.bytes = read_matrix(entry);
     }
-    for (const char* key : {"matrix", "parallelism"}) {
-      if (!entry.has(key) || leaves_a_block(phase)) continue;
-      entry.warn(key, "has no traffic between blocks, so it shapes no circuits");
-      break;
-    }
+    const char* source = entry.has("matrix") ? "matrix" : "parallelism";
+    if (entry.has(source) && !leaves_a_block(phase))
+      entry.warn(source, "has no traffic between blocks, so it shapes no circuits");
     return phase;
   }
 

@@ -8,10 +8,13 @@
 namespace netweave::playbook {
 namespace {
 
-// How much of the interval the circuit was dark for. A rotor's turns are taken as evenly spread.
-Time dark_time(const SeenCircuit& circuit, const Interval& now) {
-  if (circuit.period > 0)
+// How much of the interval the circuit was dark for. A rotor's turns are taken as evenly spread,
+// unless its port sent nothing.
+Time dark_time(const SeenCircuit& circuit, const Interval& now, std::size_t port) {
+  if (circuit.period > 0) {
+    if (now.tx_bytes[port] == 0) return now.length();
     return std::llround((1 - circuit.duty) * static_cast<double>(now.length()));
+  }
   Time sum = 0;
   for (const Span& span : circuit.dark)
     sum += std::max<Time>(0, std::min(span.until, now.end) - std::max(span.from, now.start));
@@ -32,8 +35,7 @@ std::vector<Finding> find_dark_circuits(const Case& run) {
     for (std::size_t port = 0; port < waited.size(); ++port) {
       const std::optional<SeenCircuit>& circuit = seen.ports[port].circuit;
       if (!circuit || now.max_queue[port] == 0) continue;
-      const Time dark =
-          now.tx_bytes[port] == 0 && circuit->period > 0 ? now.length() : dark_time(*circuit, now);
+      const Time dark = dark_time(*circuit, now, port);
       waited[port] += dark;
       longest = std::max(longest, dark);
     }

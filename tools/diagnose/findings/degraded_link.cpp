@@ -93,8 +93,11 @@ std::vector<Plateau> longest_plateaus(const Observations& seen) {
     for (std::size_t port = 0; port < current.size(); ++port) {
       const bool is_to_gpu = seen.src(port).is_scale_up && seen.dst(port).is_host;
       if (!seen.src(port).is_switch() && !is_to_gpu) continue;
+      if (may_starve && seen.is_last_hop(port) && !is_to_gpu) {
+        current[port] = {};
+        continue;
+      }
       extend(current[port], seen, now, port);
-      if (may_starve && seen.is_last_hop(port) && !is_to_gpu) current[port] = {};
       if (current[port].is_proven() && current[port].length() > longest[port].length()) {
         longest[port] = current[port];
       }
