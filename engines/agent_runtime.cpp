@@ -1,4 +1,5 @@
 #include "engines/agent_runtime.hpp"
+#include "core/processor.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -81,11 +82,9 @@ void AgentRuntime::acknowledge(std::uint32_t workload, std::uint32_t tag) {
 }
 
 void AgentRuntime::prefetch_agent() const {
-  constexpr int kLinesOfAnAgent = 10;
-  constexpr std::ptrdiff_t kLine = 64;
-  __builtin_prefetch(first_);
-  for (int line = 0; line < kLinesOfAnAgent; ++line)
-    __builtin_prefetch(reinterpret_cast<const char*>(first_agent_) + (line * kLine));
+  constexpr std::size_t kLinesOfAnAgent = 10;
+  prefetch_line(first_);
+  prefetch_bytes(first_agent_, kLinesOfAnAgent * kCacheLine);
 }
 
 void AgentRuntime::start_all() {

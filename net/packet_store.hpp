@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/fine_time.hpp"
@@ -54,7 +55,7 @@ class PacketStore {
       index = grow();
     } else {
       free_ = slots_[index].next;
-      if (free_ != kNoId) __builtin_prefetch(&slots_[free_], 1);
+      if (free_ != kNoId) prefetch_line(&slots_[free_]);
     }
     ++used_;
     slots_[index].packet = packet;
@@ -88,9 +89,18 @@ class PacketStore {
     const std::uint32_t next = slots_[index].next;
     queue.head = either(index == queue.tail, kNoId, next);
     // The next packet has often waited since an earlier window, and left the cache.
-    __builtin_prefetch(&slots_[either(index == queue.tail, index, next)], 1);
+    prefetch_line(&slots_[either(index == queue.tail, index, next)]);
     return remove(index);
   }
+
+  // Removes the packets from the head of `queue` to `last`, of which there are `count`.
+  void pop_through(Queue& queue, const Packet& last, std::size_t count) {
+    const auto index = static_cast<std::uint32_t>(&slot_of(last) - slots_.data());
+    const std::uint32_t next = std::exchange(slots_[index].next, std::exchange(free_, queue.head));
+    queue.head = index == queue.tail ? kNoId : next;
+    used_ -= static_cast<std::uint32_t>(count);
+  }
+  static const Slot& slot_of(const Packet& stored) { return reinterpret_cast<const Slot&>(stored); }
 
   template <class Visit>
   void for_each(const Queue& queue, Visit visit) const {

@@ -142,6 +142,7 @@ void Host::on_forward(Packet& packet, PortId port, Lead lead) {
       connection.receiver->arrivals = std::move(*past);
   }
   if (packet.has_detoured() && !connection.has_detoured) connection.has_detoured = true;
+  last_received_ = id;
   Receiver& receiver = *connection.receiver;
   const CongestionScheme& scheme = receiver.profile().cc;
   const bool is_finished = connection.is_flow() && connection.has_arrived;

@@ -48,6 +48,7 @@ class Host final : public Nic {
 
   void on_start() override;
   void prefetch_for(const Arrival& arrival, int depth) const override;
+  void prefetch_state(int depth) const override;
   void run(Batch& batch) override;
   void on_arrival(Arrival& arrival) override;
   void on_timer(Time now, std::uint8_t kind, std::uint32_t index) override;
@@ -140,6 +141,7 @@ class Host final : public Nic {
   void grant_credit(std::uint32_t granter);
 
   Time now_ = 0;
+  ConnectionId last_received_ = kNoId;  // and so most likely the next
   Progress progress_;
   std::unique_ptr<ReceiveQueue> receive_queue_;
   Time nic_latency_;

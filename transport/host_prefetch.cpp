@@ -2,6 +2,9 @@
 #include "transport/host.hpp"
 
 namespace netweave {
+namespace {
+constexpr int kLinesOfRecords = 6;  // about a window's packets
+}  // namespace
 
 void Host::prefetch_for(const Arrival& arrival, int depth) const {
   if ((arrival.port & kLinkFrameBit) != 0) return;
@@ -14,6 +17,27 @@ void Host::prefetch_for(const Arrival& arrival, int depth) const {
     if (depth == 1 && connection.dst == id() && connection.receiver) prefetch(*connection.receiver);
   } else if (connection.src == id() && connection.sender) {
     depth == 1 ? prefetch(*connection.sender) : connection.sender->prefetch_parts();
+  }
+}
+
+void Host::prefetch_state(int depth) const {
+  if (depth == 0 && !ports_.empty()) prefetch_first_port();
+  if (last_sent_ != kNoId) {
+    const Connection& connection = table_.connections[last_sent_];
+    if (depth == 0) {
+      prefetch_bytes(&connection, 2 * kCacheLine);
+    } else if (connection.sender) {
+      depth == 1 ? prefetch(*connection.sender)
+                 : connection.sender->prefetch_parts(kLinesOfRecords);
+    }
+  }
+  if (last_received_ != kNoId) {
+    const Connection& connection = table_.connections[last_received_];
+    if (depth == 0) {
+      prefetch(connection);
+    } else if (connection.receiver) {
+      depth == 1 ? prefetch(*connection.receiver) : connection.receiver->prefetch_parts();
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "core/processor.hpp"
 #include "transport/nics/host_nics.hpp"
 
 namespace netweave {
@@ -73,7 +74,10 @@ inline Sender& Nic::take_ready(PortId port, unsigned traffic_class) {
   if (list.head == nullptr) {
     outlet.data_waiting ^= class_bit(traffic_class);
   } else {
-    prefetch(*list.head);  // among many connections, each has left the cache by its next turn
+    // Among many connections, each has left the cache by its next turn.
+    list.head->prefetch_parts();
+    prefetch_line(&table_.connections[list.head->connection()]);
+    if (const Sender* after = list.head->scheduling.next_ready) prefetch(*after);
   }
   ports_[port].waiting = outlet.data_waiting | outlet.control_waiting;
   return sender;
@@ -164,7 +168,10 @@ void Nic::serve(PortId port, FineInstant start) {
 }
 
 inline void Nic::send_data(Sender& sender, PortId port, FineInstant start) {
-  __builtin_prefetch(&table_.connections[sender.connection()]);  // for a receiver in this server
+  last_sent_ = sender.connection();
+  if (sender.scheduling.is_in_server) {
+    if (const auto& receiver = table_.connections[last_sent_].receiver) prefetch(*receiver);
+  }
   Packet packet = sender.next_packet(start.time, outlets_[port].listed + 1);
   if (sender.profile().cc.needs_header) {
     packet.extension = locals().extensions.take(start.time);

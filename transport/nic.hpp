@@ -46,6 +46,12 @@ class Nic : public Device {
   }
   // Moves a sender that is in no list to the port that suits it now.
   void choose_port(Sender& sender);
+  void prefetch_first_port() const {
+    prefetch(ports_.front());
+    prefetch(outlets_.front());
+    prefetch_bytes(control_store_.slots().data(),
+                   std::min<std::size_t>(control_store_.slots().size(), 2) * kCacheLine);
+  }
   void on_port_free(PortId port, Time now);
   void on_pacing(ConnectionId id, Time now);
   [[nodiscard]] NicPacket for_model(const Packet& packet, const Connection& connection) const {
@@ -59,6 +65,7 @@ class Nic : public Device {
   const FabricPlan& fabric_;
   std::unique_ptr<NicModel> model_;  // null where nothing limits the NIC
   bool is_logging_ = false;
+  ConnectionId last_sent_ = kNoId;  // and so most likely the next
   std::vector<HostEvent> log_;
 
  private:

@@ -28,6 +28,8 @@ class Receiver {
   [[nodiscard]] const TransportProfile& profile() const { return profile_; }
   [[nodiscard]] Bytes payload_received() const { return payload_; }
 
+  void prefetch_parts() const { arrived_.prefetch(); }
+
   // Where it replies, it turns `packet` into the reply, which the caller still has to address.
   Outcome receive(Packet& packet, Time now);
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/processor.hpp"
 #include "core/ring.hpp"
 
 namespace netweave {
@@ -40,6 +41,10 @@ class ReorderMap {
     if (ends_message) word.ends |= bit;
     past_highest_ = std::max(past_highest_, sequence + 1);
     return sequence == expected_ ? advance() : 0;
+  }
+
+  void prefetch() const {
+    if (!words_.empty()) prefetch_line(&words_.front());
   }
 
   void start_at(std::int64_t sequence) { expected_ = past_highest_ = sequence; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/processor.hpp"
 #include "core/ring.hpp"
 #include "core/units.hpp"
 
@@ -38,10 +39,13 @@ class Scoreboard {
   }
   const Record& operator[](std::int64_t sequence) const { return records_[sequence]; }
 
-  void prefetch_ends() const {
+  void prefetch_ends(int lines) const {
+    constexpr std::int64_t kPerLine = kCacheLine / sizeof(Record);
     if (next_sequence() == 0) return;  // it has no records yet
-    __builtin_prefetch(&records_[first()]);
-    __builtin_prefetch(&records_[next_sequence()]);
+    for (std::int64_t ahead = 0; ahead < lines * kPerLine; ahead += kPerLine) {
+      prefetch_line(&records_[first() + ahead]);
+      prefetch_line(&records_[next_sequence() + ahead]);
+    }
   }
 
   void add(const Record& record) {

@@ -34,11 +34,11 @@ class Sender {
   [[nodiscard]] std::uint8_t traffic_class() const { return blank_.traffic_class; }
 
   // What it points to.
-  void prefetch_parts() const {
+  void prefetch_parts(int lines_of_records = 1) const {
     prefetch(*control_);
     prefetch(*paths_);
-    if (!messages_.empty()) __builtin_prefetch(&messages_.front());
-    scoreboard_.prefetch_ends();
+    if (!messages_.empty()) prefetch_line(&messages_.front());
+    scoreboard_.prefetch_ends(lines_of_records);
   }
 
   // Paces at no more than this, whatever its control allows. 0 lifts the limit. A higher one also

@@ -37,7 +37,7 @@ class Batch {
         }
       }
       if (arrival == nullptr) return;
-      count_arrival();
+      if (index % kArrivalsPerPrefetch == 1) prefetch_mail();
       on_arrival(*arrival, index);
     }
   }
@@ -51,11 +51,11 @@ class Batch {
     while (process_.port_timers.next_time() < end_)
       process_.port_timers.fire_first([&](Time /*now*/, std::uint32_t port) { take(port); });
   }
-  // To be called for the events that run() would have had. Arrivals pace the prefetching of mail.
+  // To be called for the timers that run() would have had.
   void count_timers(std::int64_t count) { timers_run_ += count; }
-  [[gnu::always_inline]] void count_arrival() {
-    if (++arrivals_run_ % (MailChunk::kCapacity / 2) == 2) prefetcher_.step();
-  }
+  // Fetches a part of the next process's mail. Call it about twice for a chunk's worth of arrivals.
+  static constexpr std::size_t kArrivalsPerPrefetch = MailChunk::kCapacity / 2;
+  void prefetch_mail() { prefetcher_.step(); }
   [[nodiscard]] std::int64_t events() const { return timers_run_ + std::ssize(keys_); }
 
  private:
@@ -65,7 +65,6 @@ class Batch {
   Time end_;
   MailPrefetcher& prefetcher_;
   std::int64_t timers_run_ = 0;
-  std::size_t arrivals_run_ = 0;
 };
 
 }  // namespace netweave

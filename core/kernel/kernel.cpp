@@ -59,7 +59,17 @@ Kernel::~Kernel() {
 
 bool Kernel::advance(Time limit) {
   limit_ = limit;
-  if (next_time() >= limit_) return true;
+  only_window_.reset();
+  if (next_time() < limit_) run_on_threads();
+  return next_time() >= limit_;
+}
+
+void Kernel::run_window(const Window& window) {
+  only_window_ = window;
+  run_on_threads();
+}
+
+void Kernel::run_on_threads() {
   const bool is_alone =
       workers_.size() == 1 || (lets_threads_sleep_ && window_state_.load < kLoadForThreads);
   if (!is_alone) barrier_.arrive_and_wait();
@@ -67,7 +77,6 @@ bool Kernel::advance(Time limit) {
   for (const Worker& worker : workers_) {
     if (worker.error()) std::rethrow_exception(worker.error());
   }
-  return next_time() >= limit_;
 }
 
 // Every thread takes the same decisions from the same reports, so one barrier per window is enough.
@@ -78,8 +87,9 @@ Kernel::WindowState Kernel::run_windows(Worker* worker) {
   Worker::Report all = combined_report(parity ^ 1U);
   const std::int64_t events_at_start = all.events;
   const bool adapts = lets_threads_sleep_ && workers_.size() > 1;
-  for (std::int64_t windows = 1; all.next_time() < limit && !all.failed; ++windows) {
-    const Window window = rule_.window(all.next, limit);
+  for (std::int64_t windows = 1;
+       (only_window_ ? windows == 1 : all.next_time() < limit) && !all.failed; ++windows) {
+    const Window window = only_window_ ? *only_window_ : rule_.window(all.next, limit);
     reached = std::max(reached, window.end);
     if (worker != nullptr) {
       worker->run_window(window, parity, load >= kLoadForThreads ? always : if_many);

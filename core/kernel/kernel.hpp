@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -28,6 +29,9 @@ class Kernel {
   // returns, between two windows, when enough have run that the caller should report progress.
   // Between calls all processes have reached the same time, and no other thread touches the nodes.
   bool advance(Time limit);
+  // Runs one window, which rule() has chosen from the next_times() of several kernels.
+  void run_window(const Window& window);
+  [[nodiscard]] const WindowRule& rule() const { return rule_; }
   // To be called when a timer of the process was set between two calls of advance().
   void note_new_timer(ProcessId process) {
     workers_[processes_[process].home].note_new_timer(processes_[process]);
@@ -46,6 +50,9 @@ class Kernel {
   // Returns a lower bound on the time of the next event, or kForever when none is left.
   [[nodiscard]] Time next_time() const {
     return combined_report(window_state_.parity ^ 1U).next_time();
+  }
+  [[nodiscard]] PhaseTimes next_times() const {
+    return combined_report(window_state_.parity ^ 1U).next;
   }
   [[nodiscard]] std::int64_t events() const {
     return combined_report(window_state_.parity ^ 1U).events;
@@ -66,6 +73,7 @@ class Kernel {
   };
 
   [[nodiscard]] Worker::Report combined_report(unsigned parity) const;
+  void run_on_threads();
   // Runs windows on `worker`, or on all workers in turn if it is null.
   WindowState run_windows(Worker* worker);
 
@@ -76,6 +84,7 @@ class Kernel {
   std::vector<Worker> workers_;
   Barrier barrier_;
   Time limit_ = 0;
+  std::optional<Window> only_window_;
   WindowState window_state_;
   bool lets_threads_sleep_ = false;
   bool is_closing_ = false;

@@ -1,4 +1,5 @@
 #include "core/kernel/mail.hpp"
+#include "core/processor.hpp"
 
 namespace netweave {
 
@@ -16,9 +17,8 @@ void Outboxes::extend(ProcessId to) {
 }
 
 void MailPrefetcher::fetch(const MailChunk& chunk, std::uint32_t first) {
-  __builtin_prefetch(&chunk);
-  for (const Arrival& arrival : std::span(chunk.arrivals).subspan(first))
-    __builtin_prefetch(&arrival, 1);
+  prefetch_line(&chunk);
+  for (const Arrival& arrival : std::span(chunk.arrivals).subspan(first)) prefetch_line(&arrival);
 }
 
 void MailPrefetcher::add(const Mail& mail) {

@@ -9,6 +9,7 @@
 #include "core/kernel/arrival.hpp"
 #include "core/kernel/block_pool.hpp"
 #include "core/kernel/partition.hpp"
+#include "core/processor.hpp"
 
 namespace netweave {
 
@@ -53,10 +54,13 @@ class Outboxes {
     }
     expect(outbox.phase, time);
     Arrival* slot = &outbox.chunk->arrivals[--outbox.free];
-    __builtin_prefetch(reinterpret_cast<const char*>(slot) - sizeof(Arrival), 1);
+    prefetch_line(reinterpret_cast<const char*>(slot) - sizeof(Arrival));
     return *slot;
   }
   [[gnu::noinline]] Arrival& post_within_process();
+  // Posts arrivals to one process in the order of their times, with its place in registers. Nothing
+  // else may be posted there meanwhile.
+  class Train;
   // What the running event has posted to its own process.
   std::vector<Arrival>& within_process() { return within_process_; }
 
@@ -98,6 +102,39 @@ class Outboxes {
   BlockPool::Cache chunks_;
   std::vector<ProcessId> addressed_;
   std::vector<Arrival> within_process_;
+};
+
+class Outboxes::Train {
+ public:
+  // `earliest` is no later than the first arrival, and there must be one.
+  [[gnu::always_inline]] Train(Outboxes& outboxes, ProcessId to, Time earliest)
+      : outboxes_(outboxes), to_(to) {
+    const Outbox& outbox = outboxes.outboxes_[to];
+    outboxes.expect(outbox.phase, earliest);
+    if (outbox.free == 0) return;
+    last_ = outbox.chunk->arrivals.data();
+    slot_ = last_ + outbox.free;
+  }
+  Train(const Train&) = delete;
+  Train& operator=(const Train&) = delete;
+  [[gnu::always_inline]] ~Train() {
+    outboxes_.outboxes_[to_].free = static_cast<std::uint16_t>(slot_ - last_);
+  }
+
+  [[gnu::always_inline]] Arrival& post() {
+    if (slot_ == last_) [[unlikely]] {
+      outboxes_.extend(to_);
+      last_ = outboxes_.outboxes_[to_].chunk->arrivals.data();
+      slot_ = last_ + MailChunk::kCapacity;
+    }
+    return *--slot_;
+  }
+
+ private:
+  Outboxes& outboxes_;
+  ProcessId to_;
+  Arrival* last_ = nullptr;
+  Arrival* slot_ = nullptr;
 };
 
 // Fetches the next process's mail into the cache, a chunk at a time, so that the fetches overlap

@@ -32,6 +32,9 @@ class Node {
   // a miss.
   static constexpr int kPrefetchDepths = 3;
   virtual void prefetch_for(const Arrival& /*arrival*/, int /*depth*/) const {}
+  // The same for the node's own state, whose first kPrefetchedBytes are on their way.
+  static constexpr std::size_t kPrefetchedBytes = 640;
+  virtual void prefetch_state(int /*depth*/) const {}
   // An override is only for speed, and must have the same effect as this.
   virtual void run(Batch& batch) {
     batch.run(
@@ -73,6 +76,10 @@ class Node {
     arrival.port = port;
     arrival.lead = at.lead;
     return arrival;
+  }
+  // Another process must be at least the lookahead away.
+  [[gnu::always_inline]] Outboxes::Train train_to(ProcessId other, Time earliest) {
+    return {*process_->outboxes, other, earliest};
   }
   [[nodiscard]] int worker_index() const { return process_->outboxes->worker(); }
 

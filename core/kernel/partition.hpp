@@ -13,10 +13,14 @@ namespace netweave {
 inline constexpr unsigned kPhases = 2;
 using PhaseTimes = std::array<Time, kPhases>;
 
+inline PhaseTimes earliest(const PhaseTimes& one, const PhaseTimes& other) {
+  return {std::min(one[0], other[0]), std::min(one[1], other[1])};
+}
+
 // Two sets of processes whose windows take turns. A window can then last for the way to the other
 // set and back, and not only for the shorter of the two.
 struct Phases {
-  std::vector<std::uint8_t> of_process = {};  // empty for one set; outlets may be left out
+  std::vector<std::uint8_t> of_process = {};  // empty for one set
   // The least delay from a process of one phase to another process, by the two phases.
   std::array<PhaseTimes, kPhases> lookahead{{{kForever, kForever}, {kForever, kForever}}};
 

@@ -20,7 +20,7 @@ struct Timer {
 };
 
 // A binary heap ordered by all of a timer's fields, so that the order of insertion has no effect.
-class TimerQueue {
+class TimerHeap {
  public:
   [[nodiscard]] Time next_time() const { return next_time_; }
 
@@ -37,6 +37,11 @@ class TimerQueue {
     const auto identity = static_cast<std::uint64_t>(heap_.front());
     return {next_time_, static_cast<NodeId>(identity >> 40U),
             static_cast<std::uint8_t>(identity >> 32U), static_cast<std::uint32_t>(identity)};
+  }
+
+  [[nodiscard]] bool is_before(const TimerHeap& other) const {
+    if (next_time_ != other.next_time_) return next_time_ < other.next_time_;
+    return other.heap_.empty() || (!heap_.empty() && heap_.front() < other.heap_.front());
   }
 
   Timer pop() {
@@ -57,7 +62,7 @@ class TimerQueue {
 
   template <class Matches>
   void erase_if(const Matches& matches) {
-    TimerQueue kept;
+    TimerHeap kept;
     while (!heap_.empty()) {
       if (const Timer timer = pop(); !matches(timer)) kept.push(timer);
     }
@@ -74,6 +79,42 @@ class TimerQueue {
 
   Time next_time_ = kForever;
   std::vector<Wide> heap_;
+};
+
+// A process's timers. Each connection has a distant timeout pending, and those are kept apart, so
+// that the heap of the frequent timers stays small.
+class TimerQueue {
+ public:
+  [[nodiscard]] Time next_time() const { return next_time_; }
+
+  [[gnu::always_inline]] void push(const Timer& timer) {
+    (timer.time - last_time_ < kDistant ? near_ : distant_).push(timer);
+    next_time_ = std::min(next_time_, timer.time);
+  }
+  [[nodiscard]] Timer first() const {
+    return (near_.is_before(distant_) ? near_ : distant_).first();
+  }
+  Timer pop() {
+    const Timer timer = (near_.is_before(distant_) ? near_ : distant_).pop();
+    last_time_ = timer.time;
+    next_time_ = std::min(near_.next_time(), distant_.next_time());
+    return timer;
+  }
+
+  template <class Matches>
+  void erase_if(const Matches& matches) {
+    near_.erase_if(matches);
+    distant_.erase_if(matches);
+    next_time_ = std::min(near_.next_time(), distant_.next_time());
+  }
+
+ private:
+  static constexpr Time kDistant = 20 * kMicrosecond;
+
+  Time next_time_ = kForever;
+  Time last_time_ = 0;
+  TimerHeap near_;
+  TimerHeap distant_;
 };
 
 }  // namespace netweave

@@ -18,7 +18,7 @@ class WindowRule {
 
   [[nodiscard]] bool has_phases() const { return !phases_.of_process.empty(); }
   [[nodiscard]] std::uint8_t phase_of(ProcessId process) const {
-    return process < phases_.of_process.size() ? phases_.of_process[process] : 0;
+    return has_phases() ? phases_.of_process[process] : 0;
   }
   [[nodiscard]] Time usual_length() const;
   // Neither phase has an event before its time in `next`, and one of those is before `limit`.

@@ -204,9 +204,7 @@ void Worker::run_share_of(Worker& home) {
 
 void Worker::run(std::span<Process* const> processes, std::span<const Received> mail) {
   for (std::size_t turn = 0; turn < processes.size(); ++turn) {
-    if (turn + 2 < processes.size()) prefetch(*processes[turn + 2]);
-    prefetcher_.clear();
-    if (turn + 1 < processes.size()) prefetch_next(*processes[turn + 1], mail);
+    prefetch_coming(processes.subspan(turn + 1), mail);
     Process& process = *processes[turn];
     process.is_listed = false;
     process.outboxes = &outboxes_;
@@ -239,10 +237,19 @@ void Worker::reschedule(Process& process) {
   }
 }
 
-void Worker::prefetch_next(const Process& process, std::span<const Received> mail) {
-  constexpr std::size_t kBytesOfANode = 512;
-  if (process.only_node != nullptr) prefetch_bytes(process.only_node, kBytesOfANode);
-  for (std::uint32_t each = process.mail; each != kNoId; each = mail[each].next)
+// With each turn, a process's state is fetched one pointer deeper.
+void Worker::prefetch_coming(std::span<Process* const> coming, std::span<const Received> mail) {
+  constexpr std::size_t kDepths = Node::kPrefetchDepths;
+  prefetcher_.clear();
+  if (coming.empty()) return;
+  if (coming.size() > kDepths + 1) prefetch(*coming[kDepths + 1]);
+  if (coming.size() > kDepths && coming[kDepths]->only_node != nullptr)
+    prefetch_bytes(coming[kDepths]->only_node, Node::kPrefetchedBytes);
+  for (std::size_t turn = 0; turn < std::min(kDepths, coming.size()); ++turn) {
+    if (const Node* node = coming[turn]->only_node)
+      node->prefetch_state(static_cast<int>(kDepths - 1 - turn));
+  }
+  for (std::uint32_t each = coming.front()->mail; each != kNoId; each = mail[each].next)
     prefetcher_.add(mail[each].mail);
 }
 

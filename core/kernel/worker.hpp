@@ -24,7 +24,7 @@ class alignas(64) Worker {
 
     [[nodiscard]] Time next_time() const { return std::min(next[0], next[1]); }
     void add(const Report& other) {
-      next = {std::min(next[0], other.next[0]), std::min(next[1], other.next[1])};
+      next = earliest(next, other.next);
       events += other.events;
       failed |= other.failed;
     }
@@ -100,7 +100,7 @@ class alignas(64) Worker {
   void share_processes(Sharing sharing);
   void run_share_of(Worker& home);
   void run(std::span<Process* const> processes, std::span<const Received> mail);
-  void prefetch_next(const Process& process, std::span<const Received> mail);
+  void prefetch_coming(std::span<Process* const> coming, std::span<const Received> mail);
   void prefetch_group(std::span<const std::uint64_t> keys) const;
   void defer(Process& process, const Arrival& arrival);
   std::span<const std::uint64_t> sort_arrivals(Process& process, std::span<const Received> mail);

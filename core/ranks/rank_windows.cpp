@@ -37,9 +37,14 @@ Partition partition_of_rank(const Partition& whole, const Split& split) {
     own.process_of[node] = process;
   }
   const auto first_outlet = static_cast<ProcessId>(own.position.size());
-  own.position.resize(first_outlet + ranks);
+  own.position.resize(first_outlet + (ranks * kPhases));
+  const bool has_phases = !whole.phases.of_process.empty();
+  for (unsigned outlet = 0; has_phases && outlet < ranks * kPhases; ++outlet)
+    own.phases.of_process.push_back(outlet % kPhases);
   for (NodeId node = 0; node < whole.process_of.size(); ++node) {
-    if (!split.is_here(node)) own.process_of[node] = first_outlet + split.rank_of(node);
+    if (split.is_here(node)) continue;
+    own.process_of[node] = first_outlet + (split.rank_of(node) * kPhases) +
+                           (has_phases ? whole.phases.of_process[whole.process_of[node]] : 0);
   }
   return own;
 }
@@ -60,11 +65,11 @@ bool RankWindows::advance(Time limit) {
   WindowCosts& costs = ranks.costs();
   const auto seconds = [&] { return costs.is_timed ? thread_seconds() : 0; };
   const std::int64_t enough = all_.events + (kEventsOfARankBetweenReturns * ranks.count());
-  while (all_.next_time < limit && all_.events < enough) {
-    const Time end = std::min(limit, all_.next_time + lookahead_);
+  Time reached = 0;
+  // Once enough has run, the phase that is behind still has to catch up.
+  for (Time until = limit; next_time() < until; until = all_.events < enough ? until : reached) {
     const double start = seconds();
-    while (!kernel_.advance(end)) {
-    }
+    reached = std::max(reached, run_window(until));
     const double ran = seconds();
     send();
     const double packed = seconds();
@@ -75,28 +80,50 @@ bool RankWindows::advance(Time limit) {
     costs.running_seconds += ran - start;
     costs.packing_seconds += (packed - ran) + (seconds() - exchanged);
   }
-  return all_.next_time >= limit;
+  return next_time() >= limit;
+}
+
+Time RankWindows::run_window(Time limit) {
+  // Each phase needs an exchange of its own, which a window must grow by half to pay for.
+  const WindowRule& rule = kernel_.rule();
+  if (rule.has_phases() && 2 * rule.usual_length() / 3 >= lookahead_) {
+    const Window window = rule.window(all_.next, limit);
+    kernel_.run_window(window);
+    return window.end;
+  }
+  const Time end = std::min(limit, next_time() + lookahead_);
+  while (!kernel_.advance(end)) {
+  }
+  return end;
 }
 
 void RankWindows::synchronise() {
-  if (!is_alone_) all_.next_time = split_.ranks().least(kernel_.next_time());
+  if (is_alone_) return;
+  all_.next = {kForever, kForever};
+  for (const PhaseTimes& next : split_.ranks().of_all(kernel_.next_times()))
+    all_.next = earliest(all_.next, next);
 }
 
 // A message holds the arrivals, then one for no node, then the notes and the report.
 void RankWindows::send() {
   const Ranks& ranks = split_.ranks();
-  Report report{kernel_.next_time(), kernel_.last_arrival(), kernel_.events()};
+  Report report{kernel_.next_times(), kernel_.last_arrival(), kernel_.events()};
   report.new_events = report.events - std::exchange(events_reported_, report.events);
-  const auto first_outlet = static_cast<ProcessId>(partition_.position.size() - ranks.count());
+  const auto first_outlet =
+      static_cast<ProcessId>(partition_.position.size() - (std::size_t{kPhases} * ranks.count()));
   for (int rank = 0; rank < ranks.count(); ++rank) {
     Packer out = ranks.to(rank);
-    kernel_.empty_outlet(first_outlet + rank, [&](std::span<Arrival> arrivals) {
-      for (const Arrival& arrival : arrivals) {
-        report.next_time = std::min(report.next_time, arrival.time);
-        out(arrival);
-        attachments_.pack(arrival, out);
-      }
-    });
+    for (unsigned phase = 0; phase < kPhases; ++phase) {
+      const ProcessId outlet = first_outlet + (rank * kPhases) + phase;
+      Time& next = report.next[kernel_.rule().phase_of(outlet)];
+      kernel_.empty_outlet(outlet, [&](std::span<Arrival> arrivals) {
+        for (const Arrival& arrival : arrivals) {
+          next = std::min(next, arrival.time);
+          out(arrival);
+          attachments_.pack(arrival, out);
+        }
+      });
+    }
     out(Arrival{.time = 0, .node = kNoId, .port = 0, .lead = 0, .payload = {}});
     split_.pack_notes(rank, out);
     if (rank != ranks.own()) report.bytes += static_cast<std::int64_t>(out.size() + sizeof(Report));
@@ -108,7 +135,7 @@ void RankWindows::send() {
 
 void RankWindows::receive() {
   const Ranks& ranks = split_.ranks();
-  all_ = {.next_time = kForever};
+  all_ = {.next = {kForever, kForever}};
   for (int rank = 0; rank < ranks.count(); ++rank) {
     Unpacker in = ranks.from(rank);
     Arrival arrival{};
@@ -118,9 +145,9 @@ void RankWindows::receive() {
     }
     split_.read_notes(in);
     const auto report = in.take<Report>();
-    all_ = {std::min(all_.next_time, report.next_time),
-            std::max(all_.last_arrival, report.last_arrival), all_.events + report.events,
-            std::max(all_.new_events, report.new_events), std::max(all_.bytes, report.bytes)};
+    all_ = {earliest(all_.next, report.next), std::max(all_.last_arrival, report.last_arrival),
+            all_.events + report.events, std::max(all_.new_events, report.new_events),
+            std::max(all_.bytes, report.bytes)};
   }
   ranks.costs().most_events += all_.new_events;
   ranks.costs().most_bytes += all_.bytes;

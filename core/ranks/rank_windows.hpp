@@ -5,8 +5,8 @@
 
 namespace netweave {
 
-// Returns one rank's processes, followed by an outlet for each rank, in which that rank's nodes
-// seem to be. No process of `whole` may span ranks.
+// Returns one rank's processes, followed by an outlet for each rank and phase, in which those
+// nodes seem to be. No process of `whole` may span ranks.
 Partition partition_of_rank(const Partition& whole, const Split& split);
 
 // Moves what an arrival refers to, but does not hold, to the rank that it goes to.
@@ -18,7 +18,8 @@ class Attachments {
 };
 
 // Advances the kernels of all ranks as one, with an exchange after each window between ranks. Such
-// a window may hold many of a kernel's own. For a rank that is alone it only passes calls on.
+// a window may hold many of a kernel's own, unless the phases allow longer ones. For a rank that is
+// alone it only passes calls on.
 class RankWindows {
  public:
   // The kernel runs `partition`, which partition_of_rank has made. Nothing that is posted to
@@ -30,7 +31,9 @@ class RankWindows {
   bool advance(Time limit);
   // Brings the figures below up to date, after timers were set from outside a window.
   void synchronise();
-  [[nodiscard]] Time next_time() const { return is_alone_ ? kernel_.next_time() : all_.next_time; }
+  [[nodiscard]] Time next_time() const {
+    return is_alone_ ? kernel_.next_time() : std::ranges::min(all_.next);
+  }
   [[nodiscard]] std::int64_t events() const { return is_alone_ ? kernel_.events() : all_.events; }
   [[nodiscard]] Time last_arrival() const {
     return is_alone_ ? kernel_.last_arrival() : all_.last_arrival;
@@ -39,13 +42,15 @@ class RankWindows {
  private:
   // What ends each rank's messages of a window.
   struct Report {
-    Time next_time = 0;
+    PhaseTimes next{};
     Time last_arrival = 0;
     std::int64_t events = 0;
     std::int64_t new_events = 0;
     std::int64_t bytes = 0;
   };
 
+  // Returns the end of the window.
+  Time run_window(Time limit);
   void send();
   void receive();
 

@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/format.hpp"
+#include "core/processor.hpp"
 #include "engines/flow/flow_calls.hpp"
 
 namespace netweave {
@@ -126,8 +127,8 @@ void CallGroup::on_goal(StrandId id) {
   const std::shared_ptr<const Endings> endings = reached < 1 ? strand.cost.endings : nullptr;
   if (endings)
     network_->strands().set_goal(id, *std::ranges::upper_bound(endings->distinct, reached));
-  for (const Seat& seat : seats_) __builtin_prefetch(seat.caller);
-  for (const Seat& seat : seats_) __builtin_prefetch(seat.caller->host());
+  for (const Seat& seat : seats_) prefetch_line(seat.caller);
+  for (const Seat& seat : seats_) prefetch_line(seat.caller->host());
   if (!endings) {
     for (const Seat& seat : seats_) seat.caller->host()->prefetch_agent();
   }

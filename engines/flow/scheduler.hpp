@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "core/processor.hpp"
 #include "engines/event_queue.hpp"
 
 namespace netweave {
@@ -37,7 +38,7 @@ class Scheduler {
       std::size_t count = 0;
       for (; count < batch_.size() && next_time() == now_; ++count) {
         batch_.at(count) = events_.take();
-        __builtin_prefetch(batch_.at(count).handler);
+        prefetch_line(batch_.at(count).handler);
       }
       const std::span<const Event> batch(batch_.data(), count);
       for (const Event& event : batch) event.handler->prefetch();

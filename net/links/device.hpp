@@ -14,13 +14,13 @@
 
 namespace netweave {
 
-struct SwitchScratch;
+struct WindowScratch;
 
 // What the devices of one thread share.
 struct alignas(64) ThreadLocals {
   Extensions extensions;
   std::vector<LinkEvent> events;
-  std::shared_ptr<SwitchScratch> switch_scratch = {};  // made when first needed
+  std::shared_ptr<WindowScratch> window_scratch = {};  // made when first needed
 };
 
 struct Wiring {
@@ -145,6 +145,8 @@ class Device : public Node {
     return post(port.peer_process, port.peer, port.peer_port, {end.time + port.transit, end.lead})
         .store(packet);
   }
+  // For a device that posts packets itself.
+  void count_data_hops(std::int64_t count) { data_hops_ += count; }
   [[gnu::noinline]] void drop(PortId port, const Packet& packet, DropCause cause);
   void count_mark(PortId port, const Packet& packet, Time now);
   void count_echo(Time now) { first_echo_ = std::min(first_echo_, now); }
@@ -155,6 +157,7 @@ class Device : public Node {
 
   // Pauses or resumes one class of the peer.
   void set_peer_paused(PortId port, unsigned traffic_class, bool paused, Time now);
+  [[nodiscard]] bool is_pausing_a_peer() const { return paused_peers_ > 0; }
   // Tells the peer that a packet which came in at `port` has left the receive buffer.
   void return_credit(PortId port, const Packet& packet, Time now);
   void on_link_frame(const Arrival& arrival);
@@ -200,6 +203,7 @@ class Device : public Node {
   std::int64_t data_hops_ = 0;
   ThreadLocals* locals_ = nullptr;
   bool is_watched_ = false;  // by a tap, or by counters for each class
+  int paused_peers_ = 0;     // each class of each counts
   Time last_replay_ = 0;
   std::int64_t packets_dropped_ = 0;
   Time last_activity_ = 0;

@@ -10,6 +10,7 @@ void Device::set_peer_paused(PortId port, unsigned traffic_class, bool paused, T
     pause_decided_.resize(ports_.size(), kForever);
     pause_decided_[port] = std::min(pause_decided_[port], now);
   }
+  paused_peers_ += static_cast<int>(paused) - static_cast<int>((detail.pausing_peer & bit) != 0);
   detail.pausing_peer = paused ? detail.pausing_peer | bit : detail.pausing_peer & ~bit;
   ports_[port].pauses_to_send |= bit;
   if (ports_[port].free_at <= now) send_pause_frame(port, now);

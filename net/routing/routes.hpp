@@ -9,6 +9,9 @@
 
 namespace netweave {
 
+class FlowHash;
+struct Packet;
+
 // Which ports lead towards a host. A routing policy then picks among them.
 class Routes {
  public:
@@ -16,6 +19,10 @@ class Routes {
 
   // Empty when `dst` cannot be reached from `node`.
   [[nodiscard]] virtual std::span<const PortId> next_hops(NodeId node, HostId dst) const = 0;
+  // Writes the next hop that `hash` picks for each packet. It may stop and return false at a packet
+  // that has none. An override is only quicker; see hashed_ports.hpp.
+  virtual bool pick_ports(NodeId node, const FlowHash& hash, std::span<const Packet* const> packets,
+                          std::span<PortId> ports) const;
   // The route between two hosts with the longest round trip.
   [[nodiscard]] virtual std::vector<LinkId> longest_route() const = 0;
   [[nodiscard]] virtual int most_hops() const = 0;

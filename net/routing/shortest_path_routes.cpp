@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/processor.hpp"
+#include "net/routing/hashed_ports.hpp"
 #include "net/routing/routes.hpp"
 
 namespace netweave {
@@ -49,6 +50,10 @@ class ShortestPathRoutes final : public Routes {
                                ? here.all_ports
                                : table_[(std::size_t{here.row} * groups_.size()) + target.group];
     return ports(either(target.last_hop.from == node, target.last_hop.ports, onward));
+  }
+  bool pick_ports(NodeId node, const FlowHash& hash, std::span<const Packet* const> packets,
+                  std::span<PortId> picked) const override {
+    return hashed_ports(*this, node, hash, packets, picked);
   }
   [[nodiscard]] std::vector<LinkId> longest_route() const override { return longest_; }
   [[nodiscard]] int most_hops() const override { return most_hops_; }

@@ -1,4 +1,5 @@
 #include "core/processor.hpp"
+#include "net/routing/hashed_ports.hpp"
 #include "net/routing/regular_routes.hpp"
 
 namespace netweave {
@@ -19,6 +20,10 @@ class UpDownRoutes final : public RegularRoutes {
     const std::uint32_t first_down = offset / reach.hosts_per_child * reach.ports_per_child;
     return port_run(either<std::uint32_t>(is_up, reach.down_ports, first_down),
                     either(is_up, reach.up_ports, reach.ports_per_child));
+  }
+  bool pick_ports(NodeId node, const FlowHash& hash, std::span<const Packet* const> packets,
+                  std::span<PortId> ports) const override {
+    return hashed_ports(*this, node, hash, packets, ports);
   }
 
  private:

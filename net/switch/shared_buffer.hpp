@@ -77,6 +77,20 @@ class SharedBuffer {
     return Verdict::admit_and_pause;
   }
 
+  // While at least `free` is free and the admission is the usual one, the most that a lossless
+  // class of a port may hold without a pause, and without a new peak_xoff_use().
+  struct Bounds {
+    Bytes unpaused;
+    Bytes below_peak;
+  };
+  [[nodiscard]] Bounds bounds(PortId from, unsigned traffic_class, Bytes free) const {
+    const PortBudget& port = budgets_[from];
+    const Bytes threshold = port.threshold(port.lossless_alpha, traffic_class, free);
+    return {
+        port.reserve + threshold,
+        port.reserve + static_cast<Bytes>(peak_xoff_use(from) * static_cast<double>(threshold))};
+  }
+
   // It may leave less than nothing free.
   void force_lossless(PortId from, unsigned traffic_class, Bytes size) {
     Bytes& held = at(from, traffic_class).held;

@@ -115,10 +115,11 @@ class Switch : public Device {
   }
   void on_port_free(PortId port, Time now);
 
-  // These are in switch_batch.cpp.
-  class ByPort;
+  // These two are in switch_batch.cpp.
   void prefetch_queues(std::size_t arrivals);
   std::span<const PortId> route_ahead(const Batch& batch, const FlowHash& hash);
+  // See by_port.hpp.
+  class ByPort;
   bool run_by_port(Batch& batch);
 
   // Out of line, to keep them off the path of a Clos.

@@ -23,7 +23,7 @@ class ModelSlot {
   [[nodiscard]] Usual* usual() const { return usual_; }
 
   template <Models kModels, class Call>
-  [[gnu::always_inline]] auto call(Call call) const {
+  [[gnu::always_inline, gnu::flatten]] auto call(Call call) const {
     if (kModels == Models::usual || usual_ != nullptr) return call(*usual_);
     return call(*model_);
   }

@@ -8,6 +8,7 @@
 
 #include "core/format.hpp"
 #include "core/id_map.hpp"
+#include "core/processor.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "workloads/jobs/sm_share.hpp"
@@ -158,13 +159,11 @@ class Executor final : public RankExecutor {
   // Asks for the state that a task touches all at once, so that the cache misses overlap.
   void prefetch() const {
     const auto fetch = [](const void* from, const void* to) {
-      constexpr std::ptrdiff_t kLine = 64;
-      for (const auto* at = static_cast<const char*>(from); at < to; at += kLine)
-        __builtin_prefetch(at);
+      prefetch_bytes(from, static_cast<const char*>(to) - static_cast<const char*>(from));
     };
     fetch(&ready_, &streams_);
     fetch(&log_, &log_.start);
-    __builtin_prefetch(caller_.get());
+    prefetch_line(caller_.get());
   }
 
   [[nodiscard]] std::string describe_message(const Task& task) const {
