@@ -40,7 +40,8 @@ struct Cluster {
   std::vector<bool> is_taken;            // by node: whether a job has been placed on it
   std::map<HostId, HostId> nic_lenders;  // for the GPUs whose own NICs are never up
   FaultPlan faults;                      // known once the workloads are made
-  Split split;  // has the MPI ranks before the workloads are made, and their nodes after that
+  Split split;      // has the MPI ranks before the workloads are made, and their nodes after that
+  int threads = 1;  // for setting up, and for gathering the results
 };
 
 }  // namespace netweave

@@ -23,9 +23,12 @@ Waits stuck_queues(const Fabric& fabric, Time since) {
   const Topology& topology = fabric.topology();
   std::vector<std::pair<LinkLane, LinkLane>> own;
   for (const Link& link : topology.links()) {
-    const auto* device = dynamic_cast<const Switch*>(fabric.devices()[link.src].get());
+    const Device* sender = fabric.devices()[link.src].get();
+    if (sender == nullptr) continue;
+    const Port& port = sender->ports()[link.src_port];
+    if ((port.waiting & port.blocked) == 0) continue;
+    const auto* device = dynamic_cast<const Switch*>(sender);
     if (device == nullptr) continue;
-    const Port& port = device->ports()[link.src_port];
     for (unsigned lane = 0; lane < kTrafficClasses; ++lane) {
       if ((port.waiting & port.blocked & class_bit(lane)) == 0 ||
           (*device->detail(link.src_port).lanes)[lane].blocked_since > since) {

@@ -1,9 +1,11 @@
 #include "net/fabric.hpp"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "core/format.hpp"
+#include "core/parallel.hpp"
 #include "core/quantity.hpp"
 #include "core/ranks/rank_windows.hpp"
 #include "net/circuits/gated_switch.hpp"
@@ -31,18 +33,14 @@ std::uint64_t identity(const Topology& topology, const Link& link) {
   return combine(combine(earlier_twins, topology.name(link.src)), topology.name(link.dst));
 }
 
-void take_credits(PortSpec& spec, const SwitchModel& receiver, const TrafficFacts& traffic) {
-  const FlowControl& control = receiver.flow_control;
-  const Settings settings = receiver.settings.section("flow_control");
+Time loop_of(const FabricPlan& plan, const Link& link) {
+  return (2 * link.spec.delay) + plan.latency_of(link.src) + plan.latency_of(link.dst);
+}
+
+void take_credits(PortSpec& spec, const FlowControl& control, const TrafficFacts& traffic) {
   spec.credits = control.credits_for(spec.rate, spec.loop, traffic);
   spec.credit_block = control.credit_block;
   spec.costliest_packet = control.costliest_packet(traffic);
-  if (spec.credits < spec.costliest_packet) {
-    settings.fail("credits",
-                  "must hold at least one packet of " + format_size(spec.costliest_packet));
-  }
-  settings.note("credits",
-                fmt::format("{} at {}", format_size(spec.credits), format_rate(spec.rate)));
 }
 
 void add_impairments(const Topology& topology, const Fabric::Part& part,
@@ -78,7 +76,7 @@ void add_impairments(const Topology& topology, const Fabric::Part& part,
 
 Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultPlan& faults,
                const Settings& reconvergence, std::uint64_t seed, const TreeTable& trees,
-               const HostFactory& make_host, Split split)
+               const HostFactory& make_host, Split split, int threads)
     : plan_(plan),
       seed_(seed),
       live_routes_(std::make_shared<LiveRoutes>(plan.topology(), plan.network(),
@@ -96,7 +94,8 @@ Fabric::Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultP
   }
   std::vector<bool> is_built(plan_of_.size());
   for (NodeId node = 0; node < is_built.size(); ++node) is_built[node] = split_.is_here(node);
-  build(traffic_, {std::move(is_built), faults, live_routes_, trees, seed}, make_host);
+  check_credits();
+  build(traffic_, {std::move(is_built), faults, live_routes_, trees, seed}, make_host, threads);
   list_fault_events(faults);
   check_later_overrides();
 }
@@ -110,21 +109,39 @@ Fabric::Fabric(const Fabric& whole, const TrafficFacts& traffic, const Part& par
       plan_of_(whole.plan_of_),
       extension_(whole.extension_),
       extension_pool_(extension_.bytes()) {
-  build(traffic, part, make_host);
+  build(traffic, part, make_host, 1);
 }
 
 // By name, so that a node that is added elsewhere changes none of its draws.
 std::uint64_t Fabric::seed_of(NodeId node) const { return combine(seed_, topology().name(node)); }
 
-void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFactory& make_host) {
-  std::vector<Wiring> wirings(topology().nodes().size());
-  for (NodeId node = 0; node < wirings.size(); ++node) {
-    if (part.is_built[node]) {
-      wirings[node] = wire(node, traffic);
-    } else if (split_.ranks().are_several() && split_.ranks().is_first()) {
-      std::ignore = wire(node, traffic);  // for what it notes in the scenario's findings
+void Fabric::check_credits() const {
+  std::set<std::tuple<const SwitchModel*, Rate, Time, Time, bool>> known;
+  for (const Link& link : topology().links()) {
+    const SwitchModel& far = plan_.model_at(topology().links_from(link.dst)[link.dst_port]);
+    if (far.flow_control.kind != FlowControl::Kind::credit) continue;
+    const Time round_trip = traffic_.round_trips[topology().link_id(link.src, link.src_port)];
+    PortSpec spec{.rate = link.spec.rate, .loop = loop_of(plan_, link)};
+    if (!known.insert({&far, spec.rate, spec.loop, round_trip, topology().is_scale_up(link)})
+             .second)
+      continue;
+    take_credits(spec, far.flow_control, on_link(link, traffic_.at_port(round_trip)));
+    const Settings settings = far.settings.section("flow_control");
+    if (spec.credits < spec.costliest_packet) {
+      settings.fail("credits",
+                    "must hold at least one packet of " + format_size(spec.costliest_packet));
     }
+    settings.note("credits",
+                  fmt::format("{} at {}", format_size(spec.credits), format_rate(spec.rate)));
   }
+}
+
+void Fabric::build(const TrafficFacts& traffic, const Part& part, const HostFactory& make_host,
+                   int threads) {
+  std::vector<Wiring> wirings(topology().nodes().size());
+  for_each_in_parallel(wirings.size(), threads, [&](std::size_t node) {
+    if (part.is_built[node]) wirings[node] = wire(static_cast<NodeId>(node), traffic);
+  });
   add_impairments(topology(), part, wirings);
 
   const SwitchArchitecture* architecture = plan_.architecture();
@@ -194,7 +211,7 @@ Wiring Fabric::wire(NodeId node, const TrafficFacts& traffic) const {
         .link = topology().link_id(node, link.src_port),
         .rate = link.spec.rate,
         .delay = link.spec.delay,
-        .loop = transit + link.spec.delay + plan_.latency_of(node),
+        .loop = loop_of(plan_, link),
         .peer_cut_through = plan_.cut_through_at(link.dst, link),
         .frame_overhead = link.spec.frame_overhead,
         .retries = std::min(own.link_retries, far.link_retries),
@@ -207,7 +224,7 @@ Wiring Fabric::wire(NodeId node, const TrafficFacts& traffic) const {
       spec.credit_batch = own.flow_control.credit_batch(spec.rate, spec.loop, on_link(link, here));
     }
     if (far.flow_control.kind == FlowControl::Kind::credit) {
-      take_credits(spec, far, on_link(link, here));
+      take_credits(spec, far.flow_control, on_link(link, here));
     }
     wiring.ports[link.src_port] = {
         .clock = ByteClock(link.spec.rate),
@@ -371,14 +388,10 @@ void Fabric::free_devices() {
   for (auto& device : devices_) device.reset();
 }
 
-std::vector<LinkTotals> Fabric::totals(Time now) const {
-  std::vector<LinkTotals> all;
-  all.reserve(topology().links().size());
-  for (const Link& link : topology().links()) {
-    all.push_back(devices_[link.src]->totals(link.src_port, now));
-    all.back().peak_xoff_use = devices_[link.dst]->peak_xoff_use(link.dst_port);
-  }
-  return all;
+LinkTotals Fabric::totals(const Link& link, Time now) const {
+  LinkTotals totals = devices_[link.src]->totals(link.src_port, now);
+  totals.peak_xoff_use = devices_[link.dst]->peak_xoff_use(link.dst_port);
+  return totals;
 }
 
 void Fabric::take_events(Time until, std::vector<LinkEvent>& events) {

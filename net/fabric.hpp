@@ -26,7 +26,7 @@ class Fabric {
   // `plan` and `trees` must outlive it. The devices of other MPI ranks are null.
   Fabric(const FabricPlan& plan, const TrafficFacts& traffic, const FaultPlan& faults,
          const Settings& reconvergence, std::uint64_t seed, const TreeTable& trees,
-         const HostFactory& make_host, Split split);
+         const HostFactory& make_host, Split split, int threads = 1);
 
   // What a part of a fabric has in place of the whole one's.
   struct Part {
@@ -77,14 +77,17 @@ class Fabric {
   using ChangeWatcher = std::function<void(const Switch& node, const SwitchPlan& plan, Time now)>;
   void watch_changes(ChangeWatcher watcher) { change_watcher_ = std::move(watcher); }
 
-  // By link id. It needs all devices.
-  [[nodiscard]] std::vector<LinkTotals> totals(Time now) const;
+  // It needs the devices at both ends.
+  [[nodiscard]] LinkTotals totals(const Link& link, Time now) const;
   // Replaces `events` with those since the last call, up to `until`, in time order. The first MPI
   // rank gets those of all.
   void take_events(Time until, std::vector<LinkEvent>& events);
 
  private:
-  void build(const TrafficFacts& traffic, const Part& part, const HostFactory& make_host);
+  void build(const TrafficFacts& traffic, const Part& part, const HostFactory& make_host,
+             int threads);
+  // Notes each size of the links' credits in the scenario's findings, or throws if it is too small.
+  void check_credits() const;
   [[nodiscard]] Wiring wire(NodeId node, const TrafficFacts& traffic) const;
   // As much of a node's wiring as its sizes depend on.
   [[nodiscard]] Wiring wire_for_sizes(NodeId node) const;

@@ -71,9 +71,12 @@ RouteSurvey::RouteSurvey(const FabricPlan& fabric)
       routes_(fabric.network_routes()),
       groups_(fabric.longest_detour() > 0 ? dynamic_cast<const GroupRoutes*>(&routes_) : nullptr),
       longest_route_(groups_ != nullptr ? routes_.longest_route() : std::vector<LinkId>()),
-      round_trips_(topology_.links().size()),
-      onward_(topology_.nodes().size()),
-      entered_(onward_.size()) {}
+      round_trips_(topology_.links().size()) {}
+
+void RouteSurvey::shrink() {
+  onward_ = std::vector<Onward>();
+  entered_ = std::vector<Entered>();
+}
 
 void RouteSurvey::prefer(std::unique_ptr<Routes> surviving) {
   surviving_ = std::move(surviving);
@@ -113,6 +116,7 @@ Time RouteSurvey::longest_beside(HostId src, HostId dst, Bytes bytes) {
 }
 
 const RouteSurvey::Onward& RouteSurvey::survey(HostId src, HostId dst, Bytes bytes) {
+  onward_.resize(topology_.nodes().size());
   if (dst != dst_ || bytes != bytes_) ++epoch_;
   dst_ = dst;
   bytes_ = bytes;
@@ -156,6 +160,7 @@ void RouteSurvey::enter(HostId src, HostId dst, Time round_trip) {
       enter_up_to_leaves(near, far, round_trip);
     if (is_entered_on_first_route(src, dst, round_trip)) return;
   }
+  entered_.resize(topology_.nodes().size());
   enter_from(src, dst, round_trip);
 }
 

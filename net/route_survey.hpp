@@ -50,6 +50,8 @@ class RouteSurvey {
   void enter_everywhere(Time round_trip);
   // By link of the whole topology: the longest entered, or 0 where no traffic is expected.
   [[nodiscard]] std::span<const Time> round_trips() const { return round_trips_; }
+  // Frees what it keeps by node, which a later call makes anew.
+  void shrink();
 
  private:
   // What lies between a node and the present destination.

@@ -32,7 +32,9 @@ LiveNetwork::LiveNetwork(PacketEngine& engine) : engine_(engine), world_(engine.
 Columns LiveNetwork::links(Time now) const {
   const Fabric& fabric = world_.fabric;
   const std::span<const Link> links = fabric.topology().links();
-  const std::vector<LinkTotals> totals = fabric.totals(now);
+  std::vector<LinkTotals> totals;
+  totals.reserve(links.size());
+  for (const Link& link : links) totals.push_back(fabric.totals(link, now));
   Columns columns;
   const auto add = column_adder(columns, links.size());
   add("src", [&](std::size_t row) { return links[row].src; });

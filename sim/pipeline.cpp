@@ -42,11 +42,12 @@ Settings with_expect_checked(Settings scenario) {
 
 }  // namespace
 
-RunPipeline::RunPipeline(const Settings& scenario, Clock::time_point start, Ranks ranks)
+RunPipeline::RunPipeline(const Settings& scenario, Clock::time_point start, Ranks ranks,
+                         int threads)
     : scenario_(with_expect_checked(scenario)),
       start_(start),
       ranks_(std::move(ranks)),
-      simulation_(scenario, ranks_),
+      simulation_(scenario, ranks_, threads),
       expectations_(scenario, simulation_.blank_results()) {}
 
 RunPipeline::~RunPipeline() = default;

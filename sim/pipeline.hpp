@@ -35,10 +35,10 @@ class RunPipeline {
   using Clock = std::chrono::steady_clock;
 
   // Sets the scenario up, and throws any fault in it as an InputError. The summary's wall time
-  // counts from `start`.
+  // counts from `start`, and `threads` are as for a Simulation.
   // With several ranks, all must make the same calls, and only the first gets an outcome or a file.
   explicit RunPipeline(const Settings& scenario, Clock::time_point start = Clock::now(),
-                       Ranks ranks = {});
+                       Ranks ranks = {}, int threads = 1);
   RunPipeline(const RunPipeline&) = delete;
   RunPipeline& operator=(const RunPipeline&) = delete;
   ~RunPipeline();

@@ -1,7 +1,9 @@
 #include "sim/simulation.hpp"
 
 #include <array>
+#include <future>
 
+#include "core/ranks/shared_cores.hpp"
 #include "engines/fault_planning.hpp"
 #include "engines/flow/flow_engine.hpp"
 #include "engines/flow/options.hpp"
@@ -17,9 +19,30 @@
 #include "sim/scenario/idle_keys.hpp"
 
 namespace netweave {
+namespace {
+
+// It reads only the graph, so it may run beside the rest of the set-up.
+FabricFacts measure_fabric(const FabricPlan& plan) {
+  const CircuitTable* circuits = plan.network().circuits();
+  std::optional<Topology> first_set;
+  if (circuits != nullptr) first_set = as_first_set(plan.network());
+  const Topology& network = first_set ? *first_set : plan.network();
+  FabricFacts facts;
+  facts.distances = measure_distances(network);
+  facts.bisection = measure_bisection(network, plan.bisection_half());
+  if (circuits != nullptr) {
+    facts.bisection = std::ranges::min(
+        facts.bisection, measure_bisection(network, half_by_blocks(network, *circuits)), {},
+        &Bisection::rate);
+  }
+  return facts;
+}
+
+}  // namespace
 
 struct Simulation::Parts {
-  Parts(const Settings& scenario, bool uses_flows, const Ranks& ranks, const Variant& variant = {})
+  Parts(const Settings& scenario, bool uses_flows, const Ranks& ranks, int threads,
+        const Variant& variant = {})
       : prices(scenario.section("cost")),
         recorder(scenario.new_recorder()),
         cluster(scenario, variant, expected_traffic(scenario)),
@@ -28,6 +51,7 @@ struct Simulation::Parts {
         ideal(make_ideal_engine(cluster)),
         is_flow(uses_flows) {
     cluster.split = Split(ranks);
+    cluster.threads = threads;
     recorder->set_node_count(cluster.plan.topology().nodes().size());
     for (std::uint32_t position = 0; position < cluster.workloads.size(); ++position) {
       WorkloadEntry& entry = cluster.workloads[position];
@@ -35,23 +59,19 @@ struct Simulation::Parts {
       entry.workload = entry.settings.make<WorkloadMaker>(*network);
     }
     cluster.faults = plan_faults(cluster);
+    const bool needs_facts = ranks.is_first() && !variant.only_workload;
+    std::future<FabricFacts> measured =
+        std::async(needs_facts && threads > 1 ? std::launch::async : std::launch::deferred,
+                   measure_fabric, std::cref(cluster.plan));
+    // The first rank's memory would otherwise have its peak here.
+    if (needs_facts && ranks.are_several()) measured.wait();
     for (Engine* engine : engines()) engine->prepare();
     if (variant.only_workload) return;
     has_baselines = asks_for_baselines(cluster);
 
-    if (!ranks.is_first()) return;
-    std::optional<Topology> first_set;
-    if (cluster.plan.network().circuits() != nullptr)
-      first_set = as_first_set(cluster.plan.network());
-    const Topology& network = first_set ? *first_set : cluster.plan.network();
+    if (!needs_facts) return;
+    facts = measured.get();
     facts.inventory = take_inventory(cluster.plan);
-    facts.distances = measure_distances(network);
-    facts.bisection = measure_bisection(network, cluster.plan.bisection_half());
-    if (const CircuitTable* circuits = cluster.plan.network().circuits()) {
-      facts.bisection = std::ranges::min(
-          facts.bisection, measure_bisection(network, half_by_blocks(network, *circuits)), {},
-          &Bisection::rate);
-    }
     facts.cost = prices.cost_of(facts.inventory);
     warn_of_idle_keys(scenario);
   }
@@ -81,17 +101,18 @@ struct Simulation::Running {
 };
 
 // `reuse` asks for speed where it is safe, so what the flow engine refuses then runs as packets.
-Simulation::Simulation(const Settings& scenario, const Ranks& ranks) {
+Simulation::Simulation(const Settings& scenario, const Ranks& ranks, int threads) {
   if (ranks.are_several() && asks_for_flows(scenario)) {
     scenario.fail(scenario.section("engine").kind() == "flow" ? "engine" : "reuse",
                   "the flow engine runs in one process; leave out --mpi, or run all as packets");
   }
+  if (threads == 0) threads = cores_of_rank(ranks);
   try {
-    parts_ = std::make_unique<Parts>(scenario, asks_for_flows(scenario), ranks);
+    parts_ = std::make_unique<Parts>(scenario, asks_for_flows(scenario), ranks, threads);
   } catch (const Refused& refused) {
     if (scenario.section("engine").kind() == "flow") throw;
     scenario.warn("reuse", "has no effect, as all must run as packets: " + refused.cause());
-    parts_ = std::make_unique<Parts>(scenario, false, ranks);
+    parts_ = std::make_unique<Parts>(scenario, false, ranks, threads);
   }
 }
 
@@ -159,7 +180,7 @@ Results Simulation::finish() {
   const auto run_baseline = [&](const Variant& variant, RunObserver& quiet) {
     const bool uses_flows = parts_->is_flow || variant.is_scale_out_free;
     const Parts baseline(parts_->cluster.scenario.unrecorded(), uses_flows,
-                         uses_flows ? Ranks() : ranks, variant);
+                         uses_flows ? Ranks() : ranks, parts_->cluster.threads, variant);
     return start_engines(baseline.engines(), baseline.cluster, *baseline.recorder, threads, quiet)
         ->finish();
   };

@@ -18,7 +18,8 @@ class Simulation {
   // `scenario` must be the section "scenario". Every fault in it or its input files is thrown from
   // here as an InputError. Warnings and derived facts are added to its findings.
   // With several ranks, all must make the same calls, and only the first gets the results.
-  explicit Simulation(const Settings& scenario, const Ranks& ranks = {});
+  // `threads` are for the work before and after the run; zero means one for each core.
+  explicit Simulation(const Settings& scenario, const Ranks& ranks = {}, int threads = 1);
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
   ~Simulation();

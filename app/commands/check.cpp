@@ -72,7 +72,7 @@ std::string check_text(const Settings& scenario, const Summary& facts, const For
 int check(const Arguments& arguments) {
   const Settings scenario = scenario_from(arguments);
   try_graph_files(arguments);  // before a set-up that may be long
-  const RunPipeline pipeline(scenario);
+  const RunPipeline pipeline(scenario, RunPipeline::Clock::now(), {}, 0);
   const Simulation& simulation = pipeline.simulation();
   write_graph_files(arguments, simulation.topology());
   Summary facts;

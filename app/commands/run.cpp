@@ -82,7 +82,7 @@ int run_as(const Ranks& ranks, const Arguments& arguments, RunPipeline::Clock::t
   const Settings scenario = scenario_from(arguments);
   if (output && ranks.is_first()) try_output(*output);  // before a set-up that may be long
 
-  RunPipeline pipeline(scenario, start, ranks);
+  RunPipeline pipeline(scenario, start, ranks, threads);
   check_ranks_agree(scenario, ranks);
   log_findings(scenario.findings(), log);
   if (scenario.has("sweep")) log.info("this is one run; 'netweave sweep' runs the sweep's points");

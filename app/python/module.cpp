@@ -45,7 +45,7 @@ class SteppedRun {
   SteppedRun(const std::string& scenario, bool is_text, const Words& changes, const Words& plugins,
              const std::optional<std::string>& output, int threads)
       : scenario_(resolved(scenario, is_text, changes, plugins)),
-        pipeline_(scenario_),
+        pipeline_(scenario_, RunPipeline::Clock::now(), {}, threads),
         simulation_(pipeline_.start({threads, output, raise_for_signal})) {
     guard_.reset();
   }

@@ -5,6 +5,7 @@
 
 #include "core/recorder.hpp"
 #include "core/results/link_counters.hpp"
+#include "core/results/link_samples.hpp"
 #include "core/results/probe.hpp"
 #include "core/results/traced_packet.hpp"
 #include "core/results/workload_records.hpp"
@@ -14,9 +15,7 @@ namespace netweave {
 struct TelemetryRow {
   Time start = 0;
   Time end = 0;
-  std::span<const LinkSample> links;  // in the order of RunRecords::links
-  // If this list is given, the samples of all other links are zero.
-  std::optional<std::span<const LinkId>> busy = {};
+  const LinkSamples& links;  // numbered as in RunRecords::links
   // If this list is given, only its links had packets, and of the others only tx_bytes is known.
   // All rows of a run have it, or none.
   std::optional<std::span<const LinkId>> with_packets = {};

@@ -47,8 +47,7 @@ LinkReport::LinkReport(World& world, Strands& strands, Scheduler& scheduler, Run
       observer_(observer),
       sampled_(world.plan.topology().links().size()),
       sampler_(
-          world.scenario, sampled_.size(), *this,
-          [this](Time end, SampleRow& row) { sample(end, row); },
+          world.scenario, sampled_.size(), *this, [this](Time end) { return sample(end); },
           [this, next = std::move(next_change)] { return has_backlog_ ? 0 : next(); },
           least_duration_of(world)) {}
 
@@ -59,15 +58,14 @@ std::vector<Bytes> LinkReport::fluid_totals() {
   return totals;
 }
 
-void LinkReport::sample(Time end, SampleRow& row) {
+LinkSamples LinkReport::sample(Time end) {
   scheduler_.skip_to(end);
-  row.clear();
-  const std::vector<Bytes> totals = fluid_totals();
+  std::vector<Bytes> sent = fluid_totals();
   const auto span = static_cast<double>(end - sampler_.row_start());
   const std::map<LinkId, Rate> degraded = degraded_throughout(world_, sampler_.row_start(), end);
   has_backlog_ = false;
-  for (LinkId link = 0; link < totals.size(); ++link) {
-    Bytes& bytes = row.links[link].tx_bytes = std::max<Bytes>(0, totals[link] - sampled_[link]);
+  for (LinkId link = 0; link < sent.size(); ++link) {
+    Bytes& bytes = sent[link] = std::max<Bytes>(0, sent[link] - sampled_[link]);
     if (bytes == 0) continue;
     // A call that ends before the fluid had it do so leaves more than a row can hold.
     const auto slow = degraded.find(link);
@@ -80,39 +78,42 @@ void LinkReport::sample(Time end, SampleRow& row) {
     }
     sampled_[link] += bytes;
   }
-  if (zoomed_ && zoomed_->testbed != nullptr) {
-    sample_packets(end);
-    for (const LinkId link : zoomed_->links) row.links[link] = packets_.links[link];
+  const bool is_zooming = zoomed_ && zoomed_->testbed != nullptr;
+  const LinkSamples of_packets = is_zooming ? sample_packets(end) : LinkSamples();
+  LinkSamples::Cursor packets(of_packets);
+  std::span<const LinkId> zoomed;
+  if (is_zooming) zoomed = zoomed_->links;
+  LinkSamples row;
+  for (LinkId link = 0; link < sent.size(); ++link) {
+    const bool has_packets = !zoomed.empty() && zoomed.front() == link;
+    if (has_packets) zoomed = zoomed.subspan(1);
+    row.add(link, has_packets ? packets.move_to(link) : LinkSample{.tx_bytes = sent[link]});
   }
-  for (LinkId link = 0; link < totals.size(); ++link) {
-    if (row.links[link].is_busy()) row.busy.push_back(link);
-  }
+  return row;
 }
 
-void LinkReport::sample_packets(Time end) {
+LinkSamples LinkReport::sample_packets(Time end) {
   Zoomed& zoomed = zoomed_.value();
-  zoomed.sampler.value().sample(std::max(end, zoomed.testbed->now()), packets_);
+  LinkSamples row = zoomed.sampler.value().sample(std::max(end, zoomed.testbed->now()));
+  LinkSamples::Cursor cursor(row);
   for (std::size_t index = 0; index < zoomed.links.size(); ++index) {
     zoomed.longest_queues[index] =
-        std::max(zoomed.longest_queues[index], packets_.links[zoomed.links[index]].max_queue_bytes);
+        std::max(zoomed.longest_queues[index], cursor.move_to(zoomed.links[index]).max_queue_bytes);
   }
+  return row;
 }
 
 LinkTotals LinkReport::packet_totals(LinkId link, Time now) const {
-  const Link& ends = world_.plan.topology().links()[link];
-  const auto devices = zoomed_.value().testbed->fabric().devices();
-  LinkTotals totals =
-      devices[ends.src]->totals(ends.src_port, std::max(now, zoomed_.value().testbed->now()));
-  totals.peak_xoff_use = devices[ends.dst]->peak_xoff_use(ends.dst_port);
-  return totals;
+  Testbed& testbed = *zoomed_.value().testbed;
+  return testbed.fabric().totals(world_.plan.topology().links()[link],
+                                 std::max(now, testbed.now()));
 }
 
 void LinkReport::begin_zoom(Testbed& testbed, const std::vector<bool>& is_zoomed, Time now) {
   sampler_.refine(true, now);
   Zoomed& zoomed = zoomed_.emplace(
       Zoomed{&testbed, LinkSampler(testbed.fabric(), testbed.kernel()), {now, kForever}});
-  packets_.links.resize(sampled_.size());
-  zoomed.sampler.value().sample(now, packets_);
+  zoomed.sampler.value().sample(now);
   const std::vector<Bytes> fluid_bytes = strands_.link_totals();
   for (LinkId link = 0; link < is_zoomed.size(); ++link) {
     if (!is_zoomed[link]) continue;

@@ -8,6 +8,7 @@
 #include "core/results/run_observer.hpp"
 #include "core/results/run_records.hpp"
 #include "engines/flow/strands.hpp"
+#include "engines/packet/link_sampler.hpp"
 #include "engines/packet/telemetry_sampler.hpp"
 
 namespace netweave {
@@ -54,8 +55,8 @@ class LinkReport final : private RunObserver {
   std::vector<Bytes> fluid_totals();
   void take_packet_events(Time until);
   void mark_pauses(LinkEventKind kind, Time time);
-  void sample(Time end, SampleRow& row);
-  void sample_packets(Time end);
+  LinkSamples sample(Time end);
+  LinkSamples sample_packets(Time end);
   [[nodiscard]] LinkTotals packet_totals(LinkId link, Time now) const;
   void on_telemetry(const TelemetryRow& row) override;
 
@@ -68,7 +69,6 @@ class LinkReport final : private RunObserver {
   bool has_backlog_ = false;  // of bytes that wait for a later row
   bool is_finished_ = false;
   std::optional<Zoomed> zoomed_;
-  SampleRow packets_;
   TelemetrySampler sampler_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "core/parallel.hpp"
 #include "engines/packet/ideal_times.hpp"
 #include "engines/packet/message_rows.hpp"
 #include "engines/packet/tree_report.hpp"
@@ -101,10 +102,9 @@ void note_work_left(const DeviceReport& devices, RunRecords& results) {
 void collect_links(const World& world, RunRecords& results) {
   const Topology& topology = world.plan.topology();
   collect_graph(topology, results);
-  for (const Link& link : topology.links()) {
-    PortReport::of(*world.fabric.devices()[link.src], link.src_port, results.sim_time)
-        .write_to(topology, results);
-  }
+  for_each_in_parallel(results.links.size(), world.cluster.threads, [&](std::size_t link) {
+    results.links[link].totals = world.fabric.totals(topology.links()[link], results.sim_time);
+  });
   for (const auto& device : world.fabric.devices())
     device->list_class_counters(results.sim_time, results.link_classes);
 }

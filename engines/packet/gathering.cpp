@@ -1,5 +1,6 @@
 // Brings what the MPI ranks know at the end of a run to the first.
 #include <algorithm>
+#include <deque>
 
 #include "core/system/process.hpp"
 #include "engines/packet/collect.hpp"
@@ -63,7 +64,7 @@ void gather_world(World& world, RunRecords& records) {
   const Topology& topology = world.plan.topology();
   ConnectionTable& table = world.traffic.table();
   DeviceReport report = DeviceReport::of(world);
-  std::vector<PortReport> ports;
+  std::deque<PortReport> ports;
   for (const Link& link : topology.links()) {
     if (const auto& device = world.fabric.devices()[link.src])
       ports.push_back(PortReport::of(*device, link.src_port, records.sim_time));

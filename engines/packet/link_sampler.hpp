@@ -1,22 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
+#include "core/results/link_samples.hpp"
 #include "net/fabric.hpp"
 
 namespace netweave {
-
-// A sample of every link. The samples of links that are not in `busy` are zero.
-struct SampleRow {
-  std::vector<LinkSample> links;
-  std::vector<LinkId> busy;  // ascending
-
-  void clear() {
-    for (const LinkId link : busy) links[link] = {};
-    busy.clear();
-  }
-};
 
 // Reads the links' counters. It visits only the nodes that have done something, so an idle part of
 // the fabric costs little.
@@ -25,10 +14,8 @@ class LinkSampler {
   LinkSampler(Fabric& fabric, const Kernel& kernel)
       : fabric_(fabric), kernel_(kernel), was_busy_(fabric.devices().size()) {}
 
-  // Fills `row` with what has happened since the previous call.
-  void sample(Time end, SampleRow& row);
-  // The same for each busy link, in ascending order.
-  void sample(Time end, const std::function<void(LinkId, const LinkSample&)>& take);
+  // Returns what has happened since the previous call.
+  LinkSamples sample(Time end);
 
  private:
   Fabric& fabric_;

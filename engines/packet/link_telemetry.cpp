@@ -1,9 +1,19 @@
 #include "engines/packet/link_telemetry.hpp"
 
-#include <algorithm>
-#include <tuple>
-
 namespace netweave {
+namespace {
+
+LinkSamples merged(const LinkSamples& one, const LinkSamples& other) {
+  LinkSamples both;
+  for (LinkSamples::Cursor left(one), right(other); left.link() != right.link();) {
+    LinkSamples::Cursor& first = left.link() < right.link() ? left : right;
+    both.add(first.link(), first.sample());
+    first.next();
+  }
+  return both;
+}
+
+}  // namespace
 
 LinkTelemetry::LinkTelemetry(const Settings& scenario, Fabric& fabric, const Kernel& kernel,
                              RunObserver& observer, std::function<Time()> next_change)
@@ -13,7 +23,7 @@ LinkTelemetry::LinkTelemetry(const Settings& scenario, Fabric& fabric, const Ker
   if (ranks_.is_first()) {
     sampler_.emplace(
         scenario, fabric.topology().links().size(), observer,
-        [this](Time end, SampleRow& row) { sample_all(end, row); },
+        [this](Time end) { return sample_all(ranks_.of_first(Order{true, end}).time); },
         [this] { return next_change_; });
   }
   lead([](TelemetrySampler& /*sampler*/) {});
@@ -33,27 +43,15 @@ void LinkTelemetry::lead(const std::function<void(TelemetrySampler&)>& step) {
   if (sampler_) step(*sampler_);
   Order order{false, sampler_ ? sampler_->next_time() : 0};
   for (order = ranks_.of_first(order); order.wants_sample; order = ranks_.of_first(order))
-    send_sample(order.time);
+    sample_all(order.time);
   next_time_ = order.time;
 }
 
-void LinkTelemetry::sample_all(Time end, SampleRow& row) {
-  std::ignore = ranks_.of_first(Order{true, end});
-  links_.sample(end, row);
-  const auto add_rank = [&row](Unpacker& in) {
-    const auto known = std::ssize(row.busy);
-    while (!in.at_end()) in(row.links[row.busy.emplace_back(in.take<LinkId>())]);
-    std::ranges::inplace_merge(row.busy, row.busy.begin() + known);
-  };
-  ranks_.gather_in_turn({}, add_rank);
-}
-
-void LinkTelemetry::send_sample(Time end) {
-  Exchange::Message samples;
-  links_.sample(end, [out = Packer(samples)](LinkId link, const LinkSample& sample) mutable {
-    out(link, sample);
-  });
-  ranks_.gather_in_turn([&](Packer& out) { out.put_bytes(samples); }, {});
+LinkSamples LinkTelemetry::sample_all(Time end) {
+  LinkSamples row = links_.sample(end);
+  ranks_.gather_in_turn([&](Packer& out) { out(row); },
+                        [&](Unpacker& in) { row = merged(row, in.take<LinkSamples>()); });
+  return row;
 }
 
 }  // namespace netweave

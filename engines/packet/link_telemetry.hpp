@@ -29,8 +29,8 @@ class LinkTelemetry final : public Coordinator {
 
   // Runs `step` on the first rank, while the others follow its orders.
   void lead(const std::function<void(TelemetrySampler&)>& step);
-  void sample_all(Time end, SampleRow& row);
-  void send_sample(Time end);
+  // Only the first rank gets the row.
+  LinkSamples sample_all(Time end);
 
   Ranks ranks_;
   LinkSampler links_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ranks/shared_cores.hpp"
+#include "core/system/process.hpp"
 #include "engines/packet/collect.hpp"
 #include "engines/packet/diagnosis.hpp"
 #include "engines/packet/flow_paths.hpp"
@@ -139,6 +140,7 @@ std::vector<Coordinator*> PacketEngine::start(const RunContext& context) {
   const int threads = threads_for(*world_, context.threads);
   running_ = std::make_unique<Running>(*this, context, threads);
   world_->fabric.connect_threads(threads);
+  if (cluster_.split.ranks().are_several()) return_freed_memory();
   measures_->start(context.observer);
   if (context.threads == 0) running_->kernel.let_threads_sleep();
   return {&running_->watch, &running_->routes, &running_->switches, &running_->trees,

@@ -55,11 +55,10 @@ TelemetrySampler::TelemetrySampler(const Settings& scenario, std::size_t links,
       next_change_(std::move(next_change)) {
   if (!scenario.has("telemetry")) return;
   const Settings settings = scenario.section("telemetry");
-  sample_.links.resize(links);
   interval_ = kFirstInterval;
   while (2 * interval_ <= least_duration / kRowsOfAKnownRun) interval_ *= 2;
   next_cut_ = interval_ = settings.has("interval") ? settings.time("interval") : interval_;
-  const std::int64_t columns = std::ssize(sample_.links) + 1;
+  const std::int64_t columns = static_cast<std::int64_t>(links) + 1;
   rows_per_doubling_ =
       std::clamp(kCellsPerDoubling / columns, kFewestRowsPerDoubling, kMostRowsPerDoubling);
   rows_to_doubling_ = settings.has("interval")
@@ -110,69 +109,70 @@ void TelemetrySampler::refine(bool is_fine, Time now) {
 }
 
 bool TelemetrySampler::take_sample(Time end) {
-  read_links_(end, sample_);
-  if (sample_.busy.empty()) return false;
-  if (is_frozen(end)) {
-    frozen_.links.resize(sample_.links.size());
-    std::swap(frozen_, sample_);
+  LinkSamples sample = read_links_(end);
+  if (sample.are_idle()) return false;
+  if (is_frozen(sample, end)) {
+    frozen_ = std::move(sample);
     frozen_ends_.push_back(end);
     return true;
   }
-  PackedRow latest;
-  for (const LinkId link : sample_.busy) latest.add(link, sample_.links[link]);
   emit_held(kForever);
   emit_idle(start_);
-  held_ = std::move(latest);
+  held_ = std::move(sample);
   held_end_ = end;
   return true;
 }
 
-bool TelemetrySampler::is_frozen(Time end) const {
+bool TelemetrySampler::is_frozen(const LinkSamples& sample, Time end) const {
   const bool is_first = frozen_ends_.empty();
   if (start_ != (is_first ? held_end_ : frozen_ends_.back())) return false;
-  if (!is_first && sample_.busy != frozen_.busy) return false;
-  return std::ranges::all_of(sample_.busy, [&](LinkId link) {
-    const LinkSample& now = sample_.links[link];
-    const LinkSample& before = is_first ? now : frozen_.links[link];
-    return (now.tx_bytes | now.ecn_marks | now.drops) == 0 &&
-           (now.paused == 0 || now.paused == end - start_) &&
-           now.max_queue_bytes == before.max_queue_bytes &&
-           (now.paused == 0) == (before.paused == 0);
-  });
+  LinkSamples::Cursor earlier(is_first ? sample : frozen_);
+  for (LinkSamples::Cursor each(sample); each.link() != kNoId; each.next(), earlier.next()) {
+    const LinkSample& now = each.sample();
+    const LinkSample& before = earlier.sample();
+    const bool carries_on =
+        each.link() == earlier.link() && (now.tx_bytes | now.ecn_marks | now.drops) == 0 &&
+        (now.paused == 0 || now.paused == end - start_) &&
+        now.max_queue_bytes == before.max_queue_bytes && (now.paused == 0) == (before.paused == 0);
+    if (!carries_on) return false;
+  }
+  return earlier.link() == kNoId;
+}
+
+void TelemetrySampler::emit(Time end, const LinkSamples& row) {
+  observer_.on_telemetry({std::exchange(emitted_until_, end), end, row});
 }
 
 void TelemetrySampler::emit_held(Time until) {
   if (held_end_ == kNever) return;
-  const auto emit = [this](Time end, const SampleRow& row) {
-    observer_.on_telemetry({std::exchange(emitted_until_, end), end, row.links, row.busy});
-  };
   Time start = std::exchange(held_end_, kNever);
-  held_.unpack_into(sample_);
-  emit(std::min(start, until), sample_);
+  emit(std::min(start, until), std::exchange(held_, {}));
   for (const Time end : std::exchange(frozen_ends_, {})) {
     if (start > until) break;
-    for (LinkSample& link : frozen_.links) {
-      if (link.paused != 0) link.paused = std::min(end, until) - start;
-    }
-    emit(std::min(end, until), frozen_);
+    LinkSamples row;
+    frozen_.for_each_busy([&](LinkId link, LinkSample sample) {
+      if (sample.paused != 0) sample.paused = std::min(end, until) - start;
+      row.add(link, sample);
+    });
+    emit(std::min(end, until), row);
     start = end;
   }
 }
 
 void TelemetrySampler::emit_idle(Time end) {
-  if (emitted_until_ >= end) return;
-  sample_.clear();
-  observer_.on_telemetry({std::exchange(emitted_until_, end), end, sample_.links, sample_.busy});
+  if (emitted_until_ < end) emit(end, {});
 }
 
 void TelemetrySampler::amend_held(Time end) {
-  read_links_(end, sample_);
+  const LinkSamples since = read_links_(end);
+  LinkSamples::Cursor cursor(since);
   // The run may have ended before the previous sample. A link that stayed paused then reports a
   // negative pause time.
-  PackedRow amended;
-  held_.for_each([&](LinkId link, LinkSample held) {
-    held.tx_bytes += sample_.links[link].tx_bytes;
-    if (end < held_end_ && sample_.links[link].paused < 0) held.paused -= held_end_ - end;
+  LinkSamples amended;
+  held_.for_each_busy([&](LinkId link, LinkSample held) {
+    const LinkSample later = cursor.move_to(link);
+    held.tx_bytes += later.tx_bytes;
+    if (end < held_end_ && later.paused < 0) held.paused -= held_end_ - end;
     amended.add(link, held);
   });
   held_ = std::move(amended);

@@ -5,8 +5,7 @@
 
 #include "core/coordinator.hpp"
 #include "core/results/run_observer.hpp"
-#include "engines/packet/link_sampler.hpp"
-#include "engines/packet/packed_row.hpp"
+#include "core/settings.hpp"
 
 namespace netweave {
 
@@ -22,8 +21,8 @@ void check_telemetry_size(const World& world);
 // findings.
 class TelemetrySampler final : public Coordinator {
  public:
-  // Fills a row with what has happened from the previous call until that time.
-  using Sample = std::function<void(Time, SampleRow&)>;
+  // Returns what has happened from the previous call until that time.
+  using Sample = std::function<LinkSamples(Time)>;
 
   // No link changes before the time that `next_change` gives. An automatic interval starts at about
   // a hundredth of `least_duration`, if the run is known to take that long.
@@ -45,8 +44,9 @@ class TelemetrySampler final : public Coordinator {
   // Returns whether anything happened.
   bool take_sample(Time end);
   // Whether the sample, which ends at `end`, only carries on the queues and pauses of the last.
-  [[nodiscard]] bool is_frozen(Time end) const;
+  [[nodiscard]] bool is_frozen(const LinkSamples& sample, Time end) const;
   void amend_held(Time end);
+  void emit(Time end, const LinkSamples& row);
   void emit_held(Time until);
   void emit_idle(Time end);
   void double_the_interval();
@@ -64,12 +64,11 @@ class TelemetrySampler final : public Coordinator {
   Time start_ = 0;  // of the interval being counted
   Time next_cut_ = kForever;
   Time emitted_until_ = 0;
-  SampleRow sample_;  // also serves to pass on the rows that were held back
   // The last busy row is held back, because the run may turn out to have ended inside it.
-  PackedRow held_;
+  LinkSamples held_;
   Time held_end_ = kNever;
   // The following rows in which nothing moved are held back too. They differ only in their ends.
-  SampleRow frozen_;
+  LinkSamples frozen_;
   std::vector<Time> frozen_ends_;
 };
 

@@ -168,6 +168,7 @@ void TransportSet::assign_profiles(TrafficFacts& facts) {
   }
   find_ecn_users(crossing);
   add_facts(facts);
+  survey_.shrink();
 }
 
 void TransportSet::make_profiles(Transport& transport) {

@@ -35,7 +35,7 @@ World::World(const Cluster& described, ConnectionSet& connections)
             return std::make_unique<Host>(std::move(wiring), traffic.table(), plan, routes,
                                           traffic.facts().classes);
           },
-          cluster.split),
+          cluster.split, cluster.threads),
       host_at(fabric.devices().size()),
       probes(scenario, traffic.table(), fabric),
       packet_trace(scenario, traffic.table(), fabric) {

@@ -31,14 +31,6 @@ constexpr auto kCounters = std::to_array<SampledCounter>({
 // The one counter that is known without packets.
 constexpr std::size_t kBytesCounter = 0;
 
-void for_each_busy_link(const TelemetryRow& row, const auto& visit) {
-  if (row.busy) {
-    for (const LinkId link : *row.busy) visit(link);
-  } else {
-    for (std::size_t link = 0; link < row.links.size(); ++link) visit(link);
-  }
-}
-
 }  // namespace
 
 TelemetryWriter::TelemetryWriter(const hdf5::Group& file, std::size_t links)
@@ -49,7 +41,6 @@ TelemetryWriter::TelemetryWriter(const hdf5::Group& file, std::size_t links)
       blocks_(kCounters.size()) {}
 
 void TelemetryWriter::add(const TelemetryRow& row) {
-  if (row.links.size() != links_) throw std::logic_error("a telemetry row lacks links");
   starts_.push_back(row.start);
   ends_.push_back(row.end);
   is_of_flows_ = row.with_packets.has_value();
@@ -63,9 +54,9 @@ void TelemetryWriter::add(const TelemetryRow& row) {
 
 void TelemetryWriter::add_packet_row(const TelemetryRow& row) {
   std::array<std::span<std::int64_t>, kCounters.size()> cells;
-  for_each_busy_link(row, [&](std::size_t link) {
+  row.links.for_each_busy([&](LinkId link, const LinkSample& sample) {
     for (std::size_t i = 0; i < kCounters.size(); ++i) {
-      const std::int64_t value = row.links[link].*kCounters[i].value;
+      const std::int64_t value = sample.*kCounters[i].value;
       if (value == 0) continue;
       if (cells[i].empty()) cells[i] = cells_of(i);
       cells[i][link] = value;
@@ -75,11 +66,13 @@ void TelemetryWriter::add_packet_row(const TelemetryRow& row) {
 
 void TelemetryWriter::add_flow_row(const TelemetryRow& row, std::span<const LinkId> with_packets) {
   const std::span<std::int64_t> sent = cells_of(kBytesCounter);
-  for_each_busy_link(row, [&](std::size_t link) { sent[link] = row.links[link].tx_bytes; });
+  row.links.for_each_busy(
+      [&](LinkId link, const LinkSample& sample) { sent[link] = sample.tx_bytes; });
   if (with_packets.empty()) return;
   for (std::size_t i = kBytesCounter + 1; i < kCounters.size(); ++i) {
     const std::span<std::int64_t> cells = cells_of(i);
-    for (const LinkId link : with_packets) cells[link] = row.links[link].*kCounters[i].value;
+    LinkSamples::Cursor cursor(row.links);
+    for (const LinkId link : with_packets) cells[link] = cursor.move_to(link).*kCounters[i].value;
   }
 }
 
@@ -130,9 +123,11 @@ void TelemetryWriter::create_datasets() {
   times_[1].attach_scales({times_.data()});
 
   hdf5::Dataset link = create({"link", "1", "row of /links"}, {std::min(columns, kChunkValues)});
-  std::vector<std::int64_t> numbers(links_);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  link.append<std::int64_t>(numbers);
+  for (std::size_t first = 0; first < links_; first += kChunkValues) {
+    std::vector<std::int64_t> numbers(std::min(kChunkValues, links_ - first));
+    std::iota(numbers.begin(), numbers.end(), first);
+    link.append<std::int64_t>(numbers);
+  }
   link.make_scale("link");
 
   const std::size_t chunks_across = ((rows * columns) + kChunkValues - 1) / kChunkValues;

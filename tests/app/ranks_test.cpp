@@ -23,11 +23,10 @@ class Transcript final : public RunObserver {
  public:
   void on_telemetry(const TelemetryRow& row) override {
     add("telemetry", row.start, row.end);
-    for (const LinkId id : row.busy.value()) {
-      const LinkSample& link = row.links[id];
+    row.links.for_each_busy([this](LinkId id, const LinkSample& link) {
       add("telemetry", id, link.tx_bytes, link.max_queue_bytes, link.ecn_marks, link.drops,
           link.paused);
-    }
+    });
   }
   void on_events(std::span<const LinkEvent> events) override {
     for (const auto& [time, link, kind, lane] : events) add("events", time, link, kind, lane);
@@ -90,7 +89,7 @@ Transcript transcript_of(const std::string& yaml, const Overrides& keys, int ran
     const Settings scenario = parse_scenario(yaml, keys);
     RunObserver unheard;
     const Results results =
-        Simulation(scenario, all).run(threads, all.is_first() ? first : unheard);
+        Simulation(scenario, all, threads).run(threads, all.is_first() ? first : unheard);
     if (!all.is_first()) return;
     first.add_results(results);
     first.summary = stored_summary_json(scenario, results) + join(results.diagnosis, "\n") +

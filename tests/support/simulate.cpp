@@ -16,10 +16,12 @@ namespace {
 
 class Recorder final : public RunObserver {
  public:
-  explicit Recorder(Outcome& outcome) : outcome_(outcome) {}
+  Recorder(Outcome& outcome, std::size_t link_count) : outcome_(outcome), link_count_(link_count) {}
 
   void on_telemetry(const TelemetryRow& row) override {
-    outcome_.telemetry.push_back({row.start, row.end, {row.links.begin(), row.links.end()}});
+    std::vector<LinkSample> links(link_count_);
+    row.links.for_each_busy([&](LinkId link, const LinkSample& sample) { links[link] = sample; });
+    outcome_.telemetry.push_back({row.start, row.end, std::move(links)});
   }
   void on_events(std::span<const LinkEvent> events) override {
     outcome_.events.insert(outcome_.events.end(), events.begin(), events.end());
@@ -30,6 +32,7 @@ class Recorder final : public RunObserver {
 
  private:
   Outcome& outcome_;
+  std::size_t link_count_;
 };
 
 struct ScratchFolder {
@@ -51,8 +54,9 @@ struct ScratchFolder {
 Outcome simulate(const std::string& yaml, const Overrides& overrides, int threads) {
   const Settings scenario = parse_scenario(yaml, overrides);
   Outcome outcome;
-  Recorder recorder(outcome);
-  static_cast<Results&>(outcome) = Simulation(scenario).run(threads, recorder);
+  Simulation simulation(scenario, {}, threads);
+  Recorder recorder(outcome, simulation.link_count());
+  static_cast<Results&>(outcome) = simulation.run(threads, recorder);
   outcome.findings = scenario.findings();
   return outcome;
 }

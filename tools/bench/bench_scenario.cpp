@@ -71,7 +71,9 @@ Settings BenchScenario::resolved() const {
 
 Results BenchScenario::run() const {
   const Settings scenario = resolved();
-  Results results = RunPipeline(scenario).run({.threads = threads_}).results;
+  Results results = RunPipeline(scenario, RunPipeline::Clock::now(), {}, threads_)
+                        .run({.threads = threads_})
+                        .results;
   for (const std::string& warning : scenario.findings().warnings) {
     // That holds for one size, and each row shows its algorithm.
     if (warning.find("NCCL_COLLNET_ENABLE: has no effect") == std::string::npos) warn(warning);

@@ -66,7 +66,7 @@ class Worker {
       throw InputError("the program has changed since the sweep began; start the sweep again");
     if (!plugin_fault_.empty()) throw InputError(plugin_fault_);
     const Settings scenario = source_.resolve(request.changes);
-    RunPipeline pipeline(scenario, start);
+    RunPipeline pipeline(scenario, start, {}, threads_);
     if (point_id(scenario, model_, hashes_) != request.point_id)
       throw InputError("an input has changed since the sweep began; start the sweep again");
     RunOutcome outcome = pipeline.run({threads_, folder_.work_path(request.run_id) + "/result.h5"});

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/number_log.hpp"
 #include "workloads/jobs/graph.hpp"
-#include "workloads/jobs/number_log.hpp"
 
 // A rank's waits and calls. A large job has hundreds of millions, so each is stored as its
 // difference from the one before.
