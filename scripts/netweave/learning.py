@@ -35,7 +35,9 @@ def _tables(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
     changes = result.table("port_changes")
     settings = changes.set_index("link").drop(columns="time_ps")
     has_changed = settings.ne(ports.loc[settings.index, settings.columns]).groupby("link").any()
-    ports = ports.mask(has_changed.reindex_like(ports).fillna(False).astype(bool))
+    ports = ports.mask(
+        has_changed.reindex(index=ports.index, columns=ports.columns, fill_value=False)
+    )
     links = result.links.join(ports)
     seconds = max(result.summary["sim_time_ps"], 1) / 1e12
     links["utilisation"] = links["tx_bytes"] * 8.0 / links["rate_bps"] / seconds
