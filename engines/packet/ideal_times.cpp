@@ -66,12 +66,27 @@ class IdealTimes {
       flow.was_rerouted = true;
     } else if (!flow.has_detoured) {
       bound(flow, {hops, hops});
+      if (std::ranges::any_of(hops, &Hop::cut_through)) bound_by_own_way_back(flow, hops);
     } else if (const std::vector<NodeId> fixed = fixed_route(src, dst);
                !fixed.empty() && routes_.are_intact() && !spans_a_change) {
       bound(flow, {best_hops_through(plan_, src, fixed, dst), hops});
     } else {
       flow.ack_hops = std::move(hops);
     }
+  }
+
+  // On rail_only, an ACK may cross the same links in another order, and so cut through elsewhere.
+  void bound_by_own_way_back(const Flow& flow, std::span<const Hop> hops) const {
+    const HostId src = flow.row->src;
+    const HostId dst = flow.row->dst;
+    std::vector<Hop> back = routes_.are_intact() ? plan_.best_hops(dst, src)
+                                                 : best_hops_along(plan_, routes_, dst, src).hops;
+    if (back.empty()) return;
+    std::ranges::reverse(back);
+    for (Hop& hop : back) std::swap(hop.cut_through, hop.cut_through_back);
+    const Time mirrored = flow.row->ideal;
+    bound(flow, {hops, back});
+    flow.row->ideal = std::min(flow.row->ideal, mirrored);
   }
 
   // Marks the flows that changes up to `time` reroute. It stops early once no flow is under way.
