@@ -77,8 +77,9 @@ class FlowEngine final : public FabricEngine {
     messages_ =
         std::make_unique<FlowMessages>(connections_.table(), *network_, scheduler_, agents());
     const auto next_change = [this] {
-      const bool is_busy = network_->strands().count() > 0 || (zoom_ && zoom_->is_open());
-      return is_busy ? 0 : std::min(next_event(), zoom_ ? zoom_->next_time() : kForever);
+      if (zoom_ && zoom_->is_open()) return Time{0};
+      const Time of_strands = network_->strands().count() > 0 ? network_->next_move() : kForever;
+      return std::min({of_strands, next_event(), zoom_ ? zoom_->next_time() : kForever});
     };
     report_ = std::make_unique<LinkReport>(*world_, network_->strands(), scheduler_,
                                            context.observer, next_change);

@@ -1,6 +1,20 @@
 #include "engines/flow/fluid_network.hpp"
 
+#include <algorithm>
+
 namespace netweave {
+namespace {
+
+// Ranks that begin early send before the last one begins, and a trial credits the call with that.
+// But they cannot use the link while it still carries the call before.
+double least_time(Transfer& call, std::span<const Time> begun, Time now) {
+  const auto start = static_cast<double>(now);
+  const auto first = static_cast<double>(std::ranges::min(begun));
+  call.carried_at = std::clamp(call.carried_at, first, start) + call.footprint.link_time;
+  return call.carried_at - start;
+}
+
+}  // namespace
 
 FluidNetwork::FluidNetwork(const World& world, const FlowOptions& options, Scheduler& scheduler)
     : scheduler_(scheduler),
@@ -19,6 +33,8 @@ StrandId FluidNetwork::start(Transfer& transfer, const Onset& onset, StrandOwner
                              std::uint32_t tag, bool is_zoomed) {
   Strand strand{.transfer = &transfer, .owner = &owner, .tag = tag, .is_zoomed = is_zoomed};
   strand.cost = solo_costs_.of(transfer, onset);
+  if (!onset.begun.empty() && !transfer.meets_outage())
+    strand.cost.time = std::max(strand.cost.time, least_time(transfer, onset.begun, now()));
   if (strand.cost.endings) strand.goal = strand.cost.endings->distinct.front();
   const StrandId id = strands_.add(strand);
   if (outages_.admit(id)) put_on_links(id);
@@ -116,6 +132,12 @@ std::optional<StopCause> FluidNetwork::act(Time now) {
 
 Time FluidNetwork::awaited_change() const {
   return trials_ || strands_.count() == 0 ? kForever : fabric_.next_change();
+}
+
+Time FluidNetwork::next_move() const {
+  const auto is_on_links = [this](StrandId id) { return strands_[id].is_on_links; };
+  if (!outages_.has_waits() || std::ranges::any_of(strands_.all(), is_on_links)) return 0;
+  return std::min(scheduler_.next_time(), next_time());
 }
 
 bool FluidNetwork::is_moving(Time last_progress) const {

@@ -1,10 +1,18 @@
 #include "engines/flow/link_ledger.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace netweave {
+namespace {
+
+// This and a pool's shares round up, so that the links never carry less than was delivered.
+Bytes whole_bytes(double bytes) {
+  const auto whole = static_cast<Bytes>(bytes);
+  return whole + static_cast<int>(static_cast<double>(whole) < bytes);
+}
+
+}  // namespace
 
 LinkLedger::LinkLedger(const FluidFabric& fabric)
     : fabric_(fabric),
@@ -17,7 +25,7 @@ void LinkLedger::count(Transfer& transfer, double times) {
   for (const auto* loads : {&transfer.footprint.loads, &transfer.footprint.replies}) {
     for (const Load& load : *loads) {
       by_pool_[fabric_.pool_of(load)] +=
-          static_cast<Bytes>(load.amount * times) - static_cast<Bytes>(load.amount * before);
+          whole_bytes(load.amount * times) - whole_bytes(load.amount * before);
     }
   }
 }
@@ -56,7 +64,8 @@ std::vector<Bytes> LinkLedger::totals() const {
     fabric_.pools().for_each_link(pool, [&](LinkId link) {
       totals[link] += weights == 1
                           ? by_pool_[pool]
-                          : static_cast<Bytes>(Wide{by_pool_[pool]} * weight_of(link) / weights);
+                          : static_cast<Bytes>(
+                                ((Wide{by_pool_[pool]} * weight_of(link)) + weights - 1) / weights);
     });
   }
   return totals;

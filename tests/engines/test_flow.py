@@ -187,3 +187,38 @@ def test_a_broadcast_too_large_for_a_trial_is_not_judged_while_its_pipeline_fill
     agreed_time(
         netweave, {"extends": "dgx-h100-ib", "topology": {"servers": 4}, "workloads": [job]}
     )
+
+
+def test_calls_with_a_late_rank_do_not_outrun_their_link(netweave):
+    """Three ranks beyond the slow link each need all eight shares of each call."""
+    links = [[f"host{n}", "x" if n < 5 else "y"] for n in range(8)]
+    topology = {"kind": "graph", "hosts": 8, "switches": ["x", "y"], "link": {"rate": "200Gbps"}}
+    topology["links"] = [*links, {"between": ["x", "y"], "rate": "10Gbps"}]
+    calls = {"kind": "collective", "op": "all_gather", "size": "150KB", "algorithm": "sharp"}
+    calls |= {"iterations": 6, "late": [{"rank": 1, "by": "20us"}]}
+    scenario = {"topology": topology, "workloads": [calls]}
+    assert agreed_time(netweave, scenario) >= 6 * 150_000 * 8 / 10e9 * 1e12
+
+
+@pytest.mark.parametrize("server", ["xgmi_mi300x", "nvlink_h800", "ualink", "cxl"])
+def test_links_without_headers_carry_all_that_is_delivered(netweave, server):
+    topology = {"kind": "dual_tor", "servers": 4, "server": {"gpus": 2, "kind": server}}
+    calls = {"kind": "collective", "op": "scatter", "size": "150001B", "algorithm": "direct"}
+    calls |= {"iterations": 2, "hosts": [4, 0, 6, 1, 3, 5, 7, 2]}
+    run(netweave, {"topology": topology, "workloads": [calls]}, PLAIN)
+    carried = column(netweave, "links/tx_bytes")[column(netweave, "links/dst") == 5]
+    delivered = column(netweave, "flows/delivered_bytes")[column(netweave, "flows/dst") == 5]
+    assert carried.sum() >= delivered.sum() > 0
+
+
+def test_an_ideal_time_allows_for_an_acknowledgements_own_route(netweave):
+    server = {"gpus": 2, "kind": "nvlink_a100"}
+    scenario = {
+        "topology": {"kind": "rail_only", "servers": 5, "server": server},
+        "switch": {"latency": "400ns", "forwarding": "cut_through", "routing": "letflow"},
+        "transport": "uec",
+        "workloads": [flows((2, 5, "0B", "2ms"))],
+        "faults": [{"kind": "link_down", "link": ["nic7", "leaf1"], "until": "30us"}],
+        "reconvergence": {"global": "20us"},
+    }
+    assert run(netweave, scenario)["slowdown"]["max"] == 1

@@ -123,3 +123,15 @@ def test_sprayed_traffic_follows_the_weights(netweave, weight, share):
         for spine in (b"spine0", b"spine1")
     )
     assert first / (first + second) == pytest.approx(share, abs=0.001)
+
+
+def test_a_trial_may_cross_the_nic_of_another_server(netweave):
+    """The two servers are left on different planes, which only a third server's NIC joins."""
+    server = {"gpus": 2, "nics": 1}
+    cut = [["nic0", "leaf0"], ["nic1", "leaf1"]]
+    scenario = {
+        "topology": {"kind": "multi_plane", "servers": 3, "server": server},
+        "faults": [{"kind": "link_down", "link": link} for link in cut],
+        "workloads": [flows((0, 2, "1MB"))],
+    }
+    agreed_time(netweave, scenario)
