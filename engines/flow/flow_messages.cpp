@@ -45,6 +45,7 @@ void FlowMessages::start_next(ConnectionId connection, Time rest) {
   line.progress_at_hand_over = 0;
   line.strand =
       network_.start(line.transfer, {.rest = rest}, *this, connection, is_run_outside(connection));
+  table_.connections[connection].has_detoured |= line.transfer.footprint.has_detours;
   line.injection = injections_.add(line.transfer, scheduler_.now());
   line.injected_at = kNever;
 }
@@ -53,6 +54,7 @@ void FlowMessages::end_first(ConnectionId connection) {
   Line& line = lines_.at(connection);
   const Payload& sent = line.transfer.payloads.front();
   table_.connections[connection].delivered_bytes += sent.framed();
+  table_.connections[connection].has_detoured |= line.transfer.footprint.has_detours;
   if (listener_)
     listener_(connection, scheduler_.now(), sent.framed() - std::exchange(line.reported, 0));
   network_.end(line.strand);

@@ -107,7 +107,7 @@ bool FluidFabric::place(Transfer& transfer) {
   transfer.estimate =
       terms.latency + std::max({transfer.footprint.link_time, terms.bandwidth, 1.0});
   transfer.defeats_trials = false;
-  transfer.sent = transfer.counted = transfer.carried_at = 0;
+  transfer.sent = transfer.counted = 0;
   return true;
 }
 

@@ -121,6 +121,7 @@ Footprint FluidFabric::footprint_of(std::span<const Payload> payloads, Bytes chu
                                     double detoured) {
   const std::span<const Connection> all = world_.traffic.table().connections;
   Footprint footprint;
+  footprint.has_detours = detoured > 0;
   if (payloads.empty()) return footprint;
   double total = 0;
   for (const auto& [id, user_bytes, framing] : payloads) {

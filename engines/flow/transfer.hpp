@@ -24,6 +24,7 @@ struct Footprint {
   double delay = 0;
   double reply_delay = 0;
   Faults faults = {};
+  bool has_detours = false;
 
   [[nodiscard]] double round_trip() const { return delay + reply_delay; }
 };
@@ -35,6 +36,8 @@ struct Transfer {
   const Recipe* recipe = nullptr;  // null for a message, which has one payload
   std::vector<Payload> payloads = {};
   Bytes bytes = 0;  // of user data
+  // The earliest that its busiest link can have carried all of its calls so far.
+  double carried_at = 0;
 
   // These hold until the fabric next changes.
   std::int64_t epoch = -1;
@@ -46,9 +49,6 @@ struct Transfer {
   bool fits_a_trial = false;
   bool defeats_trials = false;  // those on which the faults stay as they are
   std::uint64_t kind = 0;       // equal for transfers that are alike up to symmetry
-  // The earliest that its busiest link can have carried all of its calls so far.
-  double carried_at = 0;
-
   // How many times it has been sent in this epoch, and how much of that the links have counted.
   double sent = 0;
   double counted = 0;

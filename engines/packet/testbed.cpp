@@ -100,9 +100,8 @@ std::vector<bool> Testbed::nodes_for(const Traffic& traffic) const {
   const bool crosses_servers = leaves_a_server && &plan.network() == &plan.topology();
   for (NodeId node = 0; node < nodes.size(); ++node) {
     if (nodes[node].is_host) continue;
-    // A route around a failure may lead through any NIC that is a node of its own.
-    const bool is_on_routes = nodes[node].server == kNoId ||
-                              (nodes[node].tier != kScaleUpTier && !world_.faults.links.empty());
+    // A route may lead through any NIC that is a node of its own, as it does around a failure.
+    const bool is_on_routes = nodes[node].server == kNoId || nodes[node].tier == kNicTier;
     is_built[node] = (is_on_routes && leaves_a_server) || crosses_servers ||
                      (nodes[node].server != kNoId && servers.contains(nodes[node].server));
   }

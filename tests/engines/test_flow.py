@@ -205,7 +205,8 @@ def test_links_without_headers_carry_all_that_is_delivered(netweave, server):
     topology = {"kind": "dual_tor", "servers": 4, "server": {"gpus": 2, "kind": server}}
     calls = {"kind": "collective", "op": "scatter", "size": "150001B", "algorithm": "direct"}
     calls |= {"iterations": 2, "hosts": [4, 0, 6, 1, 3, 5, 7, 2]}
-    run(netweave, {"topology": topology, "workloads": [calls]}, PLAIN)
+    fault = {"kind": "slow_nic", "host": 0, "rate": "20Gbps", "at": "12us", "until": "200us"}
+    run(netweave, {"topology": topology, "workloads": [calls], "faults": [fault]}, PLAIN)
     carried = column(netweave, "links/tx_bytes")[column(netweave, "links/dst") == 5]
     delivered = column(netweave, "flows/delivered_bytes")[column(netweave, "flows/dst") == 5]
     assert carried.sum() >= delivered.sum() > 0
@@ -222,3 +223,12 @@ def test_an_ideal_time_allows_for_an_acknowledgements_own_route(netweave):
         "reconvergence": {"global": "20us"},
     }
     assert run(netweave, scenario)["slowdown"]["max"] == 1
+
+
+def test_a_flow_that_detours_has_no_slowdown_below_one(netweave):
+    topology = {"kind": "dragonfly", "routers_per_group": 3, "hosts_per_router": 1}
+    topology |= {"global_links": 1, "global_link": {"rate": "50Gbps"}, "link": {"rate": "200Gbps"}}
+    scenario = {"topology": topology, "switch": {"routing": "progressive"}, "transport": "uec"}
+    summary = run(netweave, scenario | {"workloads": [flows((6, 2, "4MB"))]}, PLAIN)
+    assert summary["sim_time_ps"] < 4e6 * 8 / 50e9 * 1e12
+    assert summary["slowdown"]["max"] >= 1
