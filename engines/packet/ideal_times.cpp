@@ -47,6 +47,11 @@ class IdealTimes {
   }
 
  private:
+  [[nodiscard]] std::vector<Hop> best_hops(HostId from, HostId to) const {
+    return routes_.are_intact() ? plan_.best_hops(from, to)
+                                : best_hops_along(plan_, routes_, from, to).hops;
+  }
+
   void begin(Flow& flow) {
     const HostId src = flow.row->src;
     const HostId dst = flow.row->dst;
@@ -55,8 +60,7 @@ class IdealTimes {
       bound(flow, {hops, hops});
       return;
     }
-    std::vector<Hop> hops = routes_.are_intact() ? plan_.best_hops(src, dst)
-                                                 : best_hops_along(plan_, routes_, src, dst).hops;
+    std::vector<Hop> hops = best_hops(src, dst);
     const bool spans_a_change = routes_.next_change() <= flow.end;
     if (spans_a_change) {
       flow.routes_digest = best_hops_along(plan_, routes_, src, dst).digest;
@@ -77,10 +81,7 @@ class IdealTimes {
 
   // On rail_only, an ACK may cross the same links in another order, and so cut through elsewhere.
   void bound_by_own_way_back(const Flow& flow, std::span<const Hop> hops) const {
-    const HostId src = flow.row->src;
-    const HostId dst = flow.row->dst;
-    std::vector<Hop> back = routes_.are_intact() ? plan_.best_hops(dst, src)
-                                                 : best_hops_along(plan_, routes_, dst, src).hops;
+    std::vector<Hop> back = best_hops(flow.row->dst, flow.row->src);
     if (back.empty()) return;
     std::ranges::reverse(back);
     for (Hop& hop : back) std::swap(hop.cut_through, hop.cut_through_back);

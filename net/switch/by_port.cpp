@@ -28,7 +28,7 @@ bool Switch::ByPort::run() {
   has_lossless_ ? line_up<true>() : line_up<false>();
   if (!has_room()) return false;
   batch_.take_port_timers([&](std::uint32_t port) { switch_.ports_[port].has_timer = false; });
-  for (PortId port = 0; port < switch_.port_count_; ++port) {
+  for (PortId port = 0; port < port_count_; ++port) {
     const auto& [weighted, strict] = scratch_.lines[port];
     if (strict.first != strict.end) {
       run_port<true>(port);
@@ -56,7 +56,7 @@ bool Switch::ByPort::count_arrivals() {
     classes |= port.waiting;
   }
   strict_ = switch_.scheduling_.usual()->scheduler.strict();
-  scratch_.lines.assign(switch_.port_count_, {});
+  scratch_.lines.assign(port_count_, {});
   Bytes bytes = 0;
   for (std::size_t index = 0; index < batch_.size(); ++index) {
     const Packet& packet = *scratch_.packets[index];
@@ -99,12 +99,12 @@ WindowScratch::Entry* Switch::ByPort::add_waiting(PortId id, unsigned traffic_cl
 
 template <bool kHasLossless>
 void Switch::ByPort::line_up() {
-  if (kHasLossless) scratch_.accounts.assign(switch_.port_count_, {});
+  if (kHasLossless) scratch_.accounts.assign(port_count_, {});
   const std::size_t most = batch_.size() + switch_.store_.size() + (4 * switch_.port_count_);
   if (scratch_.entries.size() < most) scratch_.entries.resize(2 * most);
   if (scratch_.arrivals.size() < batch_.size()) scratch_.arrivals.resize(2 * batch_.size());
   Entry* next = scratch_.entries.data();
-  for (PortId port = 0; port < switch_.port_count_; ++port) {
+  for (PortId port = 0; port < port_count_; ++port) {
     for (const unsigned strict : {0U, 1U}) {
       Line& line = scratch_.lines[port][strict];
       line.first = line.first_unsent = next;
@@ -258,7 +258,7 @@ void Switch::ByPort::draw_marks() {
 
 // All that have left go first, since adding to the store may move its packets.
 void Switch::ByPort::keep_unsent() {
-  for (PortId id = 0; id < switch_.port_count_; ++id) {
+  for (PortId id = 0; id < port_count_; ++id) {
     for (const unsigned strict : {0U, 1U}) {
       const Line& line = scratch_.lines[id][strict];
       const std::span gone(line.first, std::min(line.first_unsent, line.first_arrival));
@@ -269,7 +269,7 @@ void Switch::ByPort::keep_unsent() {
       if (queue.packets.empty()) switch_.ports_[id].waiting ^= class_bit(classes_[strict]);
     }
   }
-  for (PortId id = 0; id < switch_.port_count_; ++id) {
+  for (PortId id = 0; id < port_count_; ++id) {
     Port& port = switch_.ports_[id];
     for (const unsigned strict : {0U, 1U}) {
       const Line& line = scratch_.lines[id][strict];

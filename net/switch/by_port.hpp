@@ -30,7 +30,7 @@ class Switch::ByPort {
   bool count_arrivals();
   template <bool kHasLossless>
   void line_up();
-  Entry* add_waiting(PortId port, unsigned traffic_class, Entry* next) const;
+  Entry* add_waiting(PortId id, unsigned traffic_class, Entry* next) const;
   template <bool kHasBothClasses>
   [[gnu::noinline]] void run_port(PortId id);
   void record_hop(PortId id, const Entry& entry, Packet& sent, const HopRecord& seen) const;
@@ -65,6 +65,7 @@ class Switch::ByPort {
   Batch& batch_;
   WindowScratch& scratch_;
   Time end_ = batch_.end();
+  PortId port_count_ = static_cast<PortId>(switch_.port_count_);
   unsigned strict_ = 0;
   std::array<std::uint8_t, 2> classes_{};  // the weighted and the strict one
   bool has_lossless_ = false;

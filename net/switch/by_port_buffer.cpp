@@ -13,7 +13,7 @@ Bytes cells_of_arrival(const WindowScratch::Entry& entry) {
 // Supposes that all arrivals wait and that nothing leaves.
 bool Switch::ByPort::has_room() {
   const SharedBuffer& buffer = switch_.buffer_;
-  for (PortId port = 0; port < switch_.port_count_; ++port) {
+  for (PortId port = 0; port < port_count_; ++port) {
     for (const unsigned strict : {0U, 1U}) {
       const Line& line = scratch_.lines[port][strict];
       if (line.arrivals == 0) continue;
@@ -26,7 +26,7 @@ bool Switch::ByPort::has_room() {
     }
   }
   if (!has_lossless_) return true;
-  for (PortId port = 0; port < switch_.port_count_; ++port) {
+  for (PortId port = 0; port < port_count_; ++port) {
     for (const unsigned strict : {0U, 1U}) {
       WindowScratch::Account& account = scratch_.accounts[port][strict];
       const unsigned lane = classes_[strict];
