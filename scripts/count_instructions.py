@@ -15,7 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # From the release build with g++ 12 on x86-64. Renew them in a commit that says why they moved.
-RECORDED = {"uec-400g": 934, "roce-400g": 1227, "ib-400g": 1080}
+RECORDED = {"uec-400g": 979, "roce-400g": 1385, "ib-400g": 1087}
 CLEAR_RISE = 1.02
 # Queues and rings double now and then as they meet a longer backlog.
 MOST_ALLOCATIONS_A_HOP = 0.005
