@@ -125,7 +125,7 @@ def largest(bench: Bench) -> Iterator[Line]:
     scenario = dgx(16384, permutation("1MB"))
     set_up, whole = bench.check(scenario), bench.ours(scenario, threads=2)
     bench.race(set_up, whole)
-    yield Line("131,072 GPUs: set-up", str(set_up), "10 s", set_up.median < 10)
+    yield Line("131,072 GPUs: `check`", str(set_up), "10 s", set_up.median < 10)
     is_met = whole.median < 120 and whole.mib < 6 * GIB
     yield Line("1 MB from each, on two threads", str(whole), "120 s, 6 GiB", is_met)
 
