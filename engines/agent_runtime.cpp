@@ -1,9 +1,10 @@
 #include "engines/agent_runtime.hpp"
-#include "core/processor.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+
+#include "core/processor.hpp"
 
 namespace netweave {
 

@@ -1,4 +1,5 @@
 #include "core/kernel/mail.hpp"
+
 #include "core/processor.hpp"
 
 namespace netweave {

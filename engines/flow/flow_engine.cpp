@@ -78,8 +78,7 @@ class FlowEngine final : public FabricEngine {
         std::make_unique<FlowMessages>(connections_.table(), *network_, scheduler_, agents());
     const auto next_change = [this] {
       if (zoom_ && zoom_->is_open()) return Time{0};
-      const Time of_strands = network_->strands().count() > 0 ? network_->next_move() : kForever;
-      return std::min({of_strands, next_event(), zoom_ ? zoom_->next_time() : kForever});
+      return std::min({network_->next_move(), next_event(), zoom_ ? zoom_->next_time() : kForever});
     };
     report_ = std::make_unique<LinkReport>(*world_, network_->strands(), scheduler_,
                                            context.observer, next_change);

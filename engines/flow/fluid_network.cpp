@@ -135,6 +135,7 @@ Time FluidNetwork::awaited_change() const {
 }
 
 Time FluidNetwork::next_move() const {
+  if (strands_.count() == 0) return kForever;
   const auto is_on_links = [this](StrandId id) { return strands_[id].is_on_links; };
   if (!outages_.has_waits() || std::ranges::any_of(strands_.all(), is_on_links)) return 0;
   return std::min(scheduler_.next_time(), next_time());

@@ -51,7 +51,7 @@ class FluidNetwork final : public Coordinator, private EventHandler {
   [[nodiscard]] bool is_moving(Time last_progress) const;
   // When the fabric next changes, if a strand waits for that.
   [[nodiscard]] Time awaited_change() const;
-  // No strand moves before this, which is 0 unless all wait for an outage to end.
+  // No present strand moves before this, which is 0 if any does not wait for an outage to end.
   [[nodiscard]] Time next_move() const;
   // When a strand last ended.
   [[nodiscard]] Time last_end() const { return last_end_; }

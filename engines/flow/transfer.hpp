@@ -49,6 +49,7 @@ struct Transfer {
   bool fits_a_trial = false;
   bool defeats_trials = false;  // those on which the faults stay as they are
   std::uint64_t kind = 0;       // equal for transfers that are alike up to symmetry
+
   // How many times it has been sent in this epoch, and how much of that the links have counted.
   double sent = 0;
   double counted = 0;

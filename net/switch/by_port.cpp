@@ -261,7 +261,7 @@ void Switch::ByPort::keep_unsent() {
   for (PortId id = 0; id < port_count_; ++id) {
     for (const unsigned strict : {0U, 1U}) {
       const Line& line = scratch_.lines[id][strict];
-      const std::span gone(line.first, std::min(line.first_unsent, line.first_arrival));
+      const std::span gone = line.sent_from_store();
       if (gone.empty()) continue;
       Queue& queue = switch_.queue_at(id, classes_[strict]);
       for (const Entry& entry : gone) queue.bytes -= switch_.in_cells(*entry.packet);
@@ -274,7 +274,7 @@ void Switch::ByPort::keep_unsent() {
     for (const unsigned strict : {0U, 1U}) {
       const Line& line = scratch_.lines[id][strict];
       port.queue_bytes += line.wire_bytes;
-      const std::span unsent(std::max(line.first_unsent, line.first_arrival), line.end);
+      const std::span unsent = line.unsent_arrivals();
       if (unsent.empty()) continue;
       const std::uint8_t lane = classes_[strict];
       Queue& queue = switch_.queue_at(id, lane);

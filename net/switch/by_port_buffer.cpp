@@ -71,12 +71,8 @@ void Switch::ByPort::update_buffer() {
   }
   for (const auto& both : scratch_.lines) {
     for (const Line& line : both) {
-      for (const Entry& entry :
-           std::span(line.first, std::min(line.first_unsent, line.first_arrival)))
-        release(entry);
-      for (const Entry& entry :
-           std::span(std::max(line.first_unsent, line.first_arrival), line.end))
-        take(entry);
+      for (const Entry& entry : line.sent_from_store()) release(entry);
+      for (const Entry& entry : line.unsent_arrivals()) take(entry);
     }
   }
 }
@@ -98,11 +94,10 @@ bool Switch::ByPort::may_have_new_peak(std::span<const std::uint32_t> buffered) 
     const Entry& entry = *scratch_.arrivals[index];
     const Key now = (batch_[index].time - end_) << WindowScratch::kNumberBits;
     WindowScratch::Account& account = scratch_.accounts[entry.from][is_strict(*entry.packet)];
-    const bool has_left = (entry.key & WindowScratch::kNumberMask) == 0;
     account.held =
         either<Bytes>(account.busy_until > now, account.held, 0) + cells_of_arrival(entry);
-    account.busy_until =
-        std::max(account.busy_until, either(has_left, entry.key, WindowScratch::kWindowEnd));
+    account.busy_until = std::max(account.busy_until,
+                                  either(entry.has_left(), entry.key, WindowScratch::kWindowEnd));
     is_over |= account.held > account.most;
   }
   return is_over;
@@ -113,14 +108,11 @@ void Switch::ByPort::replay_buffer(std::span<const std::uint32_t> buffered) {
   departures.clear();
   for (const auto& both : scratch_.lines) {
     for (const Line& line : both) {
-      for (const Entry& entry :
-           std::span(line.first, std::min(line.first_unsent, line.first_arrival)))
-        departures.push_back(&entry);
+      for (const Entry& entry : line.sent_from_store()) departures.push_back(&entry);
     }
   }
   for (const std::uint32_t index : buffered) {
-    if (const Entry* entry = scratch_.arrivals[index];
-        (entry->key & WindowScratch::kNumberMask) == 0)
+    if (const Entry* entry = scratch_.arrivals[index]; entry->has_left())
       departures.push_back(entry);
   }
   std::ranges::sort(departures, std::greater{}, &Entry::key);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "net/packet_store.hpp"
@@ -29,6 +31,9 @@ struct WindowScratch {
     std::uint32_t cells_before;
     PortId from;
     Lead lead;
+
+    // Of an arrival that had to wait: whether it has left since.
+    [[nodiscard]] bool has_left() const { return (key & kNumberMask) == 0; }
   };
   // A queue's entries: those that waited from earlier windows, then its arrivals, then two that
   // mark the end.
@@ -40,6 +45,14 @@ struct WindowScratch {
     std::uint32_t arrivals = 0;
     std::uint32_t wire_bytes = 0;
     std::uint32_t cells = 0;
+
+    // Once its port has run: what has left the store, and the arrivals that must enter it.
+    [[nodiscard]] std::span<const Entry> sent_from_store() const {
+      return {first, std::min(first_unsent, first_arrival)};
+    }
+    [[nodiscard]] std::span<const Entry> unsent_arrivals() const {
+      return {std::max(first_unsent, first_arrival), end};
+    }
   };
   // What one class holds of the buffer for one ingress port, at most.
   struct Account {
